@@ -1,0 +1,1 @@
+"""What the method families share: compilation, input checks, scaling, ranking and threads."""

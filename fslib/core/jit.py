@@ -1,0 +1,31 @@
+"""The one way in which kernels are compiled."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numba
+
+# Sums may be reordered, so that loops vectorise. NaN and infinity keep their meaning.
+_VECTORISING = {"reassoc", "contract", "nsz", "arcp"}
+
+
+def kernel(*, reorder: bool = True, inline: bool = False) -> Callable[..., Callable[..., Any]]:
+    """Compile a function on first call, release the GIL, and cache the result on disk.
+
+    The cache notices changes to a kernel's own file only, so kernels that call each other
+    belong in one file. ``reorder=False`` keeps floating-point operations as written.
+    """
+
+    def compile_lazily(function: Callable[..., Any]) -> Callable[..., Any]:
+        compiled = numba.njit(
+            nogil=True,
+            error_model="numpy",
+            fastmath=_VECTORISING if reorder else False,
+            inline="always" if inline else "never",
+        )(function)
+        with suppress(RuntimeError):  # no folder is writable: compile in each process instead
+            compiled.enable_caching()
+        return compiled
+
+    return compile_lazily

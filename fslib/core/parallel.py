@@ -1,0 +1,27 @@
+"""Independent jobs, side by side."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+from joblib import Parallel, delayed
+
+from fslib.core.progress import progress
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def parallel_map(
+    function: Callable[[T], R], items: Sequence[T], n_jobs: int | None, description: str
+) -> list[R]:
+    """``function`` of each item, in order.
+
+    Kernels release the GIL, so threads are the default. Under another joblib backend, such as
+    Dask, ``function`` runs in another process: it must return its results, not store them.
+    """
+
+    def results() -> Iterator[R]:  # starts inside the bar, so that no job shows one of its own
+        run = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator")
+        yield from run(delayed(function)(item) for item in items)
+
+    return list(progress(results(), description, len(items)))

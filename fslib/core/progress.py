@@ -1,0 +1,34 @@
+"""A progress bar for work that turns out to be long."""
+
+import os
+import sys
+import threading
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from tqdm import tqdm
+
+T = TypeVar("T")
+
+_QUIET_SECONDS = 3.0
+_one_bar = threading.Lock()
+
+
+def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
+    """Yield the items, with a bar after three seconds. Of nested loops, the outermost has it.
+
+    The bar shows in terminals and notebooks; ``FSLIB_PROGRESS=0`` or ``1`` overrides that.
+    """
+    if not (_someone_is_watching() and _one_bar.acquire(blocking=False)):
+        yield from items
+        return
+    try:
+        yield from tqdm(items, description, total, leave=False, delay=_QUIET_SECONDS)
+    finally:
+        _one_bar.release()
+
+
+def _someone_is_watching() -> bool:
+    if setting := os.environ.get("FSLIB_PROGRESS"):
+        return setting != "0"
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
