@@ -1,0 +1,28 @@
+"""Settings for the tests and the notebook checks alike."""
+
+import os
+
+import pytest
+
+from fslib.data.files import HOW_TO_GET, missing
+from fslib.workbook.catalog import Notebook
+
+os.environ |= {"FSLIB_OFFLINE": "1", "FSLIB_PROGRESS": "0", "JUPYTER_PREFER_ENV_PATH": "1"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    needed = [name for marker in item.iter_markers("downloads") for name in marker.args]
+    if item.path.suffix == ".ipynb":
+        needed = Notebook(item.path).data_sets
+    if absent := missing(*needed):
+        pytest.skip(f"needs the data sets {', '.join(absent)}. {HOW_TO_GET}")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI") and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"Under CI a skip is a failure. {report.longrepr[-1]}"
+    return report

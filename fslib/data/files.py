@@ -1,0 +1,114 @@
+"""Where the data files are: in the package, in a folder of the user's, or to be downloaded."""
+
+import hashlib
+import os
+from pathlib import Path
+
+import pooch
+
+BUNDLE = Path(__file__).parent / "bundle"
+
+_GITHUB = "https://raw.githubusercontent.com/"
+_SKFEATURE = "jundongl/scikit-feature/48cffad4e88ff4b9d2f1c7baffb314d1b3303792/skfeature/data/"
+_ESL = "cran/ElemStatLearn/253e54016d004ac67879b594311651be3debbed4/data/"
+_ASPLINE = "cran/aspline/baa9ed3cfb24eb6d3b8b29dbb476cd3ac92ebf44/data/"
+_CORN = "ryuzakyl/data-bloodhound/ae0413e748e55a0d2dbae35bbe96a672f313a64b/datasets/nir_corn/data/"
+
+# file: (folder on GitHub, SHA-256)
+DOWNLOADS = {
+    "madelon.mat": (_SKFEATURE, "7dc9c9ff8d902651948e2df7f9cb6ed38c5d91e4c4159914cecb1ddbc7def12c"),
+    "Isolet.mat": (_SKFEATURE, "ea73c69b1342a7def8199458e53a70307a83d557eceb2579863dda57c3ccd2b1"),
+    "COIL20.mat": (_SKFEATURE, "4595ebdda07f47b0eb014fcfaddc22b452f9aed9c1d9261a0d5bc336c1ee1344"),
+    "zip.train.RData": (_ESL, "68cc11b888f8f199b91500818358855ef352dc7f7cb0f599f4a3323fae4eef8b"),
+    "zip.test.RData": (_ESL, "dd652f33aa679d1a71662a0df49b75dac30b616dac1a51c353fd21109301782a"),
+    "phoneme.RData": (_ESL, "4dea961c4450d436210417f01c8d12fa94e3ab4506bdd5680e0e976e1be4285c"),
+    "bone.RData": (_ESL, "23181b1d1814dc7c4019e286c517b64da56edc5da978953656bc09e3773b2f6a"),
+    "mixture.example.RData": (
+        _ESL,
+        "eb4bc73d0d7668959a3db2f487d72f064ac2fe4f037908ac32853624cb821c8d",
+    ),
+    "nmr.rda": (_ASPLINE, "229ce57b48bd01a8120cb7eb0364869f4a06a694ce51ba98b2fa46617745c7de"),
+    "corn.mat": (_CORN, "e28fd4be274a54ca57b1f2c67ef5a8bf4981f8314bcc73e4c64836fe658c46b5"),
+}
+
+FILES_OF = {
+    "nca_outliers": ("nca_outliers.csv", "nca_outliers_folds.csv"),
+    "corn_oil": ("corn_m5_oil.npz",),
+    "saheart": ("saheart.csv",),
+    "wine": ("winequality-red.csv",),
+    "zoo": ("zoo.csv",),
+    "ionosphere": ("ionosphere.csv",),
+    "abalone": ("abalone.csv",),
+    "auto_mpg": ("auto_mpg.csv",),
+    "concrete": ("concrete.csv",),
+    "machine_cpu": ("machine_cpu.csv",),
+    "servo": ("servo.csv",),
+    "madelon": ("madelon.mat",),
+    "isolet": ("Isolet.mat",),
+    "coil20": ("COIL20.mat",),
+    "usps": ("zip.train.RData", "zip.test.RData"),
+    "phoneme": ("phoneme.RData",),
+    "bone": ("bone.RData",),
+    "mixture": ("mixture.example.RData",),
+    "mixture_lattice": ("mixture.example.RData",),
+    "nmr": ("nmr.rda",),
+    "corn": ("corn.mat",),
+}
+
+HOW_TO_GET = (
+    "Run `fslib fetch` with a network connection, or set FSLIB_DATA to a folder that holds "
+    "the files."
+)
+
+
+class DataUnavailable(OSError):
+    """A data file is not on this machine and could not be downloaded."""
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def locate(file: str) -> Path:
+    """The path of an intact copy of a data file, downloaded first if need be."""
+    if file not in DOWNLOADS:
+        return BUNDLE / file
+    address, expected = DOWNLOADS[file]
+    # Downloads go to the cache only: FSLIB_DATA is the user's, and may be read-only.
+    cache = pooch.os_cache("fslib")
+    reason = "is not on this machine"
+    for path in (Path(os.environ.get("FSLIB_DATA") or cache) / file, cache / file):
+        if path.is_file():
+            if checksum(path) == expected:
+                return path
+            reason = f"in {path.parent} is damaged (wrong checksum)"
+    if os.environ.get("FSLIB_OFFLINE", "0") not in ("", "0"):
+        raise DataUnavailable(f"{file} {reason}, and FSLIB_OFFLINE forbids downloading it.")
+    downloader = pooch.HTTPDownloader(progressbar=True, timeout=15)
+    try:
+        url = _GITHUB + address + file
+        return Path(pooch.retrieve(url, expected, file, cache, downloader=downloader))
+    except OSError as error:
+        failure = f"its download failed ({type(error).__name__})"
+    except ValueError:
+        failure = "its download had the wrong checksum and was discarded"
+    raise DataUnavailable(f"{file} {reason}, and {failure}.")
+
+
+def files_of(name: str) -> list[Path]:
+    """The files of a data set."""
+    if name not in FILES_OF:
+        raise ValueError(f"No data set is named {name!r}. There are: {', '.join(FILES_OF)}.")
+    return [locate(file) for file in FILES_OF[name]]
+
+
+def missing(*names: str) -> list[str]:
+    """Those of the named data sets that are neither on this machine nor downloadable."""
+    absent = []
+    for name in names:
+        try:
+            files_of(name)
+        except DataUnavailable:
+            absent.append(name)
+    return absent

@@ -1,0 +1,101 @@
+"""Notebook output: rounded text for the reader, with the exact results in its metadata.
+
+nbval compares the text and ignores the metadata; ``fslib run`` turns the metadata into
+``results.json`` and CSV files. All text is escaped, so it never becomes markup or maths.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from html import escape
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from IPython.display import display
+
+from fslib.core.spreadsheet import csv_text
+from fslib.data.files import HOW_TO_GET
+
+_NO_MATHS = "tex2jax_ignore mathjax_ignore"
+
+
+def show(
+    table: pd.DataFrame,
+    name: str,
+    digits: int | str | Mapping[str, int | str] = 3,
+    *,
+    rows: int | None = None,
+) -> None:
+    """Display a table, which a run also saves whole as ``name``.csv.
+
+    ``digits`` is a number of decimals or a format such as ".2g" or ".0%", for all columns or by
+    column. A named index is shown and any other is dropped. ``rows`` limits the rows displayed.
+    """
+    table = table.reset_index(drop=not any(table.index.names))
+    shown = table.iloc[:rows]
+    html, text = render(shown, digits)
+    if len(shown) < len(table):
+        rest = f"The first {len(shown)} of {len(table)} rows; {name}.csv has them all."
+        html, text = f'{html}<p class="aside">{rest}</p>', f"{text}\n{rest}"
+    publish(html, text, tables={name: csv_text(table)})
+
+
+def say(text: str, kind: Literal["result", "answer", "notice"] = "result") -> None:
+    """Display a computed sentence. An answer or a notice stands out."""
+    body = escape(text) if kind == "result" else f"<strong>{escape(text)}</strong>"
+    publish(f'<p class="{kind} {_NO_MATHS}">{body}</p>', text)
+
+
+def notice_missing(names: Sequence[str], instead: str) -> None:
+    """If any data sets are missing, say so, what happens ``instead``, and how to get them."""
+    if names:
+        text = f"Data not available: {', '.join(names)}. {instead} {HOW_TO_GET}"
+        say(text, "notice")
+        publish(missing=list(names))
+
+
+def record(**metrics: Any) -> None:
+    """Add numbers, strings or lists to the run's metrics, without displaying them."""
+    publish(metrics=metrics)
+
+
+def publish(html: str = "", text: str = "", **results: Any) -> None:
+    """Display ``html``, with ``results`` for the run's files riding along."""
+    plain = json.loads(
+        json.dumps(results, default=lambda value: value.tolist()), parse_constant=lambda _: None
+    )
+    bundle = {"text/html": html, "text/plain": text} if html else {}
+    display(bundle, raw=True, metadata={"fslib": plain} if plain else {})
+
+
+def number(value: float, digits: int | str = 3) -> str:
+    """A rounded number that is never "-0.000"; NaN is blank."""
+    style = f".{digits}f" if isinstance(digits, int) else digits
+    return "" if np.isnan(value) else format(value, f"z{style}")
+
+
+def render(table: pd.DataFrame, digits: int | str | Mapping[str, int | str] = 3) -> tuple[str, str]:
+    """A table as HTML and as plain text, with numbers to the right and words to the left."""
+    columns, sides = [], []
+    for name, values in table.items():
+        style = digits.get(name, 3) if isinstance(digits, Mapping) else digits
+        columns.append([str(name), *(_cell(value, style) for value in values)])
+        sides.append("right" if values.dtype.kind in "iuf" else "left")
+    lines = list(zip(*columns, strict=True))
+
+    def html_row(cells: Sequence[str], tag: str) -> str:
+        pairs = zip(cells, sides, strict=True)
+        inner = "".join(f'<{tag} style="text-align:{s}">{escape(c)}</{tag}>' for c, s in pairs)
+        return f"<tr>{inner}</tr>\n"
+
+    head, body = html_row(lines[0], "th"), "".join(html_row(line, "td") for line in lines[1:])
+    html = f'<table class="{_NO_MATHS}"><thead>{head}</thead><tbody>{body}</tbody></table>'
+    return html, "\n".join(" | ".join(line) for line in lines)
+
+
+def _cell(value: Any, digits: int | str) -> str:
+    if isinstance(value, float | np.floating):
+        return number(float(value), digits)
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    return "" if value is None or value is pd.NA else str(value)

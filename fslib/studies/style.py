@@ -1,0 +1,62 @@
+"""The one look of every figure."""
+
+from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BytesIO
+from typing import Any
+
+import matplotlib.style
+from cycler import cycler
+from IPython.display import display
+from matplotlib.figure import Figure
+
+# Okabe and Ito's palette, which people with any common colour blindness can tell apart.
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY = COLOURS = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#D55E00",
+    "#CC79A7",
+    "#56B4E9",
+)
+GREY, BLACK = "#999999", "#222222"
+
+_WIDTH = 8.0  # inches: the width of a report's text
+_STYLE: dict[Any, Any] = {
+    "axes.prop_cycle": cycler(color=[*COLOURS, BLACK, GREY]),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 10,
+    "axes.titlelocation": "left",
+    "font.size": 9,
+    "image.cmap": "cividis",
+    "legend.frameon": False,
+    "lines.linewidth": 1.5,
+    "lines.markersize": 4,
+}
+
+
+@contextmanager
+def figure(
+    alt: str, nrows: int = 1, ncols: int = 1, *, height: float = 3.0, **layout: Any
+) -> Iterator[Any]:
+    """Yield axes as ``Figure.subplots`` does, then display the figure with its alt text.
+
+    ``height`` is that of the whole figure, in inches. Reach the figure through ``ax.figure``.
+    """
+    with matplotlib.style.context(["default", _STYLE]):
+        canvas = Figure(figsize=(_WIDTH, height), dpi=110, layout="constrained")
+        yield canvas.subplots(nrows, ncols, **layout)
+        png = BytesIO()
+        canvas.savefig(png, format="png", metadata={"Software": None})
+    bundle = {"image/png": b64encode(png.getvalue()).decode(), "text/plain": alt}
+    display(bundle, raw=True, metadata={"image/png": {"alt": alt}})
+
+
+def literal(text: object, limit: int = 32) -> str:
+    """A user's text as a label: shortened to fit, and with $ as a dollar sign, not as maths."""
+    label = " ".join(str(text).split())
+    if len(label) > limit:
+        label = f"{label[: limit // 2]}…{label[1 - limit // 2 :]}"
+    return label.replace("$", r"\$")

@@ -1,0 +1,1 @@
+"""Running notebooks: parameters, papermill, reports, sweeps and the command line."""

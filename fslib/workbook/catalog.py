@@ -1,0 +1,61 @@
+"""The notebooks that ship with the package."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from fslib.workbook.errors import Refusal, suggestion
+
+PACKAGE = Path(__file__).parents[1]
+# A wheel carries the notebooks inside the package; a checkout keeps them beside it.
+FOLDER = (PACKAGE if (PACKAGE / "notebooks").is_dir() else PACKAGE.parent) / "notebooks"
+
+
+@dataclass(frozen=True)
+class Notebook:
+    path: Path
+
+    @property
+    def name(self) -> str:
+        """The file's name without its number."""
+        return self.path.stem.lstrip("0123456789_")
+
+    @property
+    def is_study(self) -> bool:
+        return self.path.parent == FOLDER and self.name != "overview"
+
+    @cached_property
+    def document(self) -> dict[str, Any]:
+        return json.loads(self.path.read_bytes())
+
+    @property
+    def title(self) -> str:
+        return "".join(self.document["cells"][0]["source"]).splitlines()[0].lstrip("# ")
+
+    @property
+    def data_sets(self) -> list[str]:
+        """The published data sets that it reads, as its metadata declare them."""
+        return self.document["metadata"].get("fslib", {}).get("data", [])
+
+    @property
+    def parameter_source(self) -> str:
+        cells = self.document["cells"]
+        tagged = (cell for cell in cells if "parameters" in cell["metadata"].get("tags", ()))
+        return "".join(next(tagged, {"source": ""})["source"])
+
+
+def notebooks() -> list[Notebook]:
+    """The overview, the studies, then the notebooks for users' own data."""
+    paths = sorted(FOLDER.glob("*.ipynb")) + sorted(FOLDER.glob("your_data/*.ipynb"))
+    return [Notebook(path) for path in paths]
+
+
+def find(name: str) -> Notebook:
+    """A notebook by its name, with or without its number."""
+    known = {notebook.name: notebook for notebook in notebooks()}
+    wanted = Notebook(Path(name)).name
+    if wanted not in known:
+        raise Refusal(f"No notebook is named {name!r}. {suggestion(wanted, known)}")
+    return known[wanted]

@@ -1,0 +1,120 @@
+"""A notebook's declared parameters, and values checked against them.
+
+Each line of the cell tagged ``parameters`` reads ``name: type = literal  # help``, with no second
+``=``. The type is int, float, bool, str, or a list of int, float or str. The help may end in what
+is allowed: choices as ``{oil, protein}``, or an inclusive range as ``[0, 100]`` or ``[1, inf]``.
+"""
+
+import ast
+import math
+import re
+from collections.abc import Mapping, MutableMapping
+from dataclasses import dataclass
+from typing import Any
+
+from fslib.workbook.catalog import Notebook, find
+from fslib.workbook.errors import Refusal, suggestion
+
+_BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_WANTED = {"int": "a whole number", "float": "a number", "bool": "true or false", "str": "text"}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    type: str
+    default: Any
+    help: str
+
+    @property
+    def is_list(self) -> bool:
+        return self.type.startswith("list[")
+
+    @property
+    def item_type(self) -> str:
+        return self.type.removeprefix("list[").removesuffix("]")
+
+    def convert(self, value: Any) -> Any:
+        """A value, typed or as text, in the declared type and within the declared limits."""
+        if not self.is_list:
+            return self._item(value)
+        if not isinstance(value, list | tuple):
+            value = split_items(str(value).removeprefix("[").removesuffix("]"))
+        if not value and self.default:
+            raise Refusal(f"{self.name} needs at least one value.")
+        return [self._item(item) for item in value]
+
+    def _item(self, value: Any) -> Any:
+        readers = {"int": int, "float": _finite, "bool": _boolean, "str": str}
+        try:
+            item = readers[self.item_type](str(value))
+        except (ValueError, KeyError):
+            raise Refusal(
+                f"{self.name} must be {_WANTED[self.item_type]}, not {value!r}. "
+                f"Its default is {self.default!r}."
+            ) from None
+        if choices := re.search(r"\{(.*)\}$", self.help):
+            known = choices[1].split(", ")
+            if str(item) not in known:
+                raise Refusal(f"{self.name} cannot be {item!r}. {suggestion(str(item), known)}")
+        if bounds := re.search(r"\[(\S+), (\S+)\]$", self.help):
+            low, high = bounds.groups()
+            if not float(low) <= item <= float(high):
+                limits = f"at least {low}" if high == "inf" else f"from {low} to {high}"
+                raise Refusal(f"{self.name} must be {limits}, not {item!r}.")
+        return item
+
+
+def declared(notebook: Notebook) -> dict[str, Parameter]:
+    source = notebook.parameter_source
+    parameters = {}
+    for node in ast.parse(source).body:
+        assert isinstance(node, ast.AnnAssign) and node.value, "write name: type = literal"
+        name = ast.unparse(node.target)
+        last_line = source.splitlines()[(node.end_lineno or node.lineno) - 1]
+        parameters[name] = Parameter(
+            name,
+            ast.unparse(node.annotation),
+            ast.literal_eval(node.value),
+            last_line.partition("  # ")[2],
+        )
+    return parameters
+
+
+def lookup(notebook: Notebook, name: str) -> Parameter:
+    parameters = declared(notebook)
+    if name not in parameters:
+        advice = suggestion(name, parameters) if parameters else "It takes none."
+        raise Refusal(f"{notebook.name} has no parameter {name!r}. {advice}")
+    return parameters[name]
+
+
+def resolve(notebook: Notebook, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Every parameter's value: the given one, checked, or else the default."""
+    defaults = {name: parameter.default for name, parameter in declared(notebook).items()}
+    return defaults | {name: lookup(notebook, name).convert(given[name]) for name in given}
+
+
+def check_parameters(name: str, namespace: MutableMapping[str, Any]) -> None:
+    """Check and convert a running notebook's parameters: ``check_parameters(name, globals())``.
+
+    Plain papermill passes ``false`` and ``[1,2]`` as text, and a column named 1100 as a number.
+    """
+    for parameter in declared(find(name)).values():
+        namespace[parameter.name] = parameter.convert(namespace[parameter.name])
+
+
+def split_items(text: str) -> list[str]:
+    """Split at the commas that stand outside quotes and brackets."""
+    items = re.findall(r"""\s*("[^"]*"|'[^']*'|(?:\[[^\]]*\]|[^,])+)\s*(?:,|$)""", text)
+    return [re.sub(r"""^(["'])(.*)\1$""", r"\2", item.strip()) for item in items]
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number
+
+
+def _boolean(text: str) -> bool:
+    return _BOOLEANS[text.lower()]
