@@ -1,0 +1,10 @@
+from .additive import AdditiveClassifier as AdditiveClassifier
+from .additive import AdditiveRegressor as AdditiveRegressor
+from .smoothers import MARS as MARS
+from .smoothers import LogisticSmoothingSpline as LogisticSmoothingSpline
+from .smoothers import SmoothingSpline as SmoothingSpline
+from .smoothers import ThinPlateSpline as ThinPlateSpline
+from .smoothers import WaveletShrinkage as WaveletShrinkage
+from .transformers import BSplineBasis as BSplineBasis
+from .transformers import NaturalSpline as NaturalSpline
+from .transformers import TensorProductSpline as TensorProductSpline
