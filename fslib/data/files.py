@@ -2,9 +2,12 @@
 
 import hashlib
 import os
+import warnings
 from pathlib import Path
 
-import pooch
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", "IProgress not found")  # a text bar serves as well
+    import pooch
 
 BUNDLE = Path(__file__).parent / "bundle"
 
