@@ -1,0 +1,86 @@
+"""Ridge regression on the hidden outputs, plain and with row weights."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg.lapack import dtrtri
+
+from fslib.core.arrays import Floats
+from fslib.elm.hidden import BLOCK_ROWS, row_blocks
+
+_EPS = np.finfo(float).eps
+MAD_OF_NORMAL = 0.6745  # rounded as in the authors' code, whose weights we match
+
+
+class RidgeInverse(NamedTuple):
+    """(H'H + penalty I)^-1 for each penalty k, as ``basis @ diag(gains[k]) @ basis.T``."""
+
+    basis: Floats
+    gains: Floats
+
+    def solve(self, moment: Floats) -> Floats:
+        """A row of coefficients for each penalty, given H'y."""
+        return (moment @ self.basis * self.gains) @ self.basis.T
+
+
+def invert(gram: Floats, penalties: Floats) -> RidgeInverse:
+    """One factorisation for all penalties. A penalty of 0 gives the pseudo-inverse."""
+    size = len(gram)
+    if len(penalties) == 1 and penalties[0] > 0:
+        shifted = gram.copy()
+        shifted.flat[:: size + 1] += penalties[0]
+        with suppress(np.linalg.LinAlgError):  # the penalty was lost in rounding
+            basis, _ = dtrtri(np.linalg.cholesky(shifted).T, overwrite_c=True)
+            return RidgeInverse(np.ascontiguousarray(basis), np.ones((1, size)))
+    values, vectors = np.linalg.eigh(gram)
+    rounding = _EPS * values[-1] or 1.0
+    gains = 1.0 / (np.maximum(values, rounding) + penalties[:, None])
+    gains[penalties == 0] *= values > size * rounding
+    return RidgeInverse(np.ascontiguousarray(vectors), gains)
+
+
+def normal_equations(H: Floats, weights: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """H' diag(weights) H and H' values, in one pass and without a copy of H."""
+    gram, moment = np.zeros((H.shape[1], H.shape[1])), np.zeros(H.shape[1])
+    roots, reused = np.sqrt(weights), np.empty_like(H[:BLOCK_ROWS])
+    for rows in row_blocks(len(H)):
+        block = np.einsum("ij,i->ij", H[rows], roots[rows], out=reused[: rows.stop - rows.start])
+        moment += values[rows] @ H[rows]
+        gram += block.T @ block
+    return gram, moment
+
+
+def ridge(H: Floats, y: Floats, Cs: Floats) -> Floats:
+    """For each C, the coefficients that minimise ||y - H coef||^2 + ||coef||^2 / C."""
+    return invert(H.T @ H, 1.0 / Cs).solve(y @ H)
+
+
+WEIGHTINGS: dict[str, Callable[[Floats], Floats]] = {
+    "ramp": lambda z: np.where(z < 3.0, np.minimum(2.0 * (3.0 - z), 1.0), 1e-4),
+    "bisquare": lambda z: (1.0 - np.minimum(z / 4.685, 1.0) ** 2) ** 2,
+    "huber": lambda z: 1.345 / np.maximum(z, 1.345),
+}
+
+
+def residual_weights(residuals: Floats, weighting: str) -> Floats:
+    """A weight for each row, from its residual in robust standard deviations."""
+    sizes = np.abs(residuals)
+    scale = np.median(sizes) / MAD_OF_NORMAL or _EPS * sizes.max() or 1.0
+    return WEIGHTINGS[weighting](sizes / scale)
+
+
+def reweight(
+    H: Floats, y: Floats, coef: Floats, C: float, weighting: str, max_iter: int, tol: float
+) -> tuple[Floats, Floats, int]:
+    """Refit until no row's weight moves by ``tol``: coefficients, weights and number of refits."""
+    weights, n_iter = np.ones(len(y)), 0
+    while n_iter < max_iter:
+        proposed = residual_weights(y - H @ coef, weighting)
+        if n_iter and np.abs(proposed - weights).max() <= tol:
+            break
+        weights, n_iter = proposed, n_iter + 1
+        gram, moment = normal_equations(H, weights, weights * y)
+        (coef,) = invert(gram, np.array([1.0 / C])).solve(moment)
+    return coef, weights, n_iter
