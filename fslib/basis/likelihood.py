@@ -1,0 +1,174 @@
+"""Least squares and logistic regression on chosen columns of a design, by Newton's method."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.special import expit, logit
+
+from fslib.core.arrays import Bools, Floats, Ints
+
+ALIASED = 1e-9  # a column is redundant if the others leave less than this share of its variance
+_PERFECT = 1e-3  # a logistic deviance below this has every row on its own side
+_CONVERGED = 1e-10  # the fall in deviance that one more step promises
+_MAX_STEPS = 100
+
+
+class Gaussian:
+    """A numeric target. Its deviance is the residual sum of squares."""
+
+    max_weight = 1.0
+
+    def __init__(self, y: Floats) -> None:
+        self.y = y
+        self.null_eta = y.mean()
+        self.unit = y.std()  # of the linear predictor
+
+    def residuals(self, eta: Floats) -> Floats:
+        return self.y - eta
+
+    def weights(self, eta: Floats) -> Floats:
+        return np.ones_like(eta)
+
+    def deviances(self, eta: Floats) -> Floats:
+        return (self.y - eta) ** 2
+
+    def misfit(self, deviance: Floats | float) -> Floats:
+        """The criterion before its penalty. Fits that are exact but for rounding tie."""
+        n = len(self.y)
+        return n * np.log(np.maximum(deviance / n, 1e-20 * self.unit**2))
+
+
+class Binomial:
+    """A target of zeros and ones."""
+
+    max_weight = 0.25
+    unit = 1.0
+
+    def __init__(self, y: Floats) -> None:
+        self.y = y
+        self.null_eta = logit(y.mean())
+        self.sign = 2 * y - 1
+
+    def residuals(self, eta: Floats) -> Floats:
+        return self.sign * expit(-self.sign * eta)
+
+    def weights(self, eta: Floats) -> Floats:
+        odds = np.exp(-np.abs(eta))
+        return odds / (1 + odds) ** 2
+
+    def deviances(self, eta: Floats) -> Floats:
+        return 2 * (np.log1p(np.exp(-np.abs(eta))) + np.maximum(-self.sign * eta, 0))
+
+    def misfit(self, deviance: Floats | float) -> Floats:
+        """The criterion before its penalty. Perfect fits tie."""
+        return np.where(deviance < _PERFECT, 0.0, deviance)
+
+
+Family = Gaussian | Binomial
+
+
+@dataclass(frozen=True)
+class Fit:
+    """``coef`` belongs to ``columns``; ``root`` is the upper Cholesky factor of H'WH."""
+
+    columns: Ints
+    coef: Floats
+    eta: Floats
+    deviance: float
+    root: Floats
+    separated: bool = False
+
+    @cached_property
+    def inverse(self) -> Floats:
+        """(H'WH)^-1: the covariance of ``coef``, up to the noise variance."""
+        half = lapack.dtrtri(self.root)[0]
+        return half @ half.T
+
+
+class Likelihood:
+    """Fits a family on any subset of the columns of ``matrix``, which starts with the ones."""
+
+    def __init__(self, matrix: Floats, family: Family) -> None:
+        self.matrix, self.family = matrix, family
+        self._gram = matrix.T @ matrix if matrix.shape[1] <= len(matrix) else None
+
+    def gram(self, columns: Ints) -> Floats:
+        if self._gram is None:
+            chosen = self.matrix[:, columns]
+            return chosen.T @ chosen
+        return self._gram[columns][:, columns]
+
+    def criterion(self, fit: Fit, penalty: float) -> float:
+        return float(self.family.misfit(fit.deviance)) + penalty * len(fit.columns)
+
+    def fit(self, columns: Ints, near: Fit | None = None) -> Fit:
+        """The best fit, without any column that earlier ones explain; ``near`` is a warm start."""
+        kept, root = _independent(self.gram(columns))
+        columns = columns[kept]
+        H = self.matrix if len(columns) == self.matrix.shape[1] else self.matrix[:, columns]
+        coef = np.zeros(len(columns))
+        coef[0] = self.family.null_eta
+        if isinstance(self.family, Gaussian):
+            for _ in range(2):  # the second pass removes the rounding of the normal equations
+                coef += _solve(root, self.family.residuals(H @ coef) @ H)
+            eta = H @ coef
+            return Fit(columns, coef, eta, self.family.deviances(eta).sum(), root)
+        if near is not None and not near.separated:
+            weights = self.family.weights(near.eta)
+            working = weights * near.eta + self.family.residuals(near.eta)
+            warm = _solve(weighted_root(H, weights), working @ H)
+            coef = min(coef, warm, key=lambda start: self.family.deviances(H @ start).sum())
+        return self._newton(H, columns, coef)
+
+    def _newton(self, H: Floats, columns: Ints, coef: Floats) -> Fit:
+        family, eta = self.family, H @ coef
+        deviance = family.deviances(eta).sum()
+        for _ in range(_MAX_STEPS):
+            root = weighted_root(H, family.weights(eta))
+            score = family.residuals(eta) @ H
+            step = _solve(root, score)
+            change = H @ step
+            if step @ score < _CONVERGED:
+                # Under separation the deviance settles while some log-odds march on.
+                if np.abs(change).max() > 0.1:
+                    break
+                return Fit(columns, coef + step, eta + change, deviance, root)
+            size = 1.0
+            while (trial := family.deviances(eta + size * change).sum()) > deviance * (1 + 1e-13):
+                size /= 2
+            coef, eta, deviance = coef + size * step, eta + size * change, trial
+            if deviance < _PERFECT:
+                break
+        return Fit(columns, coef, eta, deviance, root, separated=True)
+
+
+def weighted_root(H: Floats, weights: Floats) -> Floats:
+    """The upper Cholesky factor of H'WH, with a tiny ridge if the weights have vanished."""
+    scaled = H * np.sqrt(weights)[:, None]
+    information = scaled.T @ scaled
+    root, failed = lapack.dpotrf(information)
+    if failed:
+        root, _ = lapack.dpotrf(information + 1e-12 * information.trace() * np.eye(H.shape[1]))
+    return root
+
+
+def _solve(root: Floats, right: Floats) -> Floats:
+    return lapack.dpotrs(root, right)[0]
+
+
+def _independent(gram: Floats) -> tuple[Bools, Floats]:
+    """The columns that earlier ones do not explain, and the Cholesky factor of their products."""
+    least = ALIASED * gram[0, 0]
+    root, failed = lapack.dpotrf(gram)
+    if not failed and root.diagonal().min() ** 2 > least:
+        return np.ones(len(gram), dtype=bool), root
+    # LAPACK's pivoting would mix the columns of two equal terms instead of keeping the first.
+    root = np.zeros_like(gram, order="F")
+    for j in range(len(gram)):
+        rest = gram[j, j:] - root[:j, j] @ root[:j, j:]
+        if rest[0] > least:
+            root[j, j:] = rest / np.sqrt(rest[0])
+    kept = root.diagonal() > 0
+    return kept, root[kept][:, kept]

@@ -1,0 +1,199 @@
+"""Coefficient paths (Lasso, group Lasso, forward stagewise) and their cross-validation.
+
+A path yields one coefficient vector for each point of a grid. ``share`` gives each row's share
+of the loss: 1/n, or 0 for a held-out row, so that all folds use one design matrix.
+"""
+
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+from scipy.linalg import cholesky, lu_factor, lu_solve, solve_triangular
+from scipy.optimize import nnls
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import lasso_path
+
+from fslib.basis.likelihood import Family
+from fslib.basis.terms import Design
+from fslib.core.arrays import Floats, Ints
+from fslib.core.progress import progress
+from fslib.core.ranking import best_first
+
+Path = Callable[[Floats, Floats], Iterator[Floats]]
+
+STAGEWISE_STEP = 0.02  # in standard deviations of y, or in log-odds
+_GRID_POINTS = 41
+_PATIENCE = 5  # grid points without a better score before cross-validation stops
+_MAX_STEPS = 100
+
+
+def make_path(selection: str, design: Design, family: Family) -> tuple[Path, Floats]:
+    """The path, as a function of the grid and the rows' shares, and its default grid."""
+    H = design.matrix
+    if selection == "stagewise":
+        steps = np.unique(np.geomspace(10, 4010, _GRID_POINTS).astype(int)) - 10
+        return partial(_stagewise, H, family), steps
+    grouped = selection == "group_lasso"
+    widths = np.array([len(b) for b in design.blocks] if grouped else [1] * (H.shape[1] - 1), int)
+    score = family.residuals(np.full(len(H), family.null_eta)) @ H[:, 1:] / len(H)
+    largest = np.max(_norms(score, widths) / np.sqrt(widths), initial=1e-9 * family.unit)
+    path = partial(_penalised, H, family, widths, _group_step if grouped else _lasso_step)
+    return path, largest * np.geomspace(1, 1e-4, _GRID_POINTS)
+
+
+def balanced_folds(H: Floats, y: Floats, count: int) -> list[tuple[Ints, Ints]]:
+    """Deal out the rows in order of y, so that folds are alike and row order does not matter."""
+    order = np.lexsort((np.einsum("ij,ij->i", H, H).round(8), y))
+    tests = [order[fold::count] for fold in range(min(count, len(y)))]
+    return [(np.setdiff1d(order, test), test) for test in tests]
+
+
+def cross_validate(
+    path: Path, grid: Floats, H: Floats, family: Family, folds: list[tuple[Ints, Ints]], stop: bool
+) -> Floats:
+    """The mean held-out deviance along the grid; if ``stop``, only until it has passed its best."""
+    runs = [path(grid, np.bincount(train, minlength=len(H)) / len(train)) for train, _ in folds]
+    scores: list[float] = []
+    for coefs in progress(zip(*runs, strict=True), "Cross-validating", len(grid)):
+        etas = np.array(coefs) @ H.T
+        held_out = [family.deviances(eta)[test] for eta, (_, test) in zip(etas, folds, strict=True)]
+        scores.append(np.concatenate(held_out).mean())
+        if stop and len(scores) - np.argmin(scores) > _PATIENCE:
+            break
+    return np.array(scores)
+
+
+def _stagewise(H: Floats, family: Family, grid: Floats, share: Floats) -> Iterator[Floats]:
+    """Move the coefficient of the column most correlated with the residuals by a small step."""
+    coef, eta = np.zeros(H.shape[1]), np.full(len(H), family.null_eta)
+    coef[0] = family.null_eta
+    curvature = family.max_weight * np.einsum("ij,ij,i->j", H, H, share)
+    limit = STAGEWISE_STEP * family.unit
+    for steps in np.diff(grid, prepend=0):
+        for _ in range(steps):
+            score = (share * family.residuals(eta)) @ H
+            best = np.argmax(np.abs(score))
+            # Near the optimum a full step would overshoot.
+            move = np.clip(score[best] / curvature[best], -limit, limit)
+            coef[best] += move
+            eta += move * H[:, best]
+        yield coef.copy()
+
+
+def _penalised(
+    H: Floats,
+    family: Family,
+    widths: Ints,
+    solve: Callable[[Floats, Floats, Floats, Ints, float], Floats],
+    grid: Floats,
+    share: Floats,
+) -> Iterator[Floats]:
+    """Minimise half the mean deviance plus alpha sum sqrt(width) |b| by proximal Newton steps.
+
+    Each step solves a quadratic model on the groups that are in use or most want to be.
+    """
+    coef, eta = np.zeros(H.shape[1]), np.full(len(H), family.null_eta)
+    coef[0] = family.null_eta
+    costs = np.sqrt(widths)
+    score = (share * family.residuals(eta)) @ H
+    # A fold's path only has to rank the grid points.
+    tolerance = 1e-7 if share.all() else 1e-3
+    for alpha in grid:
+        working = np.zeros(len(widths), dtype=bool)
+        previous = np.inf
+        for _ in range(_MAX_STEPS):
+            lengths = _norms(coef[1:], widths)
+            pull = np.repeat(alpha * costs / np.where(lengths, lengths, np.inf), widths) * coef[1:]
+            excess = _norms(score[1:] - pull, widths) / (alpha * costs) - (lengths == 0)
+            error = np.max(excess, initial=abs(score[0]) / alpha)
+            if error < tolerance:
+                break
+            entering = best_first(np.where(lengths == 0, excess, -np.inf))[:20]
+            wanted = lengths > 0
+            wanted[entering[excess[entering] > -0.2]] = True
+            # The curvature is costly and changes slowly: keep it while the steps do well.
+            if (
+                np.any(~working & (excess >= tolerance))
+                or error > previous / 2
+                or not working.any()
+            ):
+                working = wanted
+                columns = np.flatnonzero(np.append(True, np.repeat(working, widths)))
+                part = H[:, columns]
+                scaled = part * np.sqrt(share * family.weights(eta))[:, None]
+                full = scaled.T @ scaled
+                lean = full[0, 1:] / full[0, 0]  # the intercept is solved for, not penalised
+                curvature = full[1:, 1:] - np.outer(lean, full[0, 1:])
+                curvature[np.diag_indices(len(lean))] += 1e-10 * full.trace()
+            previous, old = error, coef[columns[1:]]
+            slope = score[columns[1:]] - lean * score[0]
+            move = solve(curvature, slope, old, widths[working], alpha) - old if old.size else old
+            step = np.append(score[0] / full[0, 0] - lean @ move, move)
+            change = part @ step
+            before = share @ family.deviances(eta) / 2 + alpha * costs @ lengths
+            for size in 0.5 ** np.arange(30):
+                penalty = alpha * costs[working] @ _norms(old + size * move, widths[working])
+                after = share @ family.deviances(eta + size * change) / 2 + penalty
+                if after <= before * (1 + 1e-13):
+                    break
+            coef[columns] += size * step
+            eta += size * change
+            score = (share * family.residuals(eta)) @ H
+        yield coef.copy()
+
+
+def _lasso_step(A: Floats, slope: Floats, start: Floats, widths: Ints, alpha: float) -> Floats:
+    """Minimise d'Ad/2 - slope'd + alpha |start + d|, written as least squares for scikit-learn."""
+    root = cholesky(A, check_finite=False)
+    target = root @ start + solve_triangular(root, slope, trans="T", check_finite=False)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # the caller checks, and goes on
+        return lasso_path(
+            root,
+            target,
+            alphas=[alpha / len(A)],
+            coef_init=start.copy(),
+            precompute=False,
+            check_input=False,
+            tol=1e-13,
+        )[1][:, 0]
+
+
+def _group_step(A: Floats, slope: Floats, start: Floats, widths: Ints, alpha: float) -> Floats:
+    """Lower d'Ad/2 - slope'd + alpha sum sqrt(width) |start + d|, with a norm for each group.
+
+    The solution is a ridge fit with one prior variance v >= 0 for each group. The objective is
+    smooth and convex in v, so Newton's method finds them, zeros included, in a few steps however
+    correlated the groups are.
+    """
+    target, costs = slope + A @ start, alpha * np.sqrt(widths)
+    member = np.repeat(np.eye(len(widths)), widths, axis=0)
+
+    def ridge(variances: Floats) -> tuple[float, Floats, tuple[Floats, Ints]]:
+        spread = np.repeat(variances, widths)
+        factors = lu_factor(np.eye(len(A)) + A * spread, check_finite=False)
+        score = lu_solve(factors, target, check_finite=False)
+        return costs**2 @ variances - target @ (spread * score), score, factors
+
+    variances = _norms(start, widths) / costs
+    value, score, factors = ridge(variances)
+    for _ in range(_MAX_STEPS):
+        gradient = costs**2 - _norms(score, widths) ** 2
+        scores = member * score[:, None]
+        hessian = 2 * scores.T @ lu_solve(factors, A @ scores, check_finite=False)
+        hessian[np.diag_indices(len(widths))] += 1e-12 * hessian.trace()
+        root = cholesky(hessian, check_finite=False)
+        aim = root @ variances - solve_triangular(root, gradient, trans="T", check_finite=False)
+        step = nnls(root, aim, maxiter=30 * len(aim))[0] - variances
+        while (trial := ridge(variances + step))[0] > value + 1e-9 * abs(value):
+            step /= 2
+        variances, (value, score, factors) = variances + step, trial
+        if np.abs(step).sum() <= 0.02 * variances.sum():
+            break
+    return np.repeat(variances, widths) * score
+
+
+def _norms(values: Floats, widths: Ints) -> Floats:
+    """The length of each run of ``widths`` consecutive values."""
+    return np.sqrt(np.add.reduceat(values**2, np.cumsum(widths) - widths))
