@@ -1,0 +1,47 @@
+"""What the smoothers of one input share: reading that input."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+
+from fslib.core.arrays import Floats
+from fslib.core.checks import new_inputs, training_data
+
+
+class CurveEstimator(BaseEstimator):
+    """An estimator whose X is a vector, or a table with one column."""
+
+    def _training_xy(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Any]:
+        table, target = training_data(self, _as_table(X), y)
+        return self._only_column(table), target
+
+    def _new_x(self, X: ArrayLike) -> Floats:
+        if np.ndim(X) == 1 and hasattr(self, "feature_names_in_"):
+            X = pd.DataFrame({self.feature_names_in_[0]: X})  # a vector has no name to check
+        return self._only_column(new_inputs(self, _as_table(X)))
+
+    def _only_column(self, table: Floats) -> Floats:
+        if table.shape[1] != 1:
+            raise ValueError(
+                f"{type(self).__name__} smooths along one input, but X has {table.shape[1]} "
+                "columns. For several, use ThinPlateSpline, MARS or an additive model."
+            )
+        return table[:, 0]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.one_d_array, tags.input_tags.two_d_array = True, False
+        return tags
+
+
+def require_distinct(x: Floats) -> None:
+    if x.min() == x.max():
+        raise ValueError(f"A curve needs at least two distinct x, but x is always {x[0]:g}.")
+
+
+def _as_table(X: Any) -> Any:
+    return np.asarray(X)[:, None] if np.ndim(X) == 1 else X

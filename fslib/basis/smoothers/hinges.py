@@ -1,0 +1,154 @@
+"""MARS's two passes: grow a basis of hinge products, then prune it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from fslib.basis.smoothers import kernels
+from fslib.core.arrays import Floats, Ints
+from fslib.core.progress import progress
+from fslib.core.scaling import constant_columns
+
+_MAX_KNOTS = 512  # candidates in a column
+_FALSE_ALARM = 0.05  # Friedman's chance that a run of noise attracts a knot
+_NEGLIGIBLE = 1e-14  # a share of a sum of squares that is only rounding
+
+
+class Hinge(NamedTuple):
+    """(x - knot)+ if ``side`` is 1, (knot - x)+ if it is -1, and the line x - knot if it is 0."""
+
+    column: int
+    knot: float
+    side: int
+
+
+Term: TypeAlias = tuple[Hinge, ...]
+
+
+def evaluate(term: Term, X: Floats) -> Floats:
+    values = np.ones(len(X))
+    for column, knot, side in term:
+        shifted = X[:, column] - knot
+        values *= np.maximum(side * shifted, 0) if side else shifted
+    return values
+
+
+@dataclass
+class _Parent:
+    """A term that may be multiplied by another hinge, with the table of its candidates."""
+
+    term: Term
+    rows: Ints
+    values: Floats
+    table: Floats
+    n_seen: int = 0
+
+
+class ForwardPass:
+    """A growing list of ``terms``, whose values are ``triangle.T @ directions``."""
+
+    def __init__(self, X: Floats, y: Floats, max_terms: int, max_degree: int) -> None:
+        self.X, self.y, self.max_terms, self.max_degree = X, y, max_terms, max_degree
+        n_rows, n_columns = X.shape
+        self.constant = constant_columns(X)
+        self.end_span = int(3 + np.log2(n_columns / _FALSE_ALARM))
+        min_span = int(np.log2(n_rows * n_columns / -np.log1p(-_FALSE_ALARM)) / 2.5)
+        self.binned = _bin_columns(X, self.end_span, min_span)
+        self.terms: list[Term] = []
+        self.parents: list[_Parent] = []
+        self.directions = np.empty((max_terms, n_rows))
+        self.triangle = np.zeros((max_terms, max_terms))
+        self.along_y = np.zeros(max_terms)
+        self._add(())
+
+    def grow(self, tol: float) -> None:
+        """Add the best pair of hinges until one explains less than ``tol`` of the variance."""
+        total = self.y @ self.y
+        for _ in progress(range(self.max_terms), "MARS"):
+            size = len(self.terms)
+            gain, pair = self._best_pair()
+            if gain <= _NEGLIGIBLE * total:
+                return
+            for term in pair:
+                self._add(term)
+            if gain < tol * total or len(self.terms) in (size, self.max_terms):
+                return
+
+    def _best_pair(self) -> tuple[float, list[Term]]:
+        size, best, pair = len(self.terms), 0.0, []
+        for parent in self.parents:
+            new = slice(parent.n_seen, size)
+            directions = self.directions[new].take(parent.rows, axis=1) * parent.values
+            gain, column, index = kernels.best_candidate(
+                *self.binned, parent.rows, directions, self.along_y[new], parent.table
+            )
+            parent.n_seen = size
+            if gain > best * kernels.TIE:
+                best, knot = gain, float(self.binned[2][column, index])
+                sides = (1, -1) if index else (0,)
+                pair = [(*parent.term, Hinge(column, knot, side)) for side in sides]
+        return best, pair
+
+    def _add(self, term: Term) -> None:
+        """Append the term, unless the model is full or spans it already."""
+        size = len(self.terms)
+        values, known = evaluate(term, self.X), self.directions[:size]
+        rest, shares = values, np.zeros(size)
+        for _ in range(2):  # the second round removes the first one's rounding
+            share = known @ rest
+            rest, shares = rest - share @ known, shares + share
+        if size == self.max_terms or rest @ rest <= _NEGLIGIBLE * (values @ values):
+            return
+        length = np.sqrt(rest @ rest)
+        self.terms.append(term)
+        self.directions[size] = rest / length
+        self.triangle[:size, size], self.triangle[size, size] = shares, length
+        self.along_y[size] = self.directions[size] @ self.y
+        if len(term) < self.max_degree:
+            self.parents.append(self._as_parent(term, values))
+
+    def _as_parent(self, term: Term, values: Floats) -> _Parent:
+        rows = np.flatnonzero(values)
+        values = values[rows] / values.max()
+        n_columns, n_knots = self.binned[2].shape
+        table = np.empty((n_columns, 3, n_knots))
+        end_span = self.end_span * (2 if term else 1)  # products are wilder near their edges
+        kernels.start_candidates(*self.binned, rows, values, self.y[rows], end_span, table)
+        table[self.constant, kernels.NORM] = np.inf
+        table[[hinge.column for hinge in term], kernels.NORM] = np.inf
+        return _Parent(term, rows, values, table)
+
+
+def _bin_columns(X: Floats, end_span: int, min_span: int) -> tuple[np.ndarray, Floats, Floats]:
+    """Each value's last knot and its distance from it, and each column's candidate knots."""
+    n_rows = len(X)
+    inner = max(n_rows - 2 * end_span, 0)
+    count = min(-(-inner // max(min_span, 1)), _MAX_KNOTS)
+    places = np.r_[0, np.linspace(end_span, n_rows - 1 - end_span, count).round().astype(int)]
+    offsets = np.array(X.T, order="C")
+    knots = np.empty((len(offsets), len(places)))
+    bins = np.empty(offsets.shape, dtype=np.uint16)
+    for column, values in enumerate(offsets):
+        kernels.bin_values(values, values.argsort(), places, knots[column], bins[column])
+    return bins, offsets, knots
+
+
+def prune(triangle: Floats, along_y: Floats) -> tuple[list[int], Floats]:
+    """The order in which terms leave, cheapest first, and each one's rise in the residual sum.
+
+    A row of the triangle's inverse points along what only that term explains; deleting the term
+    takes this direction out of the other rows. The intercept stays.
+    """
+    own = solve_triangular(triangle, np.eye(len(triangle)), check_finite=False)[1:]
+    remaining, order, rises = list(range(1, len(triangle))), [], []
+    while remaining:
+        own /= np.sqrt(np.einsum("ij,ij->i", own, own))[:, None]
+        costs = (own @ along_y) ** 2
+        cheapest = int(costs.argmin())
+        order.append(remaining.pop(cheapest))
+        rises.append(costs[cheapest])
+        gone, own = own[cheapest], np.delete(own, cheapest, axis=0)
+        own -= np.outer(own @ gone, gone)
+    return order, np.array(rises)

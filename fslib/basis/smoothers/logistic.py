@@ -1,0 +1,191 @@
+"""Nonparametric logistic regression: a smoothing spline for the log odds."""
+
+import warnings
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import minimize_scalar
+from scipy.special import expit
+from sklearn.base import ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+
+from fslib.basis.smoothers.curve import CurveEstimator
+from fslib.basis.smoothers.state_space import Axis, Spline, posterior_variance
+from fslib.basis.smoothers.tuning import DECADE, check_smoothness, penalty_for_df
+from fslib.core.arrays import Floats
+
+_MAX_STEPS, _MAX_HALVINGS = 100, 30
+_LEAST_WEIGHT = 1e-10
+_HOPELESS = 50  # a rise in left-out deviance after which rougher curves are not tried
+
+
+class LogisticSmoothingSpline(ClassifierMixin, CurveEstimator):
+    """The log odds f of two classes that minimise deviance + lambda * integral of f''².
+
+    If a threshold on x separates the classes, no such curve exists. The fit then warns, and moves
+    the labels of a class of m rows inwards by 1 / (m + 2), which keeps the log odds finite.
+
+    Parameters
+    ----------
+    df : float, optional
+        The effective degrees of freedom, from 2 (linear logistic regression) upwards.
+    alpha : float, optional
+        lambda, in the units of x cubed. With neither this nor ``df``, lambda minimises the
+        leave-one-out deviance, approximated by one Newton step.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The two labels; f is the log odds of the second.
+    df_, alpha_, deviance_ : float
+        The degrees of freedom, lambda and deviance of the fit.
+    separated_ : bool
+        Whether a threshold on x separates the classes.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.uniform(-3, 3, 500)
+    >>> y = rng.random(500) < expit(2 - x**2)
+    >>> LogisticSmoothingSpline().fit(x, y).predict([-2.5, 0, 2.5])
+    array([False,  True, False])
+    """
+
+    def __init__(self, df: float | None = None, *, alpha: float | None = None) -> None:
+        self.df = df
+        self.alpha = alpha
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit the log odds by Newton steps, each a weighted smoothing spline."""
+        x, labels = self._training_xy(X, y)
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        if len(self.classes_) != 2:
+            raise ValueError(
+                f"Only binary classification is supported; y has {len(self.classes_)} class(es)."
+            )
+        order = x.argsort()
+        axis, second = Axis(x[order]), codes[order] == 1
+        check_smoothness(self.df, self.alpha, 2, axis.n_distinct)
+        target = second.astype(float)
+        zeros, ones = axis.x[~second], axis.x[second]
+        self.separated_ = bool(zeros[-1] <= ones[0] or ones[-1] <= zeros[0])
+        if self.separated_:
+            warnings.warn(
+                "A threshold on x separates the classes, so the log odds have no finite estimate. "
+                "The labels were moved slightly inwards; do not rely on the standard errors.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+            target = np.where(second, 1 - 1 / (len(ones) + 2), 1 / (len(zeros) + 2))
+
+        newton = _Newton(axis, target)
+        self._penalty = self._choose_penalty(newton)
+        self.df_, self.alpha_ = newton.solve(self._penalty), axis.to_alpha(self._penalty)
+        self.deviance_ = _deviance(second.astype(float), newton.rows.value)
+        self._axis, self._weights = axis, newton.weights
+        self._spline = Spline.through(axis, newton.rows)
+        return self
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """The log odds of the second class."""
+        x = self._new_x(X)
+        return self._spline(x)
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """The probability of each class."""
+        return expit(np.outer(self.decision_function(X), [-1, 1]))
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The more probable class."""
+        second = self.decision_function(X) > 0
+        return self.classes_[second.astype(int)]
+
+    def standard_error(self, X: ArrayLike) -> Floats:
+        """The pointwise Bayesian standard error of the log odds."""
+        x, penalties = self._new_x(X), np.array([self._penalty])
+        return np.sqrt(posterior_variance(self._axis, self._weights, x, penalties)[0])
+
+    def _choose_penalty(self, newton: "_Newton") -> float:
+        axis = newton.axis
+        linear = axis.full_range(newton.weights)[1]
+        if self.alpha is not None:
+            return axis.from_alpha(self.alpha, newton.weights)
+        if self.df == 2 or axis.n_distinct == 2:
+            return linear
+
+        # Both searches walk from smooth to rough, so that each fit starts near its answer.
+        low, high = axis.search_range(newton.weights.sum())
+        if self.df is not None:
+            for penalty in np.arange(high, low - 6 * DECADE, -DECADE):
+                if newton.solve(penalty) >= self.df:
+                    above = linear if penalty == high else penalty + DECADE
+                    return penalty_for_df(newton.solve, self.df, penalty, above)
+            raise ValueError(
+                f"df={self.df:g} is impossible here: by df={newton.solve(penalty):.1f} the curve "
+                "already follows single rows."
+            )
+        best, least = high, np.inf
+        for penalty in np.arange(high, low, -DECADE):
+            score = newton.left_out_deviance(penalty)
+            if score < least:
+                best, least = penalty, score
+            elif score > least + _HOPELESS:
+                break
+        bounds, options = (best - DECADE, best + DECADE), {"xatol": 0.01}
+        return minimize_scalar(newton.left_out_deviance, bounds=bounds, options=options).x
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+class _Newton:
+    """Penalised fits to one sample, each starting from the last."""
+
+    def __init__(self, axis: Axis, y: Floats) -> None:
+        self.axis, self.y = axis, y
+        self.logit = np.full(len(y), np.log(y.mean() / (1 - y.mean())))
+        self.weights = np.full(len(y), y.mean() * (1 - y.mean()))
+        self.bending = np.zeros(len(y))  # K f, where f' K f is the integral of f''²
+
+    def solve(self, penalty: float) -> float:
+        """Converge at this log penalty, and return the degrees of freedom."""
+        alpha = np.exp(penalty)
+
+        def objective(logit: Floats, bending: Floats) -> float:
+            return _deviance(self.y, logit) + alpha * (logit @ bending)
+
+        current = np.inf  # the first step is always taken: it puts f' K f on this penalty's scale
+        for _ in range(_MAX_STEPS):
+            probability = expit(self.logit)
+            self.weights = np.maximum(probability * (1 - probability), _LEAST_WEIGHT)
+            working = self.logit + (self.y - probability) / self.weights
+            self.rows, sums = self.axis.fit(working, self.weights, penalty)
+            logit = self.rows.value
+            bending = self.weights * (working - logit) / alpha
+            if self.weights @ (logit - self.logit) ** 2 < 1e-18 * len(logit):
+                break
+            for _ in range(_MAX_HALVINGS):
+                if (reached := objective(logit, bending)) <= current * (1 + 1e-9):
+                    break
+                logit, bending = (logit + self.logit) / 2, (bending + self.bending) / 2
+            self.logit, self.bending, current = logit, bending, reached
+        else:
+            warnings.warn("The logistic spline did not converge.", ConvergenceWarning, stacklevel=2)
+        return float(len(self.y) - sums.residual_df)
+
+    def left_out_deviance(self, penalty: float) -> float:
+        self.solve(penalty)
+        logit, variance = self.rows.value, self.rows.variance
+        pull = variance * (self.y - expit(logit)) / np.maximum(1 - self.weights * variance, 1e-12)
+        return _deviance(self.y, logit - pull)
+
+
+def _deviance(y: Floats, logit: Floats) -> float:
+    softplus = np.maximum(logit, 0) + np.log1p(np.exp(-np.abs(logit)))
+    return float(2 * (softplus - y * logit).sum())

@@ -1,0 +1,193 @@
+"""The thin-plate spline."""
+
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import check_array, gen_batches
+
+from fslib.basis.smoothers.tuning import DECADE, best_penalty, check_smoothness, penalty_for_df
+from fslib.core.arrays import Floats
+from fslib.core.checks import check_choice, check_count, new_inputs, training_data
+from fslib.core.scaling import constant_columns, mean_and_scale
+
+_MOST_KNOTS = 5000  # the work grows with their cube
+_BATCH = 2048  # rows whose distances to the knots are held at once
+_NEGLIGIBLE = 1e-13  # an eigenvalue's share of the largest, below which it is rounding
+
+
+class ThinPlateSpline(RegressorMixin, BaseEstimator):
+    """The surface that minimises the residual sum of squares + lambda * its bending energy.
+
+    It is a plane plus a sum of r² log r, where r is the distance to a knot. It is meant for two
+    inputs; with another number, it uses the same radial function.
+
+    Parameters
+    ----------
+    df : float, optional
+        The effective degrees of freedom, from 3 (a plane, for two inputs) to the number of knots.
+    alpha : float, optional
+        lambda. With neither this nor ``df``, generalised cross-validation chooses it.
+    knots : int or array of shape (n_knots, n_features), default=500
+        The knots, or how many to use at most: all distinct rows if they are no more than that,
+        and otherwise rows that lie far apart.
+    standardize : bool, default=True
+        Measure distances in standard deviations, so that the inputs' units do not matter.
+
+    Attributes
+    ----------
+    df_, alpha_, gcv_ : float
+        The degrees of freedom, lambda and GCV score of the fit.
+    knots_ : ndarray of shape (n_knots, n_features)
+        The knots, in the units of X.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).uniform(-1, 1, (200, 2))
+    >>> ThinPlateSpline(df=30).fit(X, X[:, 0] * X[:, 1]).predict([[0.5, -0.6]]).round(2)
+    array([-0.3])
+    """
+
+    def __init__(
+        self,
+        df: float | None = None,
+        *,
+        alpha: float | None = None,
+        knots: int | ArrayLike = 500,
+        standardize: bool = True,
+    ) -> None:
+        self.df = df
+        self.alpha = alpha
+        self.knots = knots
+        self.standardize = standardize
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit the surface, as a ridge regression on what the plane leaves."""
+        check_choice("standardize", self.standardize, (True, False))
+        table, target = training_data(self, X, y)
+        self._centre, self._scale = mean_and_scale(table)
+        if not self.standardize:
+            self._scale = np.where(constant_columns(table), np.inf, 1.0)
+        self.knots_ = self._choose_knots(table)
+        points, knots = self._rescale(table), self._rescale(self.knots_)
+        plane, to_plane = _planes(points)
+        level = target.mean()
+        along_plane = (target - level) @ plane
+        rest = target - level - plane @ along_plane
+
+        bends = _unit_bends(knots)
+        size = bends.shape[1]
+        gram, with_y = np.zeros((size, size)), np.zeros(size)
+        with_plane = np.zeros((plane.shape[1], size))
+        for rows, radial in _radial_batches(points, knots):
+            design = radial @ bends
+            gram += design.T @ design
+            with_y += rest[rows] @ design
+            with_plane += plane[rows].T @ design
+        strengths, modes = _leading_modes(gram - with_plane.T @ with_plane, np.trace(gram))
+        with_y = with_y @ modes
+
+        self._tune(strengths, with_y**2 / strengths, rest @ rest, *plane.shape)
+        bending = modes @ (with_y / (strengths + self.alpha_))
+        self._radial_coef = bends @ bending
+        self._plane_coef = to_plane @ (along_plane - with_plane @ bending)
+        self._plane_coef[0] += level
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """The height of the surface."""
+        points = self._rescale(new_inputs(self, X))
+        height = self._plane_coef[0] + points @ self._plane_coef[1:]
+        for rows, radial in _radial_batches(points, self._rescale(self.knots_)):
+            height[rows] += radial @ self._radial_coef
+        return height
+
+    def _rescale(self, table: Floats) -> Floats:
+        return np.ascontiguousarray((table - self._centre) / self._scale)
+
+    def _choose_knots(self, table: Floats) -> Floats:
+        if np.ndim(self.knots) == 0:
+            check_count("knots", self.knots, 1, _MOST_KNOTS)
+            distinct = np.unique(table, axis=0)
+            return distinct[_far_apart(self._rescale(distinct), np.asarray(self.knots).item())]
+        knots = check_array(self.knots, dtype=np.float64, input_name="knots")
+        if knots.shape[1] != table.shape[1] or len(knots) > _MOST_KNOTS:
+            raise ValueError(
+                f"knots must have the {table.shape[1]} columns of X and at most {_MOST_KNOTS} "
+                f"rows; got shape {knots.shape}."
+            )
+        return np.unique(knots, axis=0)
+
+    def _tune(self, strengths: Floats, shares: Floats, total: float, n: int, rank: int) -> None:
+        """Set lambda, given each mode's eigenvalue and its share of the ``total`` squares."""
+        check_smoothness(self.df, self.alpha, rank, rank + len(strengths))
+        spare = n - rank - len(strengths)
+        unexplained = max(total - shares.sum(), 0) if spare else 0
+
+        def scores_at(penalties: Floats) -> tuple[Floats, Floats]:
+            left = 1 / (1 + np.outer(np.exp(-penalties), strengths))
+            residual_df = spare + left.sum(axis=1)
+            return n * (unexplained + left**2 @ shares) / residual_df**2, residual_df
+
+        def df_at(penalty: float) -> float:
+            return float(rank + (strengths / (strengths + np.exp(penalty))).sum())
+
+        low, high = np.log(strengths[[0, -1]]) if len(strengths) else (0.0, 0.0)
+        if self.alpha is not None:
+            penalty = np.log(self.alpha) if self.alpha else low - 14 * DECADE
+        elif self.df is not None:
+            penalty = penalty_for_df(df_at, self.df, low - 14 * DECADE, high + 14 * DECADE)
+        elif len(strengths) and n > rank + 1:
+            penalty = best_penalty(scores_at, low - 2 * DECADE, high + 4 * DECADE)
+        else:  # nothing to choose by
+            penalty = high + 14 * DECADE
+        self.alpha_, self.df_ = float(np.exp(penalty)), df_at(penalty)
+        self.gcv_ = float(scores_at(np.array([penalty]))[0][0]) if n > rank else np.nan
+
+
+def _far_apart(points: Floats, count: int) -> list[int]:
+    """Starting nearest the origin, take again and again the point farthest from those taken."""
+    if len(points) <= count:
+        return list(range(len(points)))
+    taken, nearest = [int((points**2).sum(axis=1).argmin())], np.full(len(points), np.inf)
+    while len(taken) < count:
+        distances = cdist(points[taken[-1:]], points, "sqeuclidean")[0]
+        np.minimum(nearest, distances, out=nearest)
+        taken.append(int(np.argmax(nearest >= nearest.max() * (1 - 1e-9))))  # ties: the first
+    return taken
+
+
+def _radial_batches(points: Floats, knots: Floats) -> Iterator[tuple[slice, Floats]]:
+    for rows in gen_batches(len(points), _BATCH):
+        squares = cdist(points[rows], knots, "sqeuclidean")
+        yield rows, squares * np.log(squares + np.finfo(float).tiny) / (16 * np.pi)
+
+
+def _planes(points: Floats) -> tuple[Floats, Floats]:
+    """An orthonormal basis of the planes over the points, and the map to their coefficients."""
+    design = np.c_[np.ones(len(points)), points]
+    lengths = np.linalg.norm(design, axis=0)
+    lengths[lengths == 0] = 1
+    left, values, right = np.linalg.svd(design / lengths, full_matrices=False)
+    kept = values > 1e-10 * values[0]
+    return left[:, kept], right[kept].T / values[kept] / lengths[:, None]
+
+
+def _unit_bends(knots: Floats) -> Floats:
+    """Combinations of the radial functions that grow like planes and have unit bending energy."""
+    plane = _planes(knots)[0]
+    free = np.linalg.qr(plane, mode="complete").Q[:, plane.shape[1] :]
+    radial = np.vstack([batch for _, batch in _radial_batches(knots, knots)])
+    energy = free.T @ radial @ free
+    energies, modes = _leading_modes(energy, np.trace(energy))
+    return free @ (modes / np.sqrt(energies))
+
+
+def _leading_modes(matrix: Floats, size: float) -> tuple[Floats, Floats]:
+    """The eigenvalues that are not rounding beside ``size``, ascending, and their vectors."""
+    values, vectors = np.linalg.eigh(matrix)
+    kept = values > _NEGLIGIBLE * size
+    return values[kept], vectors[:, kept]

@@ -1,0 +1,72 @@
+"""Choosing a penalty: for a given df, or where a cross-validation score is lowest.
+
+Penalties are passed as natural logarithms.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.polynomial import chebyshev
+from scipy.optimize import brentq
+
+from fslib.basis.smoothers.kernels import LANES
+from fslib.core.arrays import Floats
+from fslib.core.checks import check_number
+
+DECADE = np.log(10)
+
+_NODES = chebyshev.chebpts1(LANES)
+_TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, LANES - 1))
+_FINE = np.linspace(-1, 1, 2001)
+_TO_FINE = chebyshev.chebvander(_FINE, LANES - 1) @ _TO_SERIES
+
+
+def check_smoothness(df: float | None, alpha: float | None, least: int, most: int) -> None:
+    """Require at most one of ``df`` and ``alpha``, and a df that these points can give."""
+    if df is not None and alpha is not None:
+        raise ValueError(f"Give df or alpha, not both; got df={df!r} and alpha={alpha!r}.")
+    if alpha is not None:
+        check_number("alpha", alpha)
+    if df is not None:
+        check_number("df", df)
+        if not least <= df <= most:
+            raise ValueError(
+                f"df={df:g} is impossible here: it must be from {least} (a linear fit) "
+                f"to {most} (one for each distinct point or knot)."
+            )
+
+
+def penalty_for_df(df_at: Callable[[float], float], df: float, low: float, high: float) -> float:
+    """The log penalty that gives ``df``, or the end of the range that comes closest."""
+    if df_at(high) >= df:
+        return high
+    if df_at(low) <= df:
+        return low
+    return brentq(lambda at: np.log(df_at(at) / df), low, high, xtol=1e-12)
+
+
+def best_penalty(
+    scores_at: Callable[[Floats], tuple[Floats, Floats]], low: float, high: float
+) -> float:
+    """The log penalty with the lowest score; ``scores_at`` gives the scores and n - df.
+
+    A scan finds the valleys. One near interpolation rests on a few residuals and is often luck,
+    so valleys compete with three standard errors added. The score is so smooth in the log penalty
+    that a polynomial through LANES more points then locates the minimum.
+    """
+    grid = np.linspace(high, low, LANES * int(np.ceil((high - low) / (1.25 * DECADE * LANES))))
+    scores, residual_df = scores_at(grid)
+    walls = np.r_[np.inf, scores, np.inf]
+    valleys = np.flatnonzero((scores <= walls[:-2]) & (scores <= walls[2:]))
+    doubt = 1 + 3 * np.sqrt(2 / residual_df[valleys]) + 9 / residual_df[valleys]
+    best = valleys[np.argmin(scores[valleys] * doubt)]
+
+    upper, lower = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
+    middle, radius = (upper + lower) / 2, (lower - upper) / 2
+    curve = _TO_FINE @ scores_at(middle + radius * _NODES)[0]
+    lowest = int(curve.argmin())
+    place = _FINE[lowest]
+    if 0 < lowest < len(curve) - 1:
+        fall, rise = curve[lowest - 1] - curve[lowest], curve[lowest + 1] - curve[lowest]
+        place += (_FINE[1] - _FINE[0]) * (fall - rise) / (2 * (fall + rise))
+    return float(middle + radius * place)

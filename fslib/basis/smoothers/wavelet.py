@@ -1,0 +1,137 @@
+"""Smoothing by shrinking wavelet coefficients."""
+
+from typing import Self
+
+import numpy as np
+import pywt
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
+
+from fslib.basis.smoothers.curve import CurveEstimator, require_distinct
+from fslib.core.arrays import Floats
+from fslib.core.checks import check_choice, check_count
+from fslib.core.scaling import MAD_OF_NORMAL
+
+_MODES = {"reflect": "symmetric", "periodic": "periodization"}
+_SCALING_FUNCTIONS = 16
+
+
+class WaveletShrinkage(RegressorMixin, CurveEstimator):
+    """Denoise a signal of any length by setting its small wavelet coefficients to zero.
+
+    It suits signals with spikes and jumps. The rows are sorted by x and treated as evenly spaced;
+    rows with the same x are averaged. Predictions join the denoised values by straight lines, and
+    are level beyond the data.
+
+    Parameters
+    ----------
+    wavelet : str, default="sym8"
+        An orthogonal wavelet of PyWavelets, such as "haar", "db4" or "sym8" (symmlet-8).
+    threshold : {"universal", "sure"}, default="universal"
+        sigma * sqrt(2 log N) at every level, or each level's minimiser of Stein's unbiased
+        estimate of the risk of soft shrinkage.
+    rule : {"soft", "hard"}, default="soft"
+        Move the coefficients above the threshold towards zero by that much, or leave them.
+    levels : int, optional
+        How many levels of detail to shrink. The default leaves 16 to 31 scaling functions.
+    boundary : {"reflect", "periodic"}, default="reflect"
+        How the signal goes on past its ends. "periodic" gives an orthonormal transform, but
+        distorts the ends of a signal that does not finish where it starts.
+
+    Attributes
+    ----------
+    coefficients_, shrunk_ : list of ndarray
+        The scaling coefficients, then the details from coarse to fine, before and after shrinking.
+    thresholds_ : ndarray
+        The threshold of each level of detail.
+    sigma_ : float
+        The standard deviation of the noise, from the median size of the finest details.
+    df_ : int
+        The number of scaling coefficients and of details kept, at most N.
+
+    Examples
+    --------
+    >>> x = np.arange(1000)
+    >>> y = 5.0 * (x > 400) + np.random.default_rng(0).normal(0, 0.3, 1000)
+    >>> WaveletShrinkage().fit(x, y).predict([390, 410]).round().astype(int)
+    array([0, 5])
+    """
+
+    def __init__(
+        self,
+        wavelet: str = "sym8",
+        *,
+        threshold: str = "universal",
+        rule: str = "soft",
+        levels: int | None = None,
+        boundary: str = "reflect",
+    ) -> None:
+        self.wavelet = wavelet
+        self.threshold = threshold
+        self.rule = rule
+        self.levels = levels
+        self.boundary = boundary
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Transform the signal, shrink its details, and transform back."""
+        self._check_parameters()
+        x, target = self._training_xy(X, y)
+        require_distinct(x)
+        self._x, signal = _signal(x, target)
+        n, mode = len(signal), _MODES[self.boundary]
+        levels = max((n // _SCALING_FUNCTIONS).bit_length() - 1, 1)
+        if self.levels is not None:
+            check_count("levels", self.levels, 1, n.bit_length() - 1)
+            levels = self.levels
+
+        details: list[Floats] = []
+        for _ in range(levels):  # not wavedec, which warns about short signals
+            signal, detail = pywt.dwt(signal, self.wavelet, mode)
+            details.insert(0, detail)
+        self.sigma_ = float(np.median(np.abs(details[-1])) / MAD_OF_NORMAL)
+        if self.threshold == "sure":
+            self.thresholds_ = np.array([_sure(detail, self.sigma_) for detail in details])
+        else:
+            self.thresholds_ = np.full(levels, self.sigma_ * np.sqrt(2 * np.log(n)))
+        shrunk = [
+            detail - detail.clip(-t, t) if self.rule == "soft" else detail * (np.abs(detail) > t)
+            for detail, t in zip(details, self.thresholds_, strict=True)
+        ]
+        self.coefficients_, self.shrunk_ = [signal, *details], [signal, *shrunk]
+        self.df_ = min(len(signal) + sum(int(np.count_nonzero(kept)) for kept in shrunk), n)
+        self._denoised = pywt.waverec(self.shrunk_, self.wavelet, mode)[:n]
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """The denoised signal."""
+        return np.interp(self._new_x(X), self._x, self._denoised)
+
+    def _check_parameters(self) -> None:
+        check_choice("threshold", self.threshold, ("universal", "sure"))
+        check_choice("rule", self.rule, ("soft", "hard"))
+        check_choice("boundary", self.boundary, _MODES)
+        if (self.threshold, self.rule) == ("sure", "hard"):
+            raise ValueError("threshold='sure' estimates the risk of rule='soft', not of 'hard'.")
+        known = self.wavelet in pywt.wavelist(kind="discrete")
+        if not (known and pywt.Wavelet(self.wavelet).orthogonal):
+            raise ValueError(
+                "wavelet must name an orthogonal wavelet, such as 'haar', 'db4', 'sym8' or "
+                f"'coif3'; got {self.wavelet!r}."
+            )
+
+
+def _signal(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """The distinct x in order, and the mean of y at each."""
+    if (x[1:] > x[:-1]).all():
+        return x.copy(), y.copy()
+    distinct, group, counts = np.unique(x, return_inverse=True, return_counts=True)
+    return distinct, np.bincount(group, y) / counts
+
+
+def _sure(details: Floats, sigma: float) -> float:
+    """The size among ``details`` at which soft shrinkage has the least estimated risk."""
+    if sigma == 0:
+        return 0.0
+    sizes = np.sort(np.abs(details))
+    squares, n, zeroed = (sizes / sigma) ** 2, len(sizes), np.arange(1, len(sizes) + 1)
+    return float(sizes[np.argmin(squares.cumsum() + (n - zeroed) * squares - 2 * zeroed)])
