@@ -46,7 +46,7 @@ def load_corn(target: str = "moisture", instrument: str = "m5") -> Dataset:
         )
     if (target, instrument) == ("oil", "m5"):
         return load("corn_oil")
-    return _corn(*files_of("corn"), target, instrument)
+    return _corn(files_of("corn")[0], target, instrument)
 
 
 def _split(table: pd.DataFrame, target: str, notes: tuple[str, ...] = ()) -> Dataset:
@@ -61,7 +61,7 @@ def _from_arrays(X: Any, y: Any, target: str, columns: Any = None) -> Dataset:
 
 
 def _csv(path: Path, target: str, notes: tuple[str, ...] = (), sep: str = ",") -> Dataset:
-    return _split(pd.read_csv(path, sep=sep, float_precision="round_trip"), target, notes)
+    return _split(pd.read_csv(path, sep=sep), target, notes)
 
 
 def _nca_outliers(sample: Path, folds: Path) -> Dataset:

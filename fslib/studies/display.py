@@ -42,16 +42,14 @@ def show(
 
 def say(text: str, kind: Literal["result", "answer", "notice"] = "result") -> None:
     """Display a computed sentence. An answer or a notice stands out."""
-    body = escape(text) if kind == "result" else f"<strong>{escape(text)}</strong>"
-    publish(f'<p class="{kind} {_NO_MATHS}">{body}</p>', text)
+    publish(_paragraph(text, kind), text)
 
 
 def notice_missing(names: Sequence[str], instead: str) -> None:
     """If any data sets are missing, say so, what happens ``instead``, and how to get them."""
     if names:
         text = f"Data not available: {', '.join(names)}. {instead} {HOW_TO_GET}"
-        say(text, "notice")
-        publish(missing=list(names))
+        publish(_paragraph(text, "notice"), text, missing=list(names), notices=[text])
 
 
 def record(**metrics: Any) -> None:
@@ -91,6 +89,11 @@ def render(table: pd.DataFrame, digits: int | str | Mapping[str, int | str] = 3)
     head, body = html_row(lines[0], "th"), "".join(html_row(line, "td") for line in lines[1:])
     html = f'<table class="{_NO_MATHS}"><thead>{head}</thead><tbody>{body}</tbody></table>'
     return html, "\n".join(" | ".join(line) for line in lines)
+
+
+def _paragraph(text: str, kind: str) -> str:
+    body = escape(text) if kind == "result" else f"<strong>{escape(text)}</strong>"
+    return f'<p class="{kind} {_NO_MATHS}">{body}</p>'
 
 
 def _cell(value: Any, digits: int | str) -> str:

@@ -1,5 +1,6 @@
 """The notebooks that ship with the package."""
 
+import hashlib
 import json
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,8 +24,12 @@ class Notebook:
         return self.path.stem.lstrip("0123456789_")
 
     @property
+    def is_for_users_data(self) -> bool:
+        return "(file)" in self.parameter_source
+
+    @property
     def is_study(self) -> bool:
-        return self.path.parent == FOLDER and self.name != "overview"
+        return not self.is_for_users_data and self.name != "overview"
 
     @cached_property
     def document(self) -> dict[str, Any]:
@@ -40,6 +45,12 @@ class Notebook:
         return self.document["metadata"].get("fslib", {}).get("data", [])
 
     @property
+    def source_digest(self) -> str:
+        """Changes with the cells, but not with their outputs."""
+        cells = ["".join(cell["source"]) for cell in self.document["cells"]]
+        return hashlib.sha256(json.dumps(cells).encode()).hexdigest()[:16]
+
+    @property
     def parameter_source(self) -> str:
         cells = self.document["cells"]
         tagged = (cell for cell in cells if "parameters" in cell["metadata"].get("tags", ()))
@@ -53,7 +64,11 @@ def notebooks() -> list[Notebook]:
 
 
 def find(name: str) -> Notebook:
-    """A notebook by its name, with or without its number."""
+    """A notebook by its name, with or without its number, or an edited copy by its path."""
+    if name.endswith(".ipynb"):
+        if not Path(name).is_file():
+            raise Refusal(f"There is no file {name}. `fslib list` names the notebooks.")
+        return Notebook(Path(name))
     known = {notebook.name: notebook for notebook in notebooks()}
     wanted = Notebook(Path(name)).name
     if wanted not in known:

@@ -3,12 +3,13 @@
 Each line of the cell tagged ``parameters`` reads ``name: type = literal  # help``, with no second
 ``=``. The type is int, float, bool, str, or a list of int, float or str. The help may end in what
 is allowed: choices as ``{oil, protein}``, or an inclusive range as ``[0, 100]`` or ``[1, inf]``.
+Help that ends in ``(file)`` marks the path of an input file, which may be left empty.
 """
 
 import ast
 import math
 import re
-from collections.abc import Mapping, MutableMapping
+from collections.abc import Callable, Mapping, MutableMapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,8 +32,18 @@ class Parameter:
         return self.type.startswith("list[")
 
     @property
+    def is_file(self) -> bool:
+        return self.help.endswith("(file)")
+
+    @property
     def item_type(self) -> str:
         return self.type.removeprefix("list[").removesuffix("]")
+
+    @property
+    def example(self) -> str:
+        """The default, as one would type it on the command line."""
+        text = ",".join(map(str, self.default)) if self.is_list else str(self.default)
+        return f"{self.name}={text.lower() if self.type == 'bool' else text}"
 
     def convert(self, value: Any) -> Any:
         """A value, typed or as text, in the declared type and within the declared limits."""
@@ -45,9 +56,8 @@ class Parameter:
         return [self._item(item) for item in value]
 
     def _item(self, value: Any) -> Any:
-        readers = {"int": int, "float": _finite, "bool": _boolean, "str": str}
         try:
-            item = readers[self.item_type](str(value))
+            item = _READERS[self.item_type](str(value))
         except (ValueError, KeyError):
             raise Refusal(
                 f"{self.name} must be {_WANTED[self.item_type]}, not {value!r}. "
@@ -69,7 +79,10 @@ def declared(notebook: Notebook) -> dict[str, Parameter]:
     source = notebook.parameter_source
     parameters = {}
     for node in ast.parse(source).body:
-        assert isinstance(node, ast.AnnAssign) and node.value, "write name: type = literal"
+        if not (isinstance(node, ast.AnnAssign) and node.value):
+            raise Refusal(
+                f"In {notebook.path.name}, write {ast.unparse(node)!r} as name: type = value."
+            )
         name = ast.unparse(node.target)
         last_line = source.splitlines()[(node.end_lineno or node.lineno) - 1]
         parameters[name] = Parameter(
@@ -104,6 +117,19 @@ def check_parameters(name: str, namespace: MutableMapping[str, Any]) -> None:
         namespace[parameter.name] = parameter.convert(namespace[parameter.name])
 
 
+def assignments(words: list[str]) -> dict[str, str]:
+    """The ``key=value`` words of a command line."""
+    given: dict[str, str] = {}
+    for word in words:
+        key, equals, value = word.partition("=")
+        if not equals:
+            raise Refusal(f"Write {word!r} as key=value, in quotes if the value has spaces.")
+        if key in given:
+            raise Refusal(f"{key} is given twice.")
+        given[key] = value
+    return given
+
+
 def split_items(text: str) -> list[str]:
     """Split at the commas that stand outside quotes and brackets."""
     items = re.findall(r"""\s*("[^"]*"|'[^']*'|(?:\[[^\]]*\]|[^,])+)\s*(?:,|$)""", text)
@@ -118,3 +144,11 @@ def _finite(text: str) -> float:
 
 def _boolean(text: str) -> bool:
     return _BOOLEANS[text.lower()]
+
+
+_READERS: dict[str, Callable[[str], Any]] = {
+    "int": int,
+    "float": _finite,
+    "bool": _boolean,
+    "str": str,
+}

@@ -1,0 +1,3 @@
+from fslib.workbook.cli import main
+
+main()

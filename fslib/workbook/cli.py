@@ -1,0 +1,80 @@
+"""The ``fslib`` command. Each command imports what it needs, so that help comes at once."""
+
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fslib.workbook.catalog import find, notebooks
+from fslib.workbook.errors import Refusal, RunFailed
+from fslib.workbook.parameters import assignments, declared, resolve
+
+app = typer.Typer(
+    help="Reproduce five experiments on feature selection and robust regression, or run their "
+    "methods on your own data.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="A notebook, as `fslib list` names it.")]
+Settings = Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", show_default=False)]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
+
+
+@app.command("list")
+def list_notebooks(name: Annotated[str, typer.Argument(metavar="[NAME]")] = "") -> None:
+    """Show the notebooks and their parameters."""
+    for notebook in [find(name)] if name else notebooks():
+        print(f"{notebook.name}: {notebook.title}")
+        for parameter in declared(notebook).values():
+            print(f"    {parameter.example:<26} {parameter.help}")
+        print()
+
+
+@app.command()
+def run(name: Name, settings: Settings = None, out: Out = Path("result")) -> None:
+    """Run one notebook and write its report."""
+    notebook = find(name)
+    parameters = resolve(notebook, assignments(settings or []))
+
+    from fslib.workbook import runs
+
+    print(f"Report: {runs.run(notebook, parameters, out)}")
+
+
+@app.command()
+def reproduce(out: Out = Path("report")) -> None:
+    """Run every study and write the scoreboard of claims."""
+    from fslib.workbook import runs
+
+    print(f"Scoreboard: {runs.reproduce(out)}")
+
+
+@app.command()
+def fetch() -> None:
+    """Download every data set that is not here yet."""
+    from fslib.data.files import DOWNLOADS, DataUnavailable, locate
+
+    failed = 0
+    for file in DOWNLOADS:
+        try:
+            print(locate(file))
+        except DataUnavailable as error:
+            print(error, file=sys.stderr)
+            failed += 1
+    if failed:
+        raise RunFailed(f"{failed} of {len(DOWNLOADS)} files are missing.")
+
+
+def main() -> None:
+    """Exit with 2 if the request was refused, 1 if a run failed, and 130 if interrupted."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
+    try:
+        app(prog_name="fslib")
+    except (Refusal, RunFailed, OSError) as error:
+        print(f"fslib: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, Refusal) else 1)

@@ -1,0 +1,116 @@
+"""An output folder, in which fslib replaces its own files and no others."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from fslib.data.files import checksum
+from fslib.workbook.errors import Refusal
+
+_BOOKKEEPING = ".fslib"
+
+
+@dataclass(frozen=True)
+class OutputFolder:
+    """A ledger in the folder has its ``purpose`` and the checksums of what fslib wrote there."""
+
+    path: Path
+    purpose: str
+
+    @property
+    def _ledger(self) -> Path:
+        return self.path / _BOOKKEEPING / "ledger.json"
+
+    def _written(self) -> dict[str, list[str]]:
+        if not self._ledger.exists():
+            return {}
+        ledger = json.loads(self._ledger.read_bytes())
+        if ledger["purpose"] != self.purpose:
+            raise Refusal(
+                f"{self.path} holds the results of `fslib {ledger['purpose']}`. "
+                "Choose another folder with --out."
+            )
+        return ledger["files"]
+
+    def _is_foreign(self, name: str, written: Mapping[str, list[str]]) -> bool:
+        path = self.path / name
+        if not os.path.lexists(path):
+            return False
+        return not path.is_file() or checksum(path) not in written.get(name, ())
+
+    def check(self, *names: str) -> None:
+        """Refuse if writing these files, or those of the last run, would overwrite the user's."""
+        written = self._written()
+        for name in [*names, *written]:
+            if self._is_foreign(name, written):
+                how = "was changed after fslib wrote it" if name in written else "is not fslib's"
+                raise Refusal(
+                    f"{self.path / name} {how}, and would be overwritten. "
+                    "Move it, or choose another folder with --out."
+                )
+
+    def is_whole(self) -> bool:
+        """Whether every file that was written is still there."""
+        return all((self.path / name).is_file() for name in self._written())
+
+    @contextmanager
+    def claimed(self) -> Iterator["OutputFolder"]:
+        """Hold a new, empty or formerly used folder against other fslib processes."""
+        if self.path.exists() and not (self.path / _BOOKKEEPING).is_dir():
+            if not self.path.is_dir():
+                raise Refusal(f"{self.path} is a file. Give --out a folder.")
+            if any(not entry.name.startswith(".") for entry in self.path.iterdir()):
+                raise Refusal(
+                    f"{self.path} holds files that fslib did not write. "
+                    "Give --out a new or empty folder."
+                )
+        self.check()
+        (self.path / _BOOKKEEPING).mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.path / _BOOKKEEPING / "lock").acquire(blocking=False)
+        except Timeout:
+            raise Refusal(f"Another fslib command is writing to {self.path}.") from None
+        with lock:
+            yield self
+
+    def write(self, files: Mapping[str, bytes], *, keep_others: bool = False) -> None:
+        """Replace the last run's files, or with ``keep_others`` add to them.
+
+        All is on disk before anything is replaced, so a full disk costs no earlier result. The
+        last of ``files`` goes first and comes back last: while it is there, the set is whole.
+        """
+        self.check(*files)
+        staging = self.path / _BOOKKEEPING / "staging"
+        staging.mkdir(parents=True, exist_ok=True)
+        old = self._written()
+        new = {name: [hashlib.sha256(content).hexdigest()] for name, content in files.items()}
+        either = {name: old.get(name, []) + new.get(name, []) for name in old | new}
+        ledgers = {"during": either, "after": old | new if keep_others else new}
+        try:
+            for name, content in files.items():
+                _write_through(staging / name, content)
+            for stage, listed in ledgers.items():
+                ledger = {"purpose": self.purpose, "files": listed}
+                _write_through(staging / stage, json.dumps(ledger, indent=1).encode())
+            os.replace(staging / "during", self._ledger)
+            for name in [list(files)[-1], *(either.keys() - ledgers["after"].keys())]:
+                (self.path / name).unlink(missing_ok=True)
+            for name in files:
+                os.replace(staging / name, self.path / name)
+            os.replace(staging / "after", self._ledger)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+
+
+def _write_through(path: Path, content: bytes) -> None:
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())

@@ -1,0 +1,135 @@
+"""A checked request to run a notebook, and the files that come of it."""
+
+import hashlib
+import json
+import platform
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from fslib.data.files import DataUnavailable, checksum, files_of
+from fslib.workbook.catalog import PACKAGE, Notebook
+from fslib.workbook.errors import Refusal
+from fslib.workbook.parameters import declared, resolve
+from fslib.workbook.results import FORMAT, gather
+
+RESULTS = "results.json"
+
+
+@dataclass(frozen=True)
+class Job:
+    """``data`` has the SHA-256 of each published file by name, and of each input by parameter."""
+
+    notebook: Notebook
+    parameters: dict[str, Any]
+    data: dict[str, str]
+
+    @property
+    def name(self) -> str:
+        return self.notebook.name
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return _installed_versions() | {"notebook_source": self.notebook.source_digest}
+
+    @property
+    def changed(self) -> dict[str, Any]:
+        """The parameters that differ from their defaults."""
+        defaults = resolve(self.notebook, {})
+        return {name: value for name, value in self.parameters.items() if value != defaults[name]}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A finished run's files; or an error, with the partial notebook if one is worth keeping."""
+
+    files: dict[str, bytes] = field(default_factory=dict)
+    error: str = ""
+
+
+def plan(notebook: Notebook, given: Mapping[str, Any]) -> Job:
+    """Check the parameters, and fetch and fingerprint the data."""
+    parameters = resolve(notebook, given)
+    inputs = input_files(notebook, parameters)
+    for name, path in inputs.items():
+        if not path.is_file():
+            raise Refusal(f"{name}={parameters[name]}: there is no such file.")
+    files = {path.name: path for path in published_files(notebook)} | inputs
+    return Job(notebook, parameters, {name: _checksum(path) for name, path in files.items()})
+
+
+def input_files(notebook: Notebook, parameters: Mapping[str, Any]) -> dict[str, Path]:
+    names = [name for name, parameter in declared(notebook).items() if parameter.is_file]
+    return {name: Path(parameters[name]).expanduser() for name in names if parameters[name]}
+
+
+def published_files(notebook: Notebook) -> list[Path]:
+    return [path for name in notebook.data_sets for path in _files_if_available(name)]
+
+
+def perform(
+    job: Job,
+    *,
+    cores: int,
+    narrate: bool = False,
+    shipped: tuple[Path, dict[str, str]] | None = None,
+) -> Outcome:
+    """Run a job. ``shipped`` is a folder with copies of its files, and their paths by parameter."""
+    import nbformat  # these take a second to import, which a refusal should not wait for
+
+    from fslib.workbook.kernel import execute, failure
+    from fslib.workbook.pages import report
+
+    folder, paths = shipped or (None, {})
+    notebook = job.notebook
+    document = execute(notebook, job.changed | paths, cores=cores, narrate=narrate, folder=folder)
+    executed = nbformat.writes(document).encode() + b"\n"
+    if stopped := failure(document):
+        kind, message = stopped
+        if kind in ("TableError", "Refusal"):  # the cause lies in the input, not in a cell
+            return Outcome(error=message)
+        return Outcome({f"{job.name}.partial.ipynb": executed}, f"{kind}: {message}")
+    found = gather(document)
+    files = {f"{name}.csv": text.encode("utf-8-sig") for name, text in found.pop("tables").items()}
+    files[f"{job.name}.ipynb"] = executed
+    files["report.html"] = report(notebook, document, job.changed).encode()
+    results = {"format": FORMAT, "notebook": job.name, "parameters": job.parameters}
+    results |= {"data": job.data, "versions": job.versions} | found
+    files[RESULTS] = json.dumps(results, indent=1, ensure_ascii=False).encode() + b"\n"
+    return Outcome(files)
+
+
+@cache
+def _installed_versions() -> dict[str, str]:
+    """``fslib_source`` tells apart two installations from git that share a version number."""
+    source = hashlib.sha256()
+    for path in sorted(PACKAGE.rglob("*.py")):
+        source.update(path.read_text("utf-8").encode())
+    libraries = ("numpy", "scipy", "scikit-learn", "pandas", "numba", "papermill")
+    return {
+        "fslib": version("fslib-workbook"),
+        "fslib_source": source.hexdigest()[:16],
+        "python": platform.python_version(),
+    } | {name: version(name) for name in libraries}
+
+
+def _checksum(path: Path) -> str:
+    status = path.stat()
+    return _checksum_of_version(path.resolve(), status.st_size, status.st_mtime_ns)
+
+
+@cache
+def _checksum_of_version(path: Path, size: int, modified: int) -> str:
+    """A sweep plans many runs on the same files."""
+    return checksum(path)
+
+
+@cache
+def _files_if_available(name: str) -> list[Path]:
+    try:
+        return files_of(name)
+    except DataUnavailable:
+        return []

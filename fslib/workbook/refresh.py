@@ -1,0 +1,54 @@
+"""``make refresh``: re-execute a checkout's notebooks, and rewrite the README's scoreboard."""
+
+import re
+import sys
+from functools import partial
+
+import nbformat
+
+from fslib.data.files import HOW_TO_GET, missing
+from fslib.workbook.catalog import FOLDER, find, notebooks
+from fslib.workbook.kernel import execute, failure
+from fslib.workbook.pool import available_cores, side_by_side
+from fslib.workbook.results import gather, tally
+
+README = FOLDER.parent / "README.md"
+
+
+def short_scoreboard() -> str:
+    """A Markdown table of the verdicts stored in the notebooks."""
+    lines = ["| Study | Reproduced | Partly | Not reproduced |", "|---|--:|--:|--:|"]
+    for notebook in notebooks():
+        if notebook.is_study:
+            counts = tally(gather(notebook.document)["claims"])
+            lines.append(
+                f"| [{notebook.title}](notebooks/{notebook.path.name}) | {counts['reproduced']} "
+                f"| {counts['partly']} | {counts['not reproduced']} |"
+            )
+    return "\n".join(lines)
+
+
+def refresh(names: list[str]) -> None:
+    chosen = [find(name) for name in names] or notebooks()
+    if absent := missing(*{name for notebook in chosen for name in notebook.data_sets}):
+        sys.exit(f"The stored outputs need the data sets {', '.join(absent)}. {HOW_TO_GET}")
+    failed = 0
+    work = partial(execute, parameters={}, cores=1)
+    for position, document in side_by_side(work, chosen, available_cores()):
+        path = chosen[position].path
+        if stopped := failure(document):
+            failed += 1
+            print(f"{path.name} is left as it was. {': '.join(stopped)}", file=sys.stderr)
+            continue
+        fresh = path.with_suffix(".new")
+        nbformat.write(document, fresh)
+        fresh.replace(path)
+        print(f"{path.name}: done", file=sys.stderr)
+    between_markers = r"(?s)(?<=<!-- scoreboard -->\n).*(?=<!-- /scoreboard -->)"
+    text = re.sub(between_markers, lambda _: short_scoreboard() + "\n", README.read_text("utf-8"))
+    README.write_text(text, "utf-8")
+    sys.exit(bool(failed))
+
+
+if __name__ == "__main__":
+    refresh(sys.argv[1:])

@@ -1,0 +1,86 @@
+"""``fslib run`` and ``fslib reproduce``: from jobs to folders of results."""
+
+import json
+import sys
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from fslib.workbook.catalog import Notebook, notebooks
+from fslib.workbook.errors import RunFailed
+from fslib.workbook.folder import OutputFolder
+from fslib.workbook.job import RESULTS, Job, Outcome, perform, plan
+from fslib.workbook.pool import available_cores, side_by_side
+
+# Each notebook needs under 1 GB, and `reproduce` promises to stay within two.
+_STUDIES_AT_ONCE = 2
+
+
+def run(notebook: Notebook, given: Mapping[str, Any], out: Path) -> Path:
+    """Run one notebook, and return the path of its report."""
+    job = plan(notebook, given)
+    with run_folder(out, job).claimed() as folder:
+        work = partial(perform, cores=available_cores(), narrate=True)
+        ((_, outcome),) = side_by_side(work, [job], 1)
+        if error := store(outcome, folder):
+            raise RunFailed(error)
+    return out / "report.html"
+
+
+def reproduce(out: Path) -> Path:
+    """Run the overview and every study, and return the path of the scoreboard."""
+    with OutputFolder(out, "reproduce").claimed() as top:
+        jobs = [plan(each, {}) for each in notebooks() if not each.is_for_users_data]
+        folders = [run_folder(out / job.name, job) for job in jobs]
+        for folder in folders:
+            folder.check(RESULTS, "report.html")
+        at_once = min(_STUDIES_AT_ONCE, available_cores())
+        print(f"Running {len(jobs)} notebooks, {at_once} at a time.", file=sys.stderr)
+        work = partial(perform, cores=available_cores() // at_once)
+        errors = store_all(side_by_side(work, jobs, at_once), folders)
+
+        from fslib.workbook.pages import scoreboard
+
+        studies = [
+            (job.notebook, {} if error else read_results(folder), error)
+            for job, folder, error in zip(jobs, folders, errors, strict=True)
+            if job.notebook.is_study
+        ]
+        top.write({"index.html": scoreboard(studies).encode()})
+    if failed := [job.name for job, error in zip(jobs, errors, strict=True) if error]:
+        raise RunFailed(f"{', '.join(failed)} failed. The rest is in {out / 'index.html'}")
+    return out / "index.html"
+
+
+def run_folder(path: Path, job: Job) -> OutputFolder:
+    return OutputFolder(path, f"run {job.name}")
+
+
+def read_results(folder: OutputFolder) -> dict[str, Any]:
+    return json.loads((folder.path / RESULTS).read_bytes())
+
+
+def store(outcome: Outcome, folder: OutputFolder) -> str:
+    """Save an outcome and return its error, if any. A failure leaves earlier results alone."""
+    if outcome.files:
+        folder.write(outcome.files, keep_others=bool(outcome.error))
+    if outcome.error and outcome.files:
+        return f"{outcome.error}\nThe partial notebook is {folder.path / next(iter(outcome.files))}"
+    return outcome.error
+
+
+def store_all(
+    outcomes: Generator[tuple[int, Outcome], None, None], folders: Sequence[OutputFolder]
+) -> list[str]:
+    """Save each outcome as it arrives, with a line of progress. Returns each folder's error."""
+    errors = [""] * len(folders)
+    with closing(outcomes):
+        for count, (position, outcome) in enumerate(outcomes, 1):
+            errors[position] = error = store(outcome, folders[position])
+            state = f"failed. {error}" if error else "done"
+            print(
+                f"[{count}/{len(folders)}] {folders[position].path.name}: {state}", file=sys.stderr
+            )
+    return errors

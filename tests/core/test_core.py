@@ -1,0 +1,58 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from fslib.core import progress
+from fslib.core.checks import check_count, check_number, require_finite
+from fslib.core.parallel import parallel_map
+from fslib.core.ranking import ranks, top_mask
+from fslib.core.scaling import mean_and_scale, median_and_scale
+from fslib.core.spreadsheet import csv_text
+
+
+@pytest.mark.parametrize("container", [np.array, sparse.csr_array])
+def test_a_missing_value_is_named_by_column_and_row(container):
+    with pytest.raises(ValueError, match="NaN in column 'ldl', row 1"):
+        require_finite(container([[1.0, 2.0], [3.0, np.nan]]), ["age", "ldl"])
+
+
+@pytest.mark.parametrize("check", [check_count, check_number])
+@pytest.mark.parametrize("value", [np.nan, np.inf, -1, "3", True, None])
+def test_parameters_must_be_real_numbers_in_range(check, value):
+    with pytest.raises(ValueError, match="alpha must be"):
+        check("alpha", value)
+
+
+def test_ties_go_to_the_lower_index_and_nan_comes_last():
+    merit = np.array([np.nan, 1, 5, 5])
+    assert ranks(merit).tolist() == [4, 3, 1, 2]
+    assert top_mask(merit, 1).tolist() == [False, False, True, False]
+
+
+def test_a_constant_column_scales_to_exactly_zero():
+    X = np.column_stack([np.full(7, 0.1), 1e-20 * np.arange(7)])
+    mean, scale = mean_and_scale(X)
+    np.testing.assert_allclose(((X - mean) / scale).std(axis=0, ddof=1), [0, 1])
+
+
+def test_the_robust_scale_ignores_a_gross_value_among_ties():
+    assert median_and_scale(np.array([0, 0, 0, 0, 0, 1, 1e12])) == (0, pytest.approx(1.4826, 1e-4))
+
+
+def test_only_the_outermost_loop_shows_a_bar(monkeypatch, capsys):
+    monkeypatch.setenv("FSLIB_PROGRESS", "1")
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
+    totals = parallel_map(lambda n: sum(progress.progress(range(n), "inner")), [3, 4], 2, "outer")
+    bars = capsys.readouterr().err
+    assert totals == [3, 6]
+    assert "outer" in bars
+    assert "inner" not in bars
+
+
+def test_formulas_are_exported_as_text_and_numbers_as_numbers():
+    table = pd.DataFrame({"=1+1": ["@a", "-5", " +b"], "value": [-1.5, 1 / 3, 2]})
+    back = pd.read_csv(io.StringIO(csv_text(table)))
+    assert back.to_dict("list") == {"'=1+1": ["'@a", "-5", "' +b"], "value": [-1.5, 1 / 3, 2]}

@@ -1,0 +1,36 @@
+"""What nbval cannot see: that the committed notebooks were executed, and are in shape."""
+
+import pytest
+
+from fslib.data.files import FILES_OF
+from fslib.workbook.catalog import notebooks
+from fslib.workbook.refresh import README, short_scoreboard
+from fslib.workbook.results import gather
+
+STUDIES = [notebook for notebook in notebooks() if notebook.is_study]
+
+
+def code_cells(notebook):
+    return [cell for cell in notebook.document["cells"] if cell["cell_type"] == "code"]
+
+
+@pytest.mark.parametrize("notebook", notebooks(), ids=lambda notebook: notebook.name)
+def test_every_cell_ran_in_order_without_warnings(notebook):
+    cells = code_cells(notebook)
+    assert [cell["execution_count"] for cell in cells] == list(range(1, len(cells) + 1))
+    outputs = [output for cell in cells for output in cell["outputs"]]
+    assert not [out for out in outputs if out.get("name") == "stderr" or "ename" in out]
+    assert set(notebook.data_sets) <= set(FILES_OF)
+
+
+@pytest.mark.parametrize("notebook", STUDIES, ids=lambda notebook: notebook.name)
+def test_every_claim_has_a_verdict_that_nbval_checks(notebook):
+    (cell,) = [cell for cell in code_cells(notebook) if gather({"cells": [cell]})["claims"]]
+    assert "NBVAL" not in "".join(cell["source"])
+    claims = gather(notebook.document)["claims"]
+    assert len({claim["id"] for claim in claims}) == len(claims)
+    assert "not run" not in {claim["verdict"] for claim in claims}
+
+
+def test_the_readme_shows_the_stored_verdicts():
+    assert short_scoreboard() in README.read_text("utf-8")

@@ -1,0 +1,65 @@
+import subprocess
+import sys
+
+import nbformat
+import pytest
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
+PARAMETERS = """\
+seed: int = 1  # of the draws [0, inf]
+crop: str = "corn"  # what is grown {corn, wheat}
+label: str = "plain"  # any text
+levels: list[float] = [0.1, 0.2]  # shares [0, 1]
+fail: bool = False  # stop with an error
+gate: str = ""  # from seed 3 on, note the process here and wait while this folder has a file `shut`
+"""
+
+BODY = """\
+import os, pathlib, time
+if gate and seed >= 3:
+    pathlib.Path(gate, f"{seed}-{os.getpid()}.pid").touch()
+    while pathlib.Path(gate, "shut").exists():
+        time.sleep(0.05)
+if fail or label == "fail":
+    raise ZeroDivisionError("no harvest")
+claim = dict(id="odd", statement=label, published="odd", rule="odd", measured=str(seed))
+claim["verdict"] = "reproduced" if seed % 2 else "not reproduced"
+results = dict(metrics=dict(square=seed**2, label=label), tables=dict(crop=crop), claims=[claim])
+display({"text/plain": f"{seed**2}"}, raw=True, metadata={"fslib": results})
+"""
+
+
+@pytest.fixture
+def write_notebook(tmp_path):
+    def write(name, parameters, *code):
+        cells = [new_markdown_cell("# A toy\n\nIts square is $x^2$.")]
+        cells += [new_code_cell(parameters, metadata={"tags": ["parameters"]})]
+        cells += [new_code_cell(source) for source in code]
+        for number, cell in enumerate(cells):
+            cell.id = f"cell-{number}"
+        spec = {"name": "python3", "display_name": "Python 3", "language": "python"}
+        nbformat.write(new_notebook(cells=cells, metadata={"kernelspec": spec}), tmp_path / name)
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def toy(write_notebook):
+    """A notebook that imports nothing heavy, so that it runs in a second."""
+    return write_notebook("toy.ipynb", PARAMETERS, BODY)
+
+
+@pytest.fixture
+def command():
+    return lambda *words: [sys.executable, "-m", "fslib", *map(str, words)]
+
+
+@pytest.fixture
+def fslib(command, tmp_path):
+    def run(*words, **options):
+        return subprocess.run(
+            command(*words), capture_output=True, text=True, cwd=tmp_path, timeout=240, **options
+        )
+
+    return run

@@ -1,0 +1,73 @@
+import errno
+import os
+
+import pytest
+
+from fslib.workbook.errors import Refusal
+from fslib.workbook.folder import OutputFolder
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.path.iterdir() if path.is_file()}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    folder = OutputFolder(tmp_path / "out", "run toy")
+    folder.write({"old.csv": b"1", "results.json": b"2"})
+    return folder
+
+
+def test_a_new_run_replaces_the_old_one_and_keeps_the_users_files(folder):
+    (folder.path / "notes.txt").write_bytes(b"mine")
+    folder.write({"new.csv": b"3", "results.json": b"4"})
+    assert contents(folder) == {"notes.txt": b"mine", "new.csv": b"3", "results.json": b"4"}
+
+
+@pytest.mark.parametrize("name", ["old.csv", "new.csv"])
+def test_edited_and_foreign_files_are_never_overwritten(folder, name):
+    (folder.path / name).write_bytes(b"mine")
+    before = contents(folder)
+    with pytest.raises(Refusal, match=name):
+        folder.write({"new.csv": b"3", "results.json": b"4"})
+    assert contents(folder) == before
+
+
+def test_folders_in_other_use_are_refused(folder, tmp_path):
+    for other, message in [
+        (OutputFolder(tmp_path, "run toy"), "did not write"),
+        (OutputFolder(folder.path, "reproduce"), "fslib run toy"),
+        (OutputFolder(folder.path / "old.csv", "run toy"), "is a file"),
+    ]:
+        with pytest.raises(Refusal, match=message), other.claimed():
+            pass
+    with folder.claimed(), pytest.raises(Refusal, match="Another fslib"), folder.claimed():
+        pass
+
+
+def test_a_full_disk_costs_no_earlier_result(folder, monkeypatch):
+    def no_space(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", no_space)
+    with pytest.raises(OSError, match="No space"):
+        folder.write({"old.csv": b"3", "results.json": b"4"})
+    assert contents(folder) == {"old.csv": b"1", "results.json": b"2"}
+
+
+@pytest.mark.parametrize("moves", range(4))
+def test_a_write_that_is_cut_off_never_looks_whole_and_can_be_repeated(folder, monkeypatch, moves):
+    new = {"old.csv": b"3", "results.json": b"4"}
+    old, replace, allowed = contents(folder), os.replace, iter(range(moves))
+
+    def cut_off(source, target):
+        if next(allowed, None) is None:
+            raise KeyboardInterrupt
+        replace(source, target)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(os, "replace", cut_off)
+        folder.write(new)
+    assert contents(folder) in (old, new) or not folder.is_whole()
+    folder.write(new)
+    assert contents(folder) == new
