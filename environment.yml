@@ -1,0 +1,38 @@
+# conda env create -f environment.yml && conda activate fslib && make test VENV=
+name: fslib
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - charset-normalizer
+  - distributed
+  - filelock
+  - hypothesis
+  - ipykernel
+  - jinja2
+  - joblib
+  - jupyterlab
+  - lazy-loader
+  - make
+  - matplotlib-base
+  - mpmath
+  - nbconvert-core
+  - nbval
+  - numba>=0.61
+  - numpy>=2.0
+  - openpyxl
+  - pandas>=2.2
+  - papermill>=2.6
+  - pip
+  - pooch
+  - pytest
+  - pytest-xdist
+  - python-calamine
+  - pywavelets
+  - scikit-learn>=1.8
+  - scipy>=1.14
+  - tqdm
+  - typer
+  - pip:
+      - --editable .[test]
