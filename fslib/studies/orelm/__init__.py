@@ -1,0 +1,1 @@
+"""Zhang and Luo (2015): the outlier-robust extreme learning machine."""
