@@ -4,7 +4,6 @@ import json
 import os
 import sys
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -76,7 +75,7 @@ def execute(
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             await super().start_kernel(**options, env=environment, cwd=folder)
 
-    with suppress(DeadKernelError):  # leaves a cell without its count, which `failure` reports
+    try:
         papermill_engines.execute_notebook_with_engine(
             None,
             nb=document,
@@ -87,6 +86,11 @@ def execute(
             on_cell_start=_announce if narrate else None,
             start_timeout=300,
         )
+    except DeadKernelError:
+        cause = "the kernel was stopped, perhaps for lack of memory"
+        error = nbformat.v4.new_output("error", ename="DeadKernelError", evalue=cause, traceback=[])
+        started = [cell for cell in document.cells if cell.metadata.papermill.start_time]
+        started[-1].setdefault("outputs", []).append(error)
     return _without_traces_of_the_run(document)
 
 
@@ -96,8 +100,6 @@ def failure(document: NotebookNode) -> tuple[str, str] | None:
         for output in cell.get("outputs", ()):
             if output.output_type == "error":
                 return output.ename, output.evalue
-        if cell.cell_type == "code" and cell.source.strip() and cell.execution_count is None:
-            return "DeadKernelError", "the kernel was stopped, perhaps for lack of memory"
     return None
 
 
@@ -112,11 +114,9 @@ def _without_traces_of_the_run(document: NotebookNode) -> NotebookNode:
     document.metadata.language_info = {"name": "python"}
     for cell in document.cells:
         tags = cell.metadata.get("tags")
-        finished = cell.metadata.get("papermill", {}).get("status") in ("completed", "failed")
         cell.metadata = {"tags": tags} if tags else {}
         if tags == ["injected-parameters"]:
             cell.id = "injected-parameters"
         if cell.cell_type == "code":
-            cell.execution_count = cell.execution_count if finished else None
             cell.outputs = [out for out in cell.outputs if "\r" not in out.get("text", "")]
     return document
