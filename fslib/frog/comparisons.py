@@ -1,0 +1,230 @@
+"""The selectors that Random Frog is usually compared with: iPLS, CARS and MC-UVE."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from fslib.core.arrays import Floats, Ints
+from fslib.core.checks import check_choice, check_count, check_number
+from fslib.core.parallel import parallel_map
+from fslib.core.ranking import best_first, ranks
+from fslib.frog.calibration import Calibration
+from fslib.frog.pls import PLSSelector
+from fslib.frog.splits import group_codes
+
+_DRAWS_PER_JOB = 50
+
+
+class IntervalPLS(PLSSelector):
+    """Cut the axis into blocks and keep those that predict best (iPLS; Nørgaard and others, 2000).
+
+    Parameters
+    ----------
+    n_intervals_to_select : int or None, default=None
+        Blocks are added one at a time, the most helpful first. 1 is the classical iPLS; None
+        stops when RMSECV no longer falls.
+    n_intervals : int, default=20
+        The number of blocks. The first ones take the channels left over.
+    max_components, cv, standardize : default=10, 5 and "auto"
+        As in `PLSCV`, whose attributes describe the final model.
+
+    Attributes
+    ----------
+    intervals_ : ndarray of shape (n_intervals, 2)
+        Each block's first channel, and the one after its last.
+    interval_rmsecv_ : ndarray of shape (n_intervals,)
+        The error of each block alone.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(50, 40))
+    >>> IntervalPLS().fit(X, X[:, 7] - X[:, 30]).get_support(indices=True).tolist()
+    [6, 7, 30, 31]
+    """
+
+    def __init__(
+        self,
+        n_intervals_to_select: int | None = None,
+        *,
+        n_intervals: int = 20,
+        max_components: int = 10,
+        cv: Any = 5,
+        standardize: bool | str = "auto",
+    ) -> None:
+        super().__init__(max_components, cv=cv, standardize=standardize)
+        self.n_intervals_to_select = n_intervals_to_select
+        self.n_intervals = n_intervals
+
+    def _select(self, data: Calibration) -> Ints:
+        wanted = self.n_intervals_to_select
+        check_count("n_intervals", self.n_intervals)
+        if wanted is not None:
+            check_count("n_intervals_to_select", wanted, high=self.n_intervals)
+        blocks = np.array_split(data.channels, min(self.n_intervals, data.n_channels))
+        self.intervals_ = np.array([(block[0], block[-1] + 1) for block in blocks])
+        self.interval_rmsecv_ = data.scores(blocks)
+
+        useful = np.array([data.varies[block].any() for block in blocks])
+        blocks = [block for block, keep in zip(blocks, useful, strict=True) if keep]
+        errors = self.interval_rmsecv_[useful]
+        chosen, error = blocks.pop(errors.argmin()), errors.min()
+        for _ in range(len(blocks) if wanted is None else min(wanted - 1, len(blocks))):
+            errors = data.scores([np.r_[chosen, block] for block in blocks])
+            if wanted is None and errors.min() >= error:
+                break
+            chosen, error = np.r_[chosen, blocks.pop(errors.argmin())], errors.min()
+        return chosen
+
+
+class CARS(PLSSelector):
+    """Competitive adaptive reweighted sampling (Li, Liang, Xu and Cao, 2009).
+
+    Each step refits PLS and keeps an exponentially falling number of the largest coefficients,
+    down to two. The step with the lowest RMSECV is selected.
+
+    Parameters
+    ----------
+    n_steps : int, default=50
+        N, the number of subsets.
+    resample : bool, default=False
+        True is the paper's version: each fit sees a random 90% of the samples, and the survivors
+        are drawn in proportion to their coefficients. False is libPLS 1.98's, with no randomness.
+    max_components, cv, standardize : default=10, 5 and "auto"
+        As in `PLSCV`, whose attributes describe the final model.
+    random_state : int, RandomState or None, default=None
+        Seeds the resampling.
+
+    Attributes
+    ----------
+    sizes_, size_rmsecv_ : ndarray of shape (n_steps,)
+        The number of channels at each step, and their error.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(50, 40))
+    >>> CARS().fit(X, X[:, 7] - X[:, 30]).get_support(indices=True).tolist()
+    [7, 30]
+    """
+
+    def __init__(
+        self,
+        n_steps: int = 50,
+        *,
+        resample: bool = False,
+        max_components: int = 10,
+        cv: Any = 5,
+        standardize: bool | str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(max_components, cv=cv, standardize=standardize)
+        self.n_steps = n_steps
+        self.resample = resample
+        self.random_state = random_state
+
+    def _select(self, data: Calibration) -> Ints:
+        check_count("n_steps", self.n_steps, 2)
+        check_choice("resample", self.resample, (True, False))
+        random = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        codes = group_codes(data.groups, data.n_rows)
+        subsets = [np.flatnonzero(data.varies)]
+        p = len(subsets[0])
+        for size in np.geomspace(p, min(2, p), self.n_steps)[1:]:
+            rows = _random_rows(codes, 0.9, random) if self.resample else None
+            merit = np.abs(data.coefficients(subsets[-1], rows))
+            kept = best_first(merit)[: int(size + 0.5)]
+            if self.resample and merit.any():
+                kept = kept[random.multinomial(p, merit[kept] / merit[kept].sum()) > 0]
+            subsets.append(subsets[-1][np.sort(kept)])
+        self.sizes_ = np.array([len(subset) for subset in subsets])
+        self.size_rmsecv_ = data.scores(subsets)
+        return subsets[::-1][self.size_rmsecv_[::-1].argmin()]  # of equals, the smallest
+
+
+class MCUVE(PLSSelector):
+    """Monte Carlo uninformative variable elimination (Cai, Li and Shao, 2008).
+
+    Channels are ranked by how steady their PLS coefficient is over random subsamples.
+
+    Parameters
+    ----------
+    n_features_to_select : int or None, default=None
+        None chooses by cross-validation.
+    n_draws : int, default=1000
+        N, the number of subsamples.
+    train_fraction : float, default=0.75
+        The share of the samples, or of their groups, in each.
+    max_components, cv, standardize : default=10, 10 and "auto"
+        As in `PLSCV`, whose attributes describe the final model.
+    n_jobs : int or None, default=None
+        Threads for the subsamples. Results do not depend on it.
+    random_state : int, RandomState or None, default=None
+        Seeds the subsamples.
+
+    Attributes
+    ----------
+    reliability_ : ndarray of shape (n_features,)
+        Each coefficient's mean over its standard deviation.
+    ranking_ : ndarray of shape (n_features,)
+        1 has the largest absolute reliability.
+    sizes_, size_rmsecv_ : ndarray
+        The numbers of leading channels that were tried, and their errors.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(50, 40))
+    >>> MCUVE(random_state=0).fit(X, X[:, 7] - X[:, 30]).get_support(indices=True).tolist()
+    [7, 30]
+    """
+
+    def __init__(
+        self,
+        n_features_to_select: int | None = None,
+        *,
+        n_draws: int = 1000,
+        train_fraction: float = 0.75,
+        max_components: int = 10,
+        cv: Any = 10,
+        standardize: bool | str = "auto",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(max_components, cv=cv, standardize=standardize)
+        self.n_features_to_select = n_features_to_select
+        self.n_draws = n_draws
+        self.train_fraction = train_fraction
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _select(self, data: Calibration) -> Ints:
+        check_count("n_draws", self.n_draws, 2)
+        check_number("train_fraction", self.train_fraction, 0, 1, above=True)
+        if self.n_features_to_select is not None:
+            check_count("n_features_to_select", self.n_features_to_select)
+        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_draws)
+        jobs = np.split(seeds, range(_DRAWS_PER_JOB, self.n_draws, _DRAWS_PER_JOB))
+        centre = data.coefficients(data.channels)  # sums of squares about it do not cancel
+        run = partial(_sums_of_deviations, data, centre, self.train_fraction)
+        total, squares = np.sum(parallel_map(run, jobs, self.n_jobs, "Subsamples"), axis=0)
+        mean = centre + total / self.n_draws
+        variance = (squares - total**2 / self.n_draws) / (self.n_draws - 1)
+        # A spread at the level of rounding, as in an exact fit, says nothing about a channel.
+        self.reliability_ = mean / np.sqrt(variance + ((1e-12 * np.abs(mean).max()) ** 2 or 1.0))
+        self.ranking_ = ranks(np.abs(self.reliability_))
+        ranked = np.argsort(self.ranking_)
+        return self._keep_best(data, ranked[data.varies[ranked]], self.n_features_to_select)
+
+
+def _sums_of_deviations(data: Calibration, centre: Floats, share: float, seeds: Ints) -> Floats:
+    random, codes = np.random.default_rng(seeds), group_codes(data.groups, data.n_rows)
+    draws = [data.coefficients(data.channels, _random_rows(codes, share, random)) for _ in seeds]
+    deviations = np.array(draws) - centre
+    return np.array([deviations.sum(axis=0), (deviations**2).sum(axis=0)])
+
+
+def _random_rows(codes: Ints, share: float, random: np.random.Generator) -> Ints:
+    """The rows of a random share of the groups: at least one group, and never all."""
+    n_groups = codes.max() + 1
+    count = min(max(round(share * n_groups), 1), n_groups - 1)
+    return np.flatnonzero(random.permutation(n_groups)[codes] < count)

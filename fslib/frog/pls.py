@@ -1,0 +1,123 @@
+"""Cross-validated PLS, and the base of the selectors that end in one."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from fslib.core.arrays import Bools, Floats, Ints
+from fslib.core.checks import check_choice, check_count, new_inputs, require_varying, training_data
+from fslib.frog import kernels
+from fslib.frog.calibration import Calibration
+
+
+class PLSCV(RegressorMixin, BaseEstimator):
+    """Partial least squares for one target, with the components chosen by cross-validation.
+
+    Parameters
+    ----------
+    max_components : int, default=20
+        A, the most components to try. Fits also stop at the rank of their rows.
+    cv : int, splitter or iterable of splits, default=10
+        A number deals the samples, or their groups, into that many folds in order of y.
+    standardize : bool or "auto", default="auto"
+        Whether to autoscale X as well as centre it. "auto" does so if the columns' standard
+        deviations differ more than 30-fold and scaling raises RMSECV by at most 5%.
+
+    Attributes
+    ----------
+    coef_, intercept_ : ndarray of shape (n_features,), float
+        In the original units: ``X @ coef_ + intercept_`` is the prediction.
+    rmsecv_ : ndarray
+        The cross-validated error with 1, 2, ... components.
+    n_components_ : int
+        Where ``rmsecv_`` is lowest.
+    vip_, selectivity_ratio_ : ndarray of shape (n_features,)
+        Two measures of each channel's part in the model.
+    standardize_ : bool
+        Whether X was autoscaled.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(40, 3))
+    >>> PLSCV().fit(X, X @ [1, 2, 3]).coef_.round(6).tolist()
+    [1.0, 2.0, 3.0]
+    """
+
+    def __init__(
+        self, max_components: int = 20, *, cv: Any = 10, standardize: bool | str = "auto"
+    ) -> None:
+        self.max_components = max_components
+        self.cv = cv
+        self.standardize = standardize
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Fit the model. Rows with the same label in ``groups`` stay together in every split."""
+        check_count("max_components", self.max_components)
+        check_choice("standardize", self.standardize, (True, False, "auto"))
+        X, y = training_data(self, X, y, min_rows=3)
+        require_varying(y)
+        data = Calibration(X, y, groups, self.cv, self.max_components, self.standardize)
+        channels = self._choose_channels(data)
+
+        self.standardize_ = data.standardize
+        self.rmsecv_ = data.rmsecv(channels)
+        self.n_components_ = int(self.rmsecv_.argmin()) + 1
+        block, factors = data.block(channels)
+        path, weights, steps = kernels.pls(block, False, self.n_components_)
+        explained = steps @ weights[:, : len(channels)] ** 2
+        self.coef_, self.vip_, self.selectivity_ratio_ = np.zeros((3, data.n_channels))
+        self.coef_[channels] = path[-1, : len(channels)] * factors
+        self.intercept_ = float(y.mean() - X.mean(axis=0) @ self.coef_)
+        self.vip_[channels] = np.sqrt(len(channels) * explained / (explained.sum() or 1.0))
+        self.selectivity_ratio_[channels] = kernels.selectivity_ratio(block, False, path)
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """Predict from all the columns seen in ``fit``."""
+        return new_inputs(self, X) @ self.coef_ + self.intercept_
+
+    def _choose_channels(self, data: Calibration) -> Ints:
+        return data.channels
+
+
+class PLSSelector(SelectorMixin, PLSCV):
+    """Chooses channels in ``_select``, then is a ``PLSCV`` on them. Constant ones are left out."""
+
+    def _select(self, data: Calibration) -> Ints:
+        raise NotImplementedError
+
+    def _choose_channels(self, data: Calibration) -> Ints:
+        self.support_ = np.isin(data.channels, self._select(data)) & data.varies
+        if not self.support_.any():
+            raise ValueError("The search met only constant columns. Drop them, or search longer.")
+        return np.flatnonzero(self.support_)
+
+    def _get_support_mask(self) -> Bools:
+        check_is_fitted(self)
+        return self.support_
+
+    def _keep_best(
+        self, data: Calibration, ranked: Ints, count: int | None, width: int = 1
+    ) -> Ints:
+        """The channels of the first ``count`` items, or of the number with the lowest RMSECV."""
+        if count is None:
+            # Every count up to 13, then steps of 15%: about eight fits on all the items.
+            steps = 1.15 ** np.arange(np.log(len(ranked)) / np.log(1.15))
+            counts = np.unique(np.r_[1:14, steps.round(), len(ranked)].clip(max=len(ranked)))
+        else:
+            if count > len(ranked):
+                warnings.warn(
+                    f"{count} were asked for, but only {len(ranked)} were visited and are not "
+                    "constant. Those are selected.",
+                    stacklevel=5,
+                )
+            counts = np.array([min(count, len(ranked))])
+        self.sizes_ = counts.astype(np.intp)
+        subsets = [np.unique(ranked[:size, None] + np.arange(width)) for size in self.sizes_]
+        self.size_rmsecv_ = data.scores(subsets)
+        return subsets[self.size_rmsecv_.argmin()]

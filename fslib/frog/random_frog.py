@@ -1,0 +1,225 @@
+"""Random Frog, on single channels and on windows of them."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from fslib.core.arrays import Ints
+from fslib.core.checks import check_choice, check_count, check_number
+from fslib.core.parallel import parallel_map
+from fslib.core.ranking import best_first, ranks
+from fslib.frog.calibration import Calibration
+from fslib.frog.chains import run_chain, split_rhat
+from fslib.frog.kernels import Rules
+from fslib.frog.pls import PLSSelector
+from fslib.frog.splits import make_splits
+
+
+class RandomFrog(PLSSelector):
+    """Select the channels that a random walk over subsets holds most (Li, Xu and Liang, 2012).
+
+    Each step proposes a larger or smaller subset, guided by a PLS fit, and accepts it if it
+    cross-validates better, or now and then if it does not. The fitted object is both a selector
+    and a PLS model on the selected channels.
+
+    Parameters
+    ----------
+    n_features_to_select : int or None, default=None
+        None chooses by cross-validation. A channel that was never visited is never selected.
+    n_iter : int, default=10000
+        N, the steps in each chain.
+    n_initial : int, default=2
+        Q, the size of the first subset; at least 2 are used.
+    size_spread : float, default=0.3
+        Theta, the standard deviation of the proposed size, as a share of the current size.
+    oversampling : float, default=3
+        Omega, the channels drawn for each one that a growing step adds.
+    accept_worse : float, default=0.1
+        Eta, the highest chance of accepting a worse subset.
+    max_components : int, default=10
+        A, the most PLS components.
+    criterion : {"coefficient", "selectivity_ratio"}, default="coefficient"
+        What makes a channel important within a step.
+    n_chains : int, default=8
+        Independent chains, whose visits are pooled.
+    chain_cv, cv : int, splitter or iterable of splits, default=3 and 10
+        The folds that score a step, and those that choose the final channels and components.
+    standardize : bool or "auto", default="auto"
+        As in `PLSCV`.
+    n_jobs : int or None, default=None
+        Chains to run at once. Results do not depend on it.
+    random_state : int, RandomState or None, default=None
+        Seeds the chains.
+
+    Attributes
+    ----------
+    probability_, probability_se_ : ndarray of shape (n_features,)
+        The share of steps that held each channel, and its standard error between chains (NaN
+        for one chain).
+    rhat_ : ndarray of shape (n_features,)
+        Split R-hat. Above about 1.1, the chains still disagree about that channel.
+    ranking_ : ndarray of shape (n_features,)
+        1 is the most visited. Ties go to the lower index.
+    size_trace_, rmsecv_trace_ : ndarray of shape (n_chains, n_iter)
+        The size and the score of the subset held after each step.
+    sizes_, size_rmsecv_ : ndarray
+        The numbers of leading channels that were tried, and their errors.
+    coef_, intercept_, rmsecv_, n_components_, vip_, selectivity_ratio_
+        As in `PLSCV`, with 0 for the channels left out. ``rmsecv_`` is optimistic, because the
+        same rows chose the channels: report `nested_error` instead.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(50, 40))
+    >>> frog = RandomFrog(2, n_iter=500, random_state=0).fit(X, X[:, 7] - X[:, 30])
+    >>> frog.get_support(indices=True).tolist()
+    [7, 30]
+    """
+
+    def __init__(
+        self,
+        n_features_to_select: int | None = None,
+        *,
+        n_iter: int = 10_000,
+        n_initial: int = 2,
+        size_spread: float = 0.3,
+        oversampling: float = 3,
+        accept_worse: float = 0.1,
+        max_components: int = 10,
+        criterion: str = "coefficient",
+        n_chains: int = 8,
+        chain_cv: Any = 3,
+        cv: Any = 10,
+        standardize: bool | str = "auto",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(max_components, cv=cv, standardize=standardize)
+        self.n_features_to_select = n_features_to_select
+        self.n_iter = n_iter
+        self.n_initial = n_initial
+        self.size_spread = size_spread
+        self.oversampling = oversampling
+        self.accept_worse = accept_worse
+        self.criterion = criterion
+        self.n_chains = n_chains
+        self.chain_cv = chain_cv
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _window_width(self, n_channels: int) -> int:
+        return 1
+
+    def _select(self, data: Calibration) -> Ints:
+        self._check_parameters()
+        width = self._window_width(data.n_channels)
+        self._run_chains(data, width)
+        can_help = np.convolve(data.varies, np.ones(width), "valid") > 0
+        ranked = best_first(self.probability_)
+        ranked = ranked[(can_help & (self.probability_ > 0))[ranked]]
+        if len(ranked) == 0:
+            return ranked
+        return self._keep_best(data, ranked, self.n_features_to_select, width)
+
+    def _run_chains(self, data: Calibration, width: int) -> None:
+        rules = Rules(
+            width,
+            data.max_components,
+            float(self.size_spread),
+            float(self.oversampling),
+            float(self.accept_worse),
+            self.criterion == "selectivity_ratio",
+        )
+        splits = make_splits(self.chain_cv, data.X, data.y, data.groups)
+        folds = data.lay_out(splits, n_fits=self.n_iter * self.n_chains * width)
+        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_chains)
+        run = partial(run_chain, folds, rules, self.n_iter, self.n_initial)
+        chains = parallel_map(run, seeds.tolist(), self.n_jobs, "Chains")
+
+        visits = np.array([chain.visits for chain in chains])
+        self.probability_ = visits.sum(axis=(0, 1)) / (self.n_iter * self.n_chains)
+        self.probability_se_ = np.full_like(self.probability_, np.nan)
+        if self.n_chains > 1:
+            spread = visits.sum(axis=1).std(axis=0, ddof=1) / self.n_iter
+            self.probability_se_ = spread / np.sqrt(self.n_chains)
+        self.rhat_ = split_rhat(visits, self.n_iter)
+        self.ranking_ = ranks(self.probability_)
+        self.size_trace_ = np.array([chain.trace[:, 0] for chain in chains], dtype=np.intp)
+        self.rmsecv_trace_ = np.array([chain.trace[:, 1] for chain in chains])
+
+    def _check_parameters(self) -> None:
+        for name in ("n_iter", "n_initial", "n_chains"):
+            check_count(name, getattr(self, name))
+        if self.n_features_to_select is not None:
+            check_count("n_features_to_select", self.n_features_to_select)
+        check_number("size_spread", self.size_spread, high=100, above=True)
+        check_number("oversampling", self.oversampling, 1, 1e6)
+        check_number("accept_worse", self.accept_worse, 0, 1)
+        check_choice("criterion", self.criterion, ("coefficient", "selectivity_ratio"))
+
+
+class IntervalRandomFrog(RandomFrog):
+    """Random Frog over all overlapping windows of channels (Yun and others, 2013).
+
+    A subset's model uses every channel under its windows, and a window's importance is the sum
+    of its channels'. Parameters and attributes are those of `RandomFrog`, but they count windows:
+    ``probability_[j]`` belongs to the one that starts at channel j. The defaults are libPLS's:
+    N = 1000, Q = 20 and 10 folds.
+
+    Parameters
+    ----------
+    n_features_to_select : int or None, default=None
+        The number of windows to keep. None chooses by cross-validation.
+    width : int, default=10
+        w, the channels in a window; at most all of them.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(50, 40))
+    >>> frog = IntervalRandomFrog(1, width=3, n_iter=200, random_state=0)
+    >>> frog.fit(X, X[:, 7:10].sum(axis=1)).get_support(indices=True).tolist()
+    [7, 8, 9]
+    """
+
+    def __init__(
+        self,
+        n_features_to_select: int | None = None,
+        *,
+        width: int = 10,
+        n_iter: int = 1000,
+        n_initial: int = 20,
+        size_spread: float = 0.3,
+        oversampling: float = 3,
+        accept_worse: float = 0.1,
+        max_components: int = 10,
+        criterion: str = "coefficient",
+        n_chains: int = 8,
+        chain_cv: Any = 10,
+        cv: Any = 10,
+        standardize: bool | str = "auto",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(
+            n_features_to_select,
+            n_iter=n_iter,
+            n_initial=n_initial,
+            size_spread=size_spread,
+            oversampling=oversampling,
+            accept_worse=accept_worse,
+            max_components=max_components,
+            criterion=criterion,
+            n_chains=n_chains,
+            chain_cv=chain_cv,
+            cv=cv,
+            standardize=standardize,
+            n_jobs=n_jobs,
+            random_state=random_state,
+        )
+        self.width = width
+
+    def _window_width(self, n_channels: int) -> int:
+        check_count("width", self.width)
+        return min(int(self.width), n_channels)
