@@ -1,0 +1,75 @@
+"""Column arithmetic that is the same for dense and sparse tables."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.sparsefuncs import mean_variance_axis
+
+from fslib.core.arrays import Bools, Floats
+from fslib.core.scaling import constant_columns
+
+Table: TypeAlias = Any  # a float64 ndarray or csr_array
+
+
+def dense(X: Table) -> Floats:
+    return X.toarray() if sparse.issparse(X) else X
+
+
+def constants(X: Table) -> Bools:
+    """The constant columns. Raises if another column's variance is beyond floating point."""
+    ends = np.vstack([dense(X.min(axis=0)), dense(X.max(axis=0))])
+    constant, largest = constant_columns(ends), np.abs(ends).max(axis=0)
+    for column in np.flatnonzero(~constant & ((largest > 1e140) | (largest < 1e-140))):
+        raise ValueError(
+            f"Column {column} (from 0) reaches {largest[column]:.0e}, "
+            "which is too large or too small to square. Change its unit."
+        )
+    return constant
+
+
+def variances(X: Table) -> Floats:
+    """With divisor n."""
+    return mean_variance_axis(X, axis=0)[1] if sparse.issparse(X) else X.var(axis=0)
+
+
+def recentred(X: Table) -> tuple[Table, Floats]:
+    """A copy of X less a typical value of each column, and those values.
+
+    Sums of squares keep their digits about a median. Unlike the mean, it ignores outliers, leaves
+    whole numbers whole, and leaves a sparse column sparse. A few rows locate it well enough.
+    """
+    sample = dense(X[:: X.shape[0] // 32 + 1])
+    centre = np.sort(sample, axis=0)[len(sample) // 2]
+    if sparse.issparse(X):
+        ones = sparse.csr_array(np.ones((X.shape[0], 1)))
+        return X - ones @ sparse.csr_array(centre[None]), centre
+    return np.subtract(X, centre, order="C"), centre
+
+
+def rescale(X: Table, factors: Floats) -> None:
+    """Multiply each column by its factor, in place."""
+    if sparse.issparse(X):
+        X.data *= factors[X.indices]
+    else:
+        X *= factors
+
+
+def squared_norms(X: Table) -> Floats:
+    """Of the rows."""
+    return (X * X).sum(axis=1) if sparse.issparse(X) else np.einsum("ij,ij->i", X, X)
+
+
+def weighted_squares(X: Table, weights: Floats) -> Floats:
+    """x'Dx for each column x, with the weights on the diagonal of D."""
+    return weights @ (X * X) if sparse.issparse(X) else np.einsum("i,ij,ij->j", weights, X, X)
+
+
+def bilinear(left: Table, W: Table, right: Table) -> Floats:
+    """a'Wb for each pair of matching columns a and b."""
+    if not sparse.issparse(left):
+        return np.einsum("ij,ij->j", left, W @ right)
+    shared = np.intersect1d(left.indices, right.indices)  # keeps a dense product narrow
+    forms = np.zeros(left.shape[1])
+    forms[shared] = (left[:, shared] * (W @ right[:, shared])).sum(axis=0)
+    return forms

@@ -1,0 +1,127 @@
+"""Graphs that join similar rows.
+
+A graph is a stream of tiles that cover the upper triangle of its weight matrix W, so the complete
+graph never has to be in memory. A sparse graph is a single tile.
+"""
+
+from collections.abc import Iterator
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.preprocessing import normalize
+from sklearn.utils import check_array
+
+from fslib.core.arrays import Floats, Ints
+from fslib.core.progress import progress
+from fslib.laplacian.columns import Table, dense, squared_norms, variances
+from fslib.laplacian.kernels import heat_exponents, offer_neighbours
+
+Tile: TypeAlias = tuple[slice, slice, Table]
+
+WEIGHTS = ("heat", "binary", "cosine")
+_TILE = 384  # rows: a tile stays in the processor's cache
+
+
+def as_tiles(W: Table) -> list[Tile]:
+    return [(slice(None), slice(None), W)]
+
+
+def nearest_neighbours(X: Table, k: int) -> tuple[Ints, Floats]:
+    """Each row's k nearest other rows, and their squared distances. X should be centred."""
+    n, p = X.shape
+    norms = squared_norms(X)
+    # A power of two scales exactly, and brings every product within single precision's range.
+    unit = np.ldexp(1.0, np.frexp(np.sqrt(norms.max()))[1])
+    rows, norms = X * (1 / unit), norms / unit**2
+    blur = 1e-6 * float(np.median(norms))
+    if sparse.issparse(X):
+        rough, rows = rows, None
+    else:  # single precision is twice as fast; lower the norms by the most that it can err
+        rough = rows.astype(np.float32)
+        norms = norms * (1 - (p + 4) * 2.0**-23) - 1e-36
+    nearest, distances = np.full((n, k), n, np.intp), np.full((n, k), np.inf)
+    reach = np.full(n, np.inf)
+    for down, across, products in _inner_products(rough):
+        offer_neighbours(
+            products, down.start, across.start, rows, norms, blur, reach, nearest, distances
+        )
+    return nearest, distances * unit**2
+
+
+def neighbour_graph(
+    X: Table, k: int, weights: str, bandwidth: float | None
+) -> tuple[Table, float | None]:
+    """W with an edge where either row is among the other's k nearest, and the t that it used."""
+    n = X.shape[0]
+    if k >= n:
+        raise ValueError(
+            f"n_neighbors (k = {k}) must be below the number of rows (n = {n}): "
+            "a row is not its own neighbour."
+        )
+    if weights == "cosine":
+        X = normalize(X)
+    nearest, squared = nearest_neighbours(X, k)
+    if weights == "heat":
+        bandwidth = bandwidth or float(squared.mean()) or 1.0
+        edges = np.exp(-squared / bandwidth)
+    elif weights == "cosine":
+        lengths = squared_norms(X)  # 1, or 0 for a row of zeros
+        edges = np.maximum(lengths[:, None] + lengths[nearest] - squared, 0) / 2
+    else:
+        edges = np.ones_like(squared)
+    W = sparse.csr_array((edges.ravel(), nearest.ravel(), np.arange(n + 1) * k), shape=(n, n))
+    return W.maximum(W.T), bandwidth
+
+
+def complete_graph(
+    X: Table, weights: str, bandwidth: float | None
+) -> tuple[Iterator[Tile], float | None]:
+    """The tiles of W with an edge between all distinct rows, and the t that they use."""
+    if weights == "binary":
+        raise ValueError("Binary weights on the complete graph tell nothing: set n_neighbors.")
+    if weights == "cosine":
+        X = normalize(X)
+    elif bandwidth is None:
+        n = X.shape[0]
+        bandwidth = 2 * n / (n - 1) * float(variances(X).sum()) or 1.0  # the mean d² of all pairs
+    norms = squared_norms(X)
+
+    def tiles() -> Iterator[Tile]:
+        for down, across, tile in _inner_products(X):
+            if bandwidth is None:
+                np.maximum(tile, 0, out=tile)
+            else:
+                heat_exponents(tile, norms[down], norms[across], bandwidth)
+                np.exp(tile, out=tile)
+            if down == across:
+                np.fill_diagonal(tile, 0)
+            yield down, across, tile
+
+    return tiles(), bandwidth
+
+
+def given_graph(graph: ArrayLike, n: int) -> Table:
+    """The user's W, checked."""
+    W = check_array(
+        graph, accept_sparse="csr", dtype=np.float64, ensure_non_negative=True, input_name="graph"
+    )
+    if W.shape != (n, n):
+        raise ValueError(f"graph has shape {W.shape}, but X has {n} rows.")
+    if sparse.issparse(W):
+        W = sparse.csr_array(W, copy=True)
+    if abs(W - W.T).max() > 1e-6 * W.max():
+        raise ValueError("graph must be symmetric. For a sparse W, pass W.maximum(W.T).")
+    if (W > 0).sum() == np.count_nonzero(W.diagonal()):
+        raise ValueError("The given graph is empty: it joins no two rows.")
+    return W
+
+
+def _inner_products(X: Table) -> Iterator[Tile]:
+    """Tiles of XX', from the diagonal outwards: in sorted tables, near rows then come first."""
+    spans = [slice(start, start + _TILE) for start in range(0, X.shape[0], _TILE)]
+    blocks = [X[span] for span in spans]
+    places = [(i, i + offset) for offset in range(len(spans)) for i in range(len(spans) - offset)]
+    for i, j in progress(places, "Comparing rows"):
+        yield spans[i], spans[j], np.ascontiguousarray(dense(blocks[i] @ blocks[j].T))

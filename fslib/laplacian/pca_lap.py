@@ -1,0 +1,202 @@
+"""PCA-LAP: principal components, ranked by Laplacian score and counted by clustering."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+
+from fslib.core.arrays import Floats, Ints
+from fslib.core.checks import (
+    check_choice,
+    check_count,
+    check_number,
+    new_inputs,
+    require_finite,
+    training_inputs,
+)
+from fslib.laplacian.clustering import cluster_sweep, require_clusterable
+from fslib.laplacian.components import PrincipalComponents, count_components
+from fslib.laplacian.kernels import LINKAGES
+from fslib.laplacian.measures import agreement, class_codes, separation
+from fslib.laplacian.selectors import LaplacianScore
+
+
+def bootstrap_split(n: int, fraction: float = 1.0, random_state: Any = None) -> tuple[Ints, Ints]:
+    """``fraction * n`` rows drawn with replacement to train on, and the rows never drawn."""
+    check_number("train_fraction", fraction, high=10, above=True)
+    train = check_random_state(random_state).randint(n, size=round(fraction * n))
+    return train, np.setdiff1d(np.arange(n), train)
+
+
+class PCALAP(TransformerMixin, BaseEstimator):
+    """Keep the principal components that best preserve neighbourhoods.
+
+    ``fit`` finds q principal components, ranks them by Laplacian score on a bootstrap sample,
+    and clusters the other rows on the best f, for each f. With class labels it keeps the f of
+    highest Rand index. Without, it keeps the f whose clusters explain most of the variance of
+    all q components. The smaller f wins a tie.
+
+    Parameters
+    ----------
+    n_features_to_select : int, optional
+        f, if it is not to be chosen. Nothing is clustered then, and q is at least f.
+    eps : float, default=1e-3
+        ε: a gap between adjacent components is small if it is at most this.
+    gap : {"eigenvalue", "ratio"}, default="eigenvalue"
+        Measure gaps between eigenvalues, or between shares of the total variance.
+    rule : {"first", "last"}, default="first"
+        q is the component before the first small gap, or before the last large one.
+    standardize : bool, default=True
+        Give each column variance 1 first, so that units do not matter.
+    train_fraction : float, default=1.0
+        The number of bootstrap draws, over the number of rows.
+    n_neighbors, bandwidth
+        k and t of ``LaplacianScore``.
+    n_clusters : int, optional
+        K. By default, the number of classes, or 2 without labels.
+    linkage : {"complete", "average", "ward", "single"}, default="complete"
+        Of the hierarchical clustering.
+    max_test_rows : int, optional
+        Cluster a sample of this many test rows. Time and memory grow with their square.
+    random_state : int, RandomState or None
+        Of the bootstrap.
+
+    Attributes
+    ----------
+    n_components_, n_selected_ : int
+        q and f.
+    eigenvalues_ : ndarray
+        The variances of all principal components.
+    scores_, ranking_ : ndarray of shape (q,)
+        Each component's Laplacian score (smallest is best) and rank (1 is best).
+    selected_ : ndarray of shape (f,)
+        The chosen components, best first, numbered from 0.
+    components_ : ndarray of shape (f, n_features)
+        Their loadings.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each column's share of the chosen components' variance. They add up to 1.
+    sweep_ : dict of ndarray
+        For each "n_selected" tried, the "separation" (the share of variance between clusters),
+        and with labels the measures of ``agreement``. The best value chose f, so it flatters.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> model = PCALAP(2, random_state=0).fit(X)
+    >>> model.get_feature_names_out().tolist(), model.transform(X).shape
+    (['pc1', 'pc2'], (178, 2))
+    """
+
+    def __init__(
+        self,
+        n_features_to_select: int | None = None,
+        *,
+        eps: float = 1e-3,
+        gap: str = "eigenvalue",
+        rule: str = "first",
+        standardize: bool = True,
+        train_fraction: float = 1.0,
+        n_neighbors: int = 5,
+        bandwidth: float | None = None,
+        n_clusters: int | None = None,
+        linkage: str = "complete",
+        max_test_rows: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_features_to_select = n_features_to_select
+        self.eps = eps
+        self.gap = gap
+        self.rule = rule
+        self.standardize = standardize
+        self.train_fraction = train_fraction
+        self.n_neighbors = n_neighbors
+        self.bandwidth = bandwidth
+        self.n_clusters = n_clusters
+        self.linkage = linkage
+        self.max_test_rows = max_test_rows
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Choose the components. A ``y`` with fractional values holds no classes and is ignored."""
+        table = training_inputs(self, X)
+        labels = _class_labels(y, table)
+        check_choice("linkage", self.linkage, LINKAGES)
+        train, test = self._split(len(table))
+        n_clusters = self.n_clusters
+        if n_clusters is None:
+            n_clusters = 2 if labels is None else int(labels.max()) + 1
+        fixed = self.n_features_to_select
+        if fixed is None:
+            if labels is not None and not labels.any():
+                raise ValueError("y has one class, so it cannot judge clusters. Fit without y.")
+            require_clusterable(
+                len(test),
+                n_clusters,
+                "Set max_test_rows, or n_features_to_select.",
+                "Lower train_fraction or n_clusters, or set n_features_to_select.",
+            )
+
+        pca = PrincipalComponents(table, self.standardize)
+        self.mean_, self.scale_, self.eigenvalues_ = pca.mean, pca.scale, pca.eigenvalues
+        self.n_components_ = count_components(self.eigenvalues_, self.eps, self.gap, self.rule)
+        if fixed is not None:
+            check_count("n_features_to_select", fixed, 1, len(pca.axes))
+            self.n_components_ = max(self.n_components_, fixed)
+        projected = pca.scores(self.n_components_)
+
+        scorer = LaplacianScore(
+            n_neighbors=self.n_neighbors, bandwidth=self.bandwidth, standardize=False
+        ).fit(projected[train])
+        self.scores_, self.ranking_ = scorer.scores_, scorer.ranking_
+        order = np.argsort(self.ranking_)
+        self.sweep_: dict[str, Any] = {}
+        self.n_selected_ = fixed or self._choose_count(
+            projected[test][:, order], None if labels is None else labels[test], n_clusters
+        )
+        self.selected_ = order[: self.n_selected_]
+        self.components_ = pca.axes[self.selected_]
+        variances = self.eigenvalues_[self.selected_]
+        self.feature_importances_ = variances @ self.components_**2 / variances.sum()
+        return self
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """The chosen components of each row, best first."""
+        return (new_inputs(self, X) - self.mean_) @ (self.components_ / self.scale_).T
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Any:
+        """The chosen components' names: pc1 is the one of largest variance."""
+        check_is_fitted(self, "selected_")
+        return np.array([f"pc{index + 1}" for index in self.selected_], dtype=object)
+
+    def _split(self, n: int) -> tuple[Ints, Ints]:
+        random = check_random_state(self.random_state)
+        train, test = bootstrap_split(n, self.train_fraction, random)
+        if self.max_test_rows is not None:
+            check_count("max_test_rows", self.max_test_rows, 2)
+            test = np.sort(random.permutation(test)[: self.max_test_rows])
+        return train, test
+
+    def _choose_count(self, ranked: Floats, labels: Any, n_clusters: int) -> int:
+        partitions = cluster_sweep(ranked, n_clusters, linkage=self.linkage)
+        self.sweep_["n_selected"] = np.arange(1, len(partitions) + 1)
+        self.sweep_["separation"] = separation(ranked, partitions)
+        if labels is not None:
+            self.sweep_ |= agreement(labels, partitions)
+        return int(self.sweep_["separation" if labels is None else "rand"].argmax()) + 1
+
+
+def _class_labels(y: ArrayLike | None, X: Floats) -> Any:
+    """y as class numbers, or None if it holds no classes."""
+    if y is None:
+        return None
+    labels = column_or_1d(y)
+    check_consistent_length(X, labels)
+    if labels.dtype.kind == "f":
+        require_finite(labels, name="y")
+        if (labels % 1).any():
+            return None
+    return class_codes(labels, "y")

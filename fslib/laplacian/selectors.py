@@ -1,0 +1,271 @@
+"""Selectors that score each column without labels."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from fslib.core.arrays import Bools, Floats
+from fslib.core.checks import check_choice, check_count, check_number, training_inputs
+from fslib.core.ranking import ranks
+from fslib.laplacian import columns, graphs, spectral
+from fslib.laplacian.columns import Table
+
+
+class _RankingSelector(SelectorMixin, BaseEstimator):
+    n_features_to_select: int | None
+
+    def _table(self, X: ArrayLike) -> Table:
+        table = training_inputs(self, X, accept_sparse="csr")
+        if self.n_features_to_select is not None:
+            check_count("n_features_to_select", self.n_features_to_select, 1, table.shape[1])
+        if sparse.issparse(table):
+            table = sparse.csr_array(table, copy=True)
+            table.sum_duplicates()
+        return table
+
+    def _rank(self, merit: Floats, useless: Bools) -> None:
+        # Ten digits, so that rounding does not decide between columns that tie.
+        digits, exponents = np.frexp(np.where(useless, np.nan, merit))
+        self.ranking_ = ranks(np.ldexp(digits.round(10), exponents))
+
+    def _get_support_mask(self) -> Bools:
+        check_is_fitted(self, "ranking_")
+        return self.ranking_ <= (self.n_features_to_select or max(self.n_features_in_ // 2, 1))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+class MaxVariance(_RankingSelector):
+    """Keep the columns of largest variance. They must share a unit for this to make sense.
+
+    Parameters
+    ----------
+    n_features_to_select : int, optional
+        f. By default, half of the columns.
+
+    Attributes
+    ----------
+    scores_ : ndarray of shape (n_features,)
+        Variances, with divisor n - 1. Largest is best.
+    ranking_ : ndarray of shape (n_features,)
+        1 is best.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> MaxVariance().fit(load_iris().data).ranking_.tolist()
+    [2, 4, 1, 3]
+    """
+
+    def __init__(self, n_features_to_select: int | None = None) -> None:
+        self.n_features_to_select = n_features_to_select
+
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        """Score the columns of a dense or sparse X. ``y`` is ignored."""
+        table = self._table(X)
+        n, constant = table.shape[0], columns.constants(table)
+        self.scores_ = np.where(constant, 0.0, columns.variances(table) * n / (n - 1))
+        self._rank(self.scores_, constant)
+        return self
+
+
+class _GraphSelector(_RankingSelector):
+    n_neighbors: int | None
+    weights: str
+    bandwidth: float | None
+    self_loops: bool
+    standardize: bool
+
+    def _score(self, X: Table, graph: Any, function: str = "phi2", n_clusters: int = 0) -> Self:
+        """Set the scores and ranks by one of SPEC's functions; phi2 is the Laplacian score."""
+        self._check_graph_parameters()
+        n = X.shape[0]
+        Z, centre = columns.recentred(X)
+        factors = np.where(columns.constants(X), 0.0, 1.0)
+        if self.standardize:
+            np.divide(factors, np.sqrt(columns.variances(Z)), out=factors, where=factors > 0)
+        columns.rescale(Z, factors)
+        if self.weights == "cosine":  # angles are seen from the table's own origin
+            X = X.copy()
+            columns.rescale(X, factors if self.standardize else np.ones(len(factors)))
+
+        W = self._graph(X if self.weights == "cosine" else Z, graph, whole=function == "phi3")
+        tiles = graphs.as_tiles(W) if hasattr(W, "shape") else W
+        degrees, roughness = spectral.degrees_and_roughness(Z, tiles)
+        if not degrees.any():
+            cause = "no two rows point the same way. Use weights='heat'"
+            if self.weights == "heat":
+                cause = f"bandwidth (t = {self.bandwidth}) is too small. Raise it or leave it unset"
+            raise ValueError(f"The graph is empty: every weight is 0, because {cause}.")
+        loop = float(self.self_loops and graph is None)
+        degrees += loop
+
+        volume, squares = degrees.sum(), columns.weighted_squares(Z, degrees)
+        mean = degrees @ Z / volume
+        spread = squares - volume * mean**2
+        useless = spread <= 1e-13 * squares
+        if function != "phi2":  # these measure a column from its origin, not from its mean
+            origin = np.ones(n) @ Z / n if self.standardize else -centre
+            spread += volume * (mean - origin) ** 2
+        spread[useless] = 1.0
+        if function == "phi3":
+            energy = spectral.leading_energy(Z, W, degrees, loop, n_clusters)
+            self.scores_ = np.where(useless, 0.0, energy / spread)
+        else:
+            self.scores_ = np.where(useless, 2.0, roughness / spread)
+        self._rank(self.scores_ if function == "phi3" else -self.scores_, useless)
+        return self
+
+    def _check_graph_parameters(self) -> None:
+        check_choice("weights", self.weights, graphs.WEIGHTS)
+        if self.n_neighbors is not None:
+            check_count("n_neighbors", self.n_neighbors)
+        if self.bandwidth is not None:
+            check_number("bandwidth", self.bandwidth, above=True)
+
+    def _graph(self, X: Table, given: Any, whole: bool) -> Any:
+        """W, or the tiles of a complete graph unless it is needed ``whole``."""
+        self.bandwidth_ = None
+        if given is not None:
+            return graphs.given_graph(given, X.shape[0])
+        t = float(self.bandwidth) if self.bandwidth and self.weights == "heat" else None
+        if self.n_neighbors is not None:
+            W, self.bandwidth_ = graphs.neighbour_graph(X, self.n_neighbors, self.weights, t)
+            return W
+        tiles, self.bandwidth_ = graphs.complete_graph(X, self.weights, t)
+        return spectral.assemble(tiles, X.shape[0]) if whole else tiles
+
+
+class LaplacianScore(_GraphSelector):
+    """Keep the columns that change least between neighbouring rows (He, Cai and Niyogi 2005).
+
+    Parameters
+    ----------
+    n_features_to_select : int, optional
+        f. By default, half of the columns.
+    n_neighbors : int or None, default=5
+        k. Two rows are joined if either is among the other's k nearest. None joins all rows.
+    weights : {"heat", "binary", "cosine"}, default="heat"
+        An edge weighs exp(-d²/t), 1, or the cosine between the rows (0 if it is negative).
+        With "cosine", nearness is by angle too.
+    bandwidth : float, optional
+        t. By default, the mean of d² from each row to its neighbours.
+    self_loops : bool, default=False
+        Also join each row to itself, with weight 1.
+    standardize : bool, default=True
+        Give each column variance 1 first, so that units do not matter.
+
+    Attributes
+    ----------
+    scores_ : ndarray of shape (n_features,)
+        From 0 to 2; smallest is best. A constant column gets 2 and ranks last.
+    ranking_ : ndarray of shape (n_features,)
+        1 is best.
+    bandwidth_ : float or None
+        The t of the heat weights.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> LaplacianScore(2).fit(load_iris(as_frame=True).data).get_feature_names_out().tolist()
+    ['petal length (cm)', 'petal width (cm)']
+    """
+
+    def __init__(
+        self,
+        n_features_to_select: int | None = None,
+        *,
+        n_neighbors: int | None = 5,
+        weights: str = "heat",
+        bandwidth: float | None = None,
+        self_loops: bool = False,
+        standardize: bool = True,
+    ) -> None:
+        self.n_features_to_select = n_features_to_select
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+        self.bandwidth = bandwidth
+        self.self_loops = self_loops
+        self.standardize = standardize
+
+    def fit(self, X: ArrayLike, y: Any = None, graph: ArrayLike | None = None) -> Self:
+        """Score the columns of a dense or sparse X. ``y`` is ignored.
+
+        ``graph``, a symmetric n x n matrix of weights, replaces the graph built from X.
+        """
+        return self._score(self._table(X), graph)
+
+
+class SPEC(_GraphSelector):
+    """Keep the columns that follow the smooth eigenvectors of a graph (Zhao and Liu 2007).
+
+    Parameters
+    ----------
+    n_features_to_select : int, optional
+        f. By default, half of the columns.
+    function : {"phi1", "phi2", "phi3"}, default="phi2"
+        The ranking function. φ1 uses all eigenvectors, and φ2 all but the trivial one: it is the
+        Laplacian score on the same graph. φ3 uses the ``n_clusters - 1`` after the trivial one.
+    n_clusters : int, default=2
+        The paper's k, for φ3 only.
+    n_neighbors, weights, bandwidth, self_loops, standardize
+        As in ``LaplacianScore``, but by default all rows are joined, each to itself too.
+
+    Attributes
+    ----------
+    scores_ : ndarray of shape (n_features,)
+        From 0 to 2. Smallest is best for φ1 and φ2, and largest for φ3. A constant column gets
+        the worst score and ranks last.
+    ranking_ : ndarray of shape (n_features,)
+        1 is best, for every function.
+    bandwidth_ : float or None
+        The t of the heat weights.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> SPEC(function="phi3").fit(load_iris().data).ranking_.tolist()
+    [3, 4, 1, 2]
+    """
+
+    def __init__(
+        self,
+        n_features_to_select: int | None = None,
+        *,
+        function: str = "phi2",
+        n_clusters: int = 2,
+        n_neighbors: int | None = None,
+        weights: str = "heat",
+        bandwidth: float | None = None,
+        self_loops: bool = True,
+        standardize: bool = True,
+    ) -> None:
+        self.n_features_to_select = n_features_to_select
+        self.function = function
+        self.n_clusters = n_clusters
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+        self.bandwidth = bandwidth
+        self.self_loops = self_loops
+        self.standardize = standardize
+
+    def fit(self, X: ArrayLike, y: Any = None, graph: ArrayLike | None = None) -> Self:
+        """Score the columns of a dense or sparse X. ``y`` is ignored.
+
+        ``graph``, a symmetric n x n matrix of weights, replaces the graph built from X.
+        """
+        table = self._table(X)
+        check_choice("function", self.function, ("phi1", "phi2", "phi3"))
+        if self.function == "phi3":
+            check_count("n_clusters", self.n_clusters, 2, table.shape[0])
+        return self._score(table, graph, self.function, self.n_clusters)

@@ -1,0 +1,1 @@
+"""PCA-LAP against maximum variance, Laplacian score and SPEC, on six data sets."""
