@@ -4,15 +4,12 @@ A path yields one coefficient vector for each point of a grid. ``share`` gives e
 of the loss: 1/n, or 0 for a held-out row, so that all folds use one design matrix.
 """
 
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 from scipy.linalg import cholesky, lu_factor, lu_solve, solve_triangular
 from scipy.optimize import nnls
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import lasso_path
 
 from fslib.basis.likelihood import Family
 from fslib.basis.terms import Design
@@ -24,7 +21,8 @@ Path = Callable[[Floats, Floats], Iterator[Floats]]
 
 STAGEWISE_STEP = 0.02  # in standard deviations of y, or in log-odds
 _GRID_POINTS = 41
-_PATIENCE = 5  # grid points without a better score before cross-validation stops
+_PATIENCE = 5  # grid points past the best score before cross-validation may stop
+_MOST_ENTERING = 20
 _MAX_STEPS = 100
 
 
@@ -38,8 +36,7 @@ def make_path(selection: str, design: Design, family: Family) -> tuple[Path, Flo
     widths = np.array([len(b) for b in design.blocks] if grouped else [1] * (H.shape[1] - 1), int)
     score = family.residuals(np.full(len(H), family.null_eta)) @ H[:, 1:] / len(H)
     largest = np.max(_norms(score, widths) / np.sqrt(widths), initial=1e-9 * family.unit)
-    path = partial(_penalised, H, family, widths, _group_step if grouped else _lasso_step)
-    return path, largest * np.geomspace(1, 1e-4, _GRID_POINTS)
+    return partial(_penalised, H, family, widths), largest * np.geomspace(1, 1e-4, _GRID_POINTS)
 
 
 def balanced_folds(H: Floats, y: Floats, count: int) -> list[tuple[Ints, Ints]]:
@@ -59,7 +56,9 @@ def cross_validate(
         etas = np.array(coefs) @ H.T
         held_out = [family.deviances(eta)[test] for eta, (_, test) in zip(etas, folds, strict=True)]
         scores.append(np.concatenate(held_out).mean())
-        if stop and len(scores) - np.argmin(scores) > _PATIENCE:
+        # Spectra give long plateaus, so a rise counts only if it is worth ten rows' deviance.
+        worse = scores[-1] > min(scores) * (1 + 10 / len(H))
+        if stop and worse and len(scores) - np.argmin(scores) > _PATIENCE:
             break
     return np.array(scores)
 
@@ -82,92 +81,73 @@ def _stagewise(H: Floats, family: Family, grid: Floats, share: Floats) -> Iterat
 
 
 def _penalised(
-    H: Floats,
-    family: Family,
-    widths: Ints,
-    solve: Callable[[Floats, Floats, Floats, Ints, float], Floats],
-    grid: Floats,
-    share: Floats,
+    H: Floats, family: Family, widths: Ints, grid: Floats, share: Floats
 ) -> Iterator[Floats]:
     """Minimise half the mean deviance plus alpha sum sqrt(width) |b| by proximal Newton steps.
 
-    Each step solves a quadratic model on the groups that are in use or most want to be.
+    The Lasso has groups of width 1. Each step solves a quadratic model on a working set: the
+    groups in use, and those that most want to be.
     """
     coef, eta = np.zeros(H.shape[1]), np.full(len(H), family.null_eta)
     coef[0] = family.null_eta
-    costs = np.sqrt(widths)
     score = (share * family.residuals(eta)) @ H
-    # A fold's path only has to rank the grid points.
-    tolerance = 1e-7 if share.all() else 1e-3
+    tolerance = 1e-7 if share.all() else 1e-3  # a fold only has to rank the grid points
     for alpha in grid:
-        working = np.zeros(len(widths), dtype=bool)
-        previous = np.inf
+        costs = alpha * np.sqrt(widths)
+        working, previous = np.zeros(len(widths), dtype=bool), 0.0
         for _ in range(_MAX_STEPS):
             lengths = _norms(coef[1:], widths)
-            pull = np.repeat(alpha * costs / np.where(lengths, lengths, np.inf), widths) * coef[1:]
-            excess = _norms(score[1:] - pull, widths) / (alpha * costs) - (lengths == 0)
+            pull = np.repeat(costs / np.where(lengths, lengths, np.inf), widths) * coef[1:]
+            excess = _norms(score[1:] - pull, widths) / costs - (lengths == 0)
             error = np.max(excess, initial=abs(score[0]) / alpha)
             if error < tolerance:
                 break
-            entering = best_first(np.where(lengths == 0, excess, -np.inf))[:20]
-            wanted = lengths > 0
-            wanted[entering[excess[entering] > -0.2]] = True
             # The curvature is costly and changes slowly: keep it while the steps do well.
-            if (
-                np.any(~working & (excess >= tolerance))
-                or error > previous / 2
-                or not working.any()
-            ):
-                working = wanted
+            if error > previous / 2 or np.any(excess[~working] >= tolerance):
+                working = lengths > 0
+                entering = best_first(np.where(working, -np.inf, excess))[:_MOST_ENTERING]
+                working[entering[excess[entering] > -0.2]] = True
                 columns = np.flatnonzero(np.append(True, np.repeat(working, widths)))
                 part = H[:, columns]
-                scaled = part * np.sqrt(share * family.weights(eta))[:, None]
-                full = scaled.T @ scaled
-                lean = full[0, 1:] / full[0, 0]  # the intercept is solved for, not penalised
-                curvature = full[1:, 1:] - np.outer(lean, full[0, 1:])
-                curvature[np.diag_indices(len(lean))] += 1e-10 * full.trace()
+                total, centre, curvature = _curvature(part, share * family.weights(eta))
             previous, old = error, coef[columns[1:]]
-            slope = score[columns[1:]] - lean * score[0]
-            move = solve(curvature, slope, old, widths[working], alpha) - old if old.size else old
-            step = np.append(score[0] / full[0, 0] - lean @ move, move)
+            slope = score[columns[1:]] - centre * score[0]
+            move = _group_step(curvature, slope, old, widths[working], costs[working]) - old
+            step = np.append(score[0] / total - centre @ move, move)
             change = part @ step
-            before = share @ family.deviances(eta) / 2 + alpha * costs @ lengths
+            before = share @ family.deviances(eta) / 2 + costs @ lengths
             for size in 0.5 ** np.arange(30):
-                penalty = alpha * costs[working] @ _norms(old + size * move, widths[working])
+                penalty = costs[working] @ _norms(old + size * move, widths[working])
                 after = share @ family.deviances(eta + size * change) / 2 + penalty
                 if after <= before * (1 + 1e-13):
                     break
+            else:  # rounding hides whatever is left to gain
+                break
             coef[columns] += size * step
             eta += size * change
             score = (share * family.residuals(eta)) @ H
         yield coef.copy()
 
 
-def _lasso_step(A: Floats, slope: Floats, start: Floats, widths: Ints, alpha: float) -> Floats:
-    """Minimise d'Ad/2 - slope'd + alpha |start + d|, written as least squares for scikit-learn."""
-    root = cholesky(A, check_finite=False)
-    target = root @ start + solve_triangular(root, slope, trans="T", check_finite=False)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # the caller checks, and goes on
-        return lasso_path(
-            root,
-            target,
-            alphas=[alpha / len(A)],
-            coef_init=start.copy(),
-            precompute=False,
-            check_input=False,
-            tol=1e-13,
-        )[1][:, 0]
+def _curvature(H: Floats, weights: Floats) -> tuple[float, Floats, Floats]:
+    """The total weight, the columns' weighted means, and H'WH with the intercept solved for."""
+    scaled = H * np.sqrt(weights)[:, None]
+    full = scaled.T @ scaled
+    centre = full[0, 1:] / full[0, 0]
+    ridge = 1e-12 * full.trace() * np.eye(len(centre))
+    return full[0, 0], centre, full[1:, 1:] - np.outer(centre, full[0, 1:]) + ridge
 
 
-def _group_step(A: Floats, slope: Floats, start: Floats, widths: Ints, alpha: float) -> Floats:
-    """Lower d'Ad/2 - slope'd + alpha sum sqrt(width) |start + d|, with a norm for each group.
+def _group_step(A: Floats, slope: Floats, start: Floats, widths: Ints, costs: Floats) -> Floats:
+    """The b = start + d that minimises d'Ad/2 - slope'd + sum cost |b|, a norm for each group.
 
     The solution is a ridge fit with one prior variance v >= 0 for each group. The objective is
     smooth and convex in v, so Newton's method finds them, zeros included, in a few steps however
-    correlated the groups are.
+    correlated the groups are. Coordinate descent stalls on spectra.
     """
-    target, costs = slope + A @ start, alpha * np.sqrt(widths)
+    if not start.size:
+        return start
+    target = slope + A @ start
     member = np.repeat(np.eye(len(widths)), widths, axis=0)
 
     def ridge(variances: Floats) -> tuple[float, Floats, tuple[Floats, Ints]]:

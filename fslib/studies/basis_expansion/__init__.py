@@ -1,0 +1,1 @@
+"""Spline bases and the heart-disease model of The Elements of Statistical Learning, chapter 5."""
