@@ -1,0 +1,1 @@
+"""Random Frog on the Corn spectra."""
