@@ -1,0 +1,238 @@
+"""What the four estimators share: preparing a table, minimising F and selecting columns."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from fslib.core.arrays import Bools, Floats, Ints
+from fslib.core.checks import (
+    check_choice,
+    check_count,
+    check_number,
+    new_inputs,
+    row_weights,
+    training_data,
+)
+from fslib.core.parallel import parallel_map
+from fslib.core.ranking import top_mask
+from fslib.core.scaling import mean_and_scale
+from fslib.nca import solvers
+from fslib.nca.categories import CategoryCodes
+from fslib.nca.losses import PairLoss
+from fslib.nca.objective import Objective, Sample
+from fslib.nca.repeats import merge_repeats
+from fslib.nca.solvers import Solution
+
+MIN_ROWS = 3  # of two rows, neither has a choice of neighbour
+_EXACT_ROWS, _EXACT_COLUMNS, _POOL_ROWS = 2000, 25, 1000
+# Each solver's default max_iter and batch_size.
+_SOLVERS = {"auto": (1000, 0), "lbfgs": (1000, 0), "sgd": (5, 10), "minibatch_lbfgs": (20, 500)}
+
+
+class Given(NamedTuple):
+    """The table as the user passed it, and which of its rows are in the sample."""
+
+    X: Floats
+    y: Any
+    groups: Ints | None
+    kept: Ints
+
+
+# The fields become the keyword arguments of __init__, and each subclass adds its own.
+@dataclass(kw_only=True, repr=False, eq=False)
+class NCABase(SelectorMixin, BaseEstimator):
+    """One subclass says what the target is, and another how alpha is chosen."""
+
+    solver: str = "auto"
+    standardize: bool = True
+    length_scale: float = 1.0
+    initial_weights: ArrayLike | None = None
+    categorical_features: ArrayLike | None = None
+    n_features_to_select: int | None = None
+    threshold: float = 0.02
+    n_partitions: int = 1
+    max_iter: int | None = None
+    batch_size: int | None = None
+    tol: float = 1e-6
+    random_state: int | np.random.RandomState | None = 0
+    n_jobs: int | None = None
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Learn a weight for each column.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+        sample_weight : array-like of shape (n_samples,), optional
+            Multiplies a row's loss in training, and its vote in predictions.
+        groups : array-like of shape (n_samples,), optional
+            Rows with the same label, such as replicates, are never each other's neighbours,
+            and stay in one fold.
+        """
+        self._categories = CategoryCodes(X, self.categorical_features)
+        table, y = training_data(self, self._categories.encode(X), y, min_rows=MIN_ROWS)
+        self._check_parameters()
+        weights, labels = row_weights(sample_weight, len(table)), _group_codes(groups, len(table))
+        target = self._as_numbers(y)
+        kept, weights, row_groups = merge_repeats(table, target, weights, labels)
+        target, weights, self._loss = self._learn_target(target[kept], weights)
+        if len(kept) < MIN_ROWS:
+            raise ValueError(f"NCA needs {MIN_ROWS} distinct rows with weight; got {len(kept)}.")
+        if row_groups.min() == row_groups.max():
+            raise ValueError("All rows are in one group, so no row has a neighbour.")
+        columns, caps = self._learn_columns(table[kept])
+        self._sample = Sample(columns, caps, target, weights, row_groups)
+        self._seed = check_random_state(self.random_state).randint(2**31 - 1)
+        self._keep(self._search(Given(table, y, labels, kept)))
+        return self
+
+    def _as_numbers(self, y: Any) -> Floats:
+        raise NotImplementedError
+
+    def _learn_target(self, y: Floats, weights: Floats) -> tuple[Floats, Floats, PairLoss]:
+        """The target and the row weights as the objective is to see them, and the pair loss."""
+        raise NotImplementedError
+
+    def _errors(self, kind: str, q: Floats, known: Floats, truth: Floats) -> Floats:
+        """The error of each held-out row, which picks the targets ``known`` with chances ``q``."""
+        raise NotImplementedError
+
+    def _search(self, given: Given) -> Solution:
+        """Set ``alpha_`` and minimise F."""
+        raise NotImplementedError
+
+    def _check_parameters(self) -> None:
+        check_choice("solver", self.solver, _SOLVERS)
+        check_choice("standardize", self.standardize, (True, False))
+        check_number("length_scale", self.length_scale, above=True)
+        check_number("threshold", self.threshold, high=1)
+        check_number("tol", self.tol)
+        check_count("n_partitions", self.n_partitions)
+        if self.n_features_to_select is not None:
+            check_count("n_features_to_select", self.n_features_to_select, 1, self.n_features_in_)
+        if self.max_iter is not None:
+            check_count("max_iter", self.max_iter, 0)
+        if self.batch_size is not None:
+            check_count("batch_size", self.batch_size)
+
+    def _learn_columns(self, X: Floats) -> tuple[Floats, Floats]:
+        """Set the scales and the cold start; return the scaled columns and their caps."""
+        centre, spread = mean_and_scale(X)
+        varies, categorical = spread < np.inf, np.zeros(X.shape[1], dtype=bool)
+        if not varies.any():
+            raise ValueError("Every column of X is constant, so none can explain y.")
+        categorical[self._categories.positions] = True
+        as_given = (categorical | (not self.standardize)) & varies
+        self._centre = np.where(as_given, 0.0, centre)
+        self._scale = np.where(as_given, 1.0, spread) * self.length_scale
+        start = np.asarray(1.0 if self.initial_weights is None else self.initial_weights, float)
+        if start.shape not in ((), varies.shape) or not (np.isfinite(start) & (start > 0)).all():
+            raise ValueError(
+                f"initial_weights must be {len(varies)} positive numbers, one for each column: "
+                "a weight that starts at 0 stays there."
+            )
+        self._cold = start * varies
+        columns = np.ascontiguousarray(((X - self._centre) / self._scale).T)
+        return columns, np.where(categorical, 1 / self.length_scale, np.inf)
+
+    def _usual_alpha(self) -> float:
+        return self.n_partitions / len(self._sample)
+
+    def _minimise(
+        self, sample: Sample, alpha: float, n_jobs: int | None, warm: Floats | None = None
+    ) -> Solution:
+        """The solution, or the mean of the partitions' solutions."""
+        if len(sample) < MIN_ROWS * self.n_partitions > MIN_ROWS:
+            raise ValueError(f"{len(sample)} rows are too few for {self.n_partitions} partitions.")
+        if self.n_partitions == 1:
+            return self._solve(sample, alpha, n_jobs, warm)
+        parts = sample.split(self.n_partitions, np.random.default_rng(self._seed))
+        solve = partial(self._solve, alpha=alpha, n_jobs=None, warm=warm)
+        weights, logs, n_iter, converged = zip(
+            *parallel_map(solve, parts, n_jobs, "Partitions"), strict=True
+        )
+        ends = np.mean([log[[0, -1]] for log in logs], axis=0)
+        return Solution(np.mean(weights, axis=0), ends, max(n_iter), all(converged))
+
+    def _solve(
+        self, sample: Sample, alpha: float, n_jobs: int | None, warm: Floats | None
+    ) -> Solution:
+        rng = np.random.default_rng(self._seed)
+        pooled = self.solver == "auto" and len(sample) > _EXACT_ROWS
+        pools = sample.split(len(sample) // _POOL_ROWS if pooled else 1, rng)
+        objective = Objective(pools, self._loss, alpha, n_jobs)
+        start = self._cold if warm is None else solvers.wake(objective, warm, self._cold)
+        max_iter, batch_size = _SOLVERS[self.solver]
+        max_iter = max_iter if self.max_iter is None else self.max_iter
+        batch_size = self.batch_size or batch_size
+        if self.solver == "sgd":
+            return solvers.sgd(objective, start, batch_size, max_iter, rng)
+        if self.solver == "minibatch_lbfgs":
+            return solvers.minibatch_lbfgs(
+                objective, start, self._cold, batch_size, max_iter, self.tol, rng
+            )
+        # Only weights of standardised columns can be compared, to tell which are dying.
+        prune = self.solver == "auto" and self.standardize and len(start) > _EXACT_COLUMNS
+        return solvers.lbfgs(objective, start, max_iter, self.tol, prune)
+
+    def _keep(self, solution: Solution) -> None:
+        if not np.isfinite(solution.log[:, :2]).all():
+            raise ValueError("The objective overflows. Scale X and y, as the defaults do.")
+        self.feature_weights_, self.n_iter_ = solution.weights, solution.n_iter
+        self.objective_history_, self.gradient_history_, self.step_history_ = solution.log.T
+        if not solution.converged and self.max_iter != 0:
+            message = f"L-BFGS has not converged in {self.n_iter_} steps. Raise max_iter."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        if not self._heavy(solution.weights).any():
+            message = (
+                f"Every weight vanished at alpha={self.alpha_:.3g}: no column earns its penalty."
+            )
+            warnings.warn(message, UserWarning, stacklevel=3)
+
+    def _heavy(self, w: Floats) -> Bools:
+        # The floor of 1 keeps a solution that is all but zero from selecting its rounding errors.
+        return w > self.threshold * max(1.0, w.max())
+
+    def _get_support_mask(self) -> Bools:
+        check_is_fitted(self, "feature_weights_")
+        if self.n_features_to_select is None:
+            return self._heavy(self.feature_weights_)
+        return top_mask(
+            np.where(self._cold > 0, self.feature_weights_, -1), self.n_features_to_select
+        )
+
+    def _neighbours(self, X: ArrayLike) -> Iterator[Floats]:
+        check_is_fitted(self, "feature_weights_")
+        table = new_inputs(self, self._categories.encode(X))
+        return self._sample.neighbours((table - self._centre) / self._scale, self.feature_weights_)
+
+
+def _group_codes(groups: ArrayLike | None, n_rows: int) -> Ints | None:
+    if groups is None:
+        return None
+    labels = np.asarray(groups)
+    if labels.shape != (n_rows,):
+        raise ValueError(f"groups has shape {labels.shape}, but X has {n_rows} rows.")
+    import pandas as pd  # slow to import, and only groups need it
+
+    codes = pd.factorize(labels)[0]
+    if codes.min() < 0:
+        raise ValueError(f"groups has no label in row {codes.argmin()} (from 0).")
+    return codes

@@ -1,0 +1,199 @@
+"""NCA feature selection with the penalty chosen by cross-validation."""
+
+import warnings
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import is_classifier
+from sklearn.model_selection import check_cv
+
+from fslib.core.arrays import Floats, Ints
+from fslib.core.checks import check_choice, check_count
+from fslib.core.parallel import parallel_map
+from fslib.nca.base import Given, NCABase
+from fslib.nca.solvers import Solution
+from fslib.nca.targets import Classification, Regression
+
+Fold = tuple[Ints, Ints]
+
+# The first default alphas, in doublings from 1/n, and how many more the search may add.
+_FIRST_GRID, _REACH = np.arange(5.0), 16
+_LEVEL = 1e-3  # a gain below this part of the curve's range is not worth a wider grid
+_MOST_LEVELS = 256
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class SearchedAlpha(NCABase):
+    alphas: ArrayLike | None = None
+    cv: Any = 5
+    scoring: str = "training_loss"
+
+    _ERRORS: ClassVar[tuple[str, ...]]
+
+    def _search(self, given: Given) -> Solution:
+        check_choice("scoring", self.scoring, ("training_loss", *self._ERRORS))
+        folds = self._folds(given)
+        if self.alphas is None:
+            self.alphas_, self.fold_loss_, best = self._search_outwards(folds)
+        else:
+            self.alphas_ = _checked_alphas(self.alphas)
+            self.fold_loss_ = self._fold_losses(self.alphas_, folds)
+            best = int(self.fold_loss_.mean(axis=1).argmin())
+        self.cv_loss_, self.alpha_ = self.fold_loss_.mean(axis=1), float(self.alphas_[best])
+        low, high = self.alphas_.min(), self.alphas_.max()
+        if low < high and self.alpha_ > 0 and self.alpha_ in (low, high):
+            message = (
+                f"The best alpha, {self.alpha_:.3g}, is at the edge of the grid. Widen alphas."
+            )
+            warnings.warn(message, UserWarning, stacklevel=3)
+        return self._minimise(self._sample, self.alpha_, self.n_jobs)
+
+    def _search_outwards(self, folds: list[Fold]) -> tuple[Floats, Floats, int]:
+        """Double or halve alpha past the edge of the grid, for as long as the edge is best."""
+        alphas = self._usual_alpha() * 2**_FIRST_GRID
+        losses = self._fold_losses(alphas, folds)
+        for _ in range(_REACH):
+            curve = losses.mean(axis=1)
+            inner = 1 + int(curve[1:-1].argmin())
+            if curve[inner] - curve.min() <= _LEVEL * np.ptp(curve) + 1e-9 * abs(curve[inner]):
+                return alphas, losses, inner
+            place, alpha = (
+                (0, alphas[0] / 2) if curve[0] < curve[-1] else (len(alphas), alphas[-1] * 2)
+            )
+            losses = np.insert(losses, place, self._fold_losses(np.array([alpha]), folds), axis=0)
+            alphas = np.insert(alphas, place, alpha)
+        return alphas, losses, int(losses.mean(axis=1).argmin())
+
+    def _fold_losses(self, alphas: Floats, folds: list[Fold]) -> Floats:
+        jobs = list(product(alphas, folds))
+        losses = parallel_map(self._held_out_loss, jobs, self.n_jobs, "Cross-validation")
+        return np.reshape(losses, (len(alphas), len(folds)))
+
+    def _held_out_loss(self, job: tuple[float, Fold]) -> float:
+        alpha, rows = job
+        train, test = map(self._sample.take, rows)
+        # Always from the cold start: a weight that has vanished at one alpha would never return.
+        w = self._minimise(train, alpha, None).weights
+        own = self.scoring == "training_loss"
+        score = self._kernel_scores if own else partial(self._errors, self.scoring)
+        train = train.take(train.y.argsort(kind="stable"))
+        errors, done = [], 0
+        for q in train.neighbours(test.columns.T, w):
+            errors.append(score(q, train.y, test.y[done : done + len(q)]))
+            done += len(q)
+        return np.average(np.concatenate(errors), weights=test.weights)
+
+    def _kernel_scores(self, q: Floats, known: Floats, truth: Floats) -> Floats:
+        """The expected loss against the truth, less half of that between two picks.
+
+        The first term alone rewards trusting the nearest row, and so keeps columns of noise.
+        ``known`` is sorted; a long list of numbers is pooled into levels of equal count.
+        """
+        starts = np.flatnonzero(np.diff(known, prepend=-np.inf))
+        levels = known[starts]
+        if len(starts) > _MOST_LEVELS and not is_classifier(self):
+            starts = np.arange(_MOST_LEVELS) * len(known) // _MOST_LEVELS
+            levels = np.add.reduceat(known, starts) / np.diff(starts, append=len(known))
+        q = np.add.reduceat(q, starts, axis=1)
+        return np.vecdot(q, self._loss(truth, levels) - q @ self._loss(levels, levels) / 2)
+
+    def _folds(self, given: Given) -> list[Fold]:
+        """Training and held-out rows, as positions in the sample."""
+        if isinstance(self.cv, Integral):
+            check_count("cv", self.cv, 2)
+            fold = self._deal(int(self.cv))
+            folds = [(fold != k, fold == k) for k in np.unique(fold)]
+        else:
+            splits = check_cv(self.cv).split(given.X, given.y, given.groups)
+            everyone = np.arange(len(given.X))
+            folds = [
+                (np.isin(given.kept, everyone[train]), np.isin(given.kept, everyone[test]))
+                for train, test in splits
+            ]
+        folds = [(train, test) for train, test in folds if test.any()]
+        if not folds or any(len(np.unique(self._sample.groups[train])) < 2 for train, _ in folds):
+            raise ValueError(
+                "Too few rows or groups for cv: each fold must hold out a row, and train on "
+                "at least two distinct rows of different groups."
+            )
+        return [(np.flatnonzero(train), np.flatnonzero(test)) for train, test in folds]
+
+    def _deal(self, n_folds: int) -> Ints:
+        """Each row's fold. Whole groups are shuffled, sorted by class, and dealt like cards."""
+        sample = self._sample
+        _, first, group = np.unique(sample.groups, return_index=True, return_inverse=True)
+        order = np.argsort(first)[np.random.default_rng(self._seed).permutation(len(first))]
+        if is_classifier(self):
+            order = order[np.argsort(sample.y[first[order]], kind="stable")]
+        return (np.argsort(order) % n_folds)[group]
+
+
+def _checked_alphas(given: ArrayLike) -> Floats:
+    alphas = np.array(given, dtype=np.float64)
+    if alphas.ndim != 1 or not len(alphas) or not (np.isfinite(alphas) & (alphas >= 0)).all():
+        raise ValueError(f"alphas must be a list of numbers from 0 up; got {given!r}.")
+    return alphas
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class NCARegressorCV(Regression, SearchedAlpha):
+    """:class:`NCARegressor` with ``alpha`` chosen by cross-validation.
+
+    Takes its parameters, without ``alpha`` and ``warm_start``: every fit starts cold.
+    The scales of X and y are measured once, on all rows.
+
+    Parameters
+    ----------
+    alphas : array-like, optional
+        The values of lambda to try. By default they double from 1/n to 16/n, and go on in
+        either direction while the best is at the edge.
+    cv : int, splitter or iterable of splits, default=5
+        A number gives shuffled folds that keep groups, and copies of a row, together.
+    scoring : {"training_loss", "squared_error", "absolute_error"}, default="training_loss"
+        The held-out loss to minimise. "training_loss" is the kernel score of ``loss``, and as
+        robust as it: E loss(y, Y) - E loss(Y, Y') / 2, where Y and Y' are the targets of two
+        independently picked neighbours. The others compare y with the prediction.
+
+    Attributes
+    ----------
+    alpha_ : float
+    alphas_, cv_loss_ : ndarray of shape (n_alphas,)
+        The values tried, and the mean held-out loss of each.
+    fold_loss_ : ndarray of shape (n_alphas, n_folds)
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(200, 8))
+    >>> y = X[:, 2] * X[:, 5]
+    >>> y[:20] = 50
+    >>> NCARegressorCV(loss="bounded").fit(X, y).get_support(indices=True)
+    array([2, 5])
+    """
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class NCAClassifierCV(Classification, SearchedAlpha):
+    """:class:`NCAClassifier` with ``alpha`` chosen as in :class:`NCARegressorCV`.
+
+    Parameters
+    ----------
+    alphas : array-like, optional
+        The values of lambda to try.
+    cv : int, splitter or iterable of splits, default=5
+        A number gives shuffled, stratified folds.
+    scoring : {"training_loss", "error_rate", "brier"}, default="training_loss"
+        The held-out loss to minimise.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(200, 8))
+    >>> NCAClassifierCV().fit(X, X[:, 2] * X[:, 5] > 0).get_support(indices=True)
+    array([2, 5])
+    """

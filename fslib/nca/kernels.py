@@ -1,0 +1,220 @@
+"""Compiled loops. ``columns`` is X transposed, so that the inner loops run along memory.
+
+Four rows at a time ask who their neighbours are, and meet four columns in each sweep, so that a
+value fetched from memory is used four times. The work space is four rows of distances.
+
+A column's ``cap`` limits its differences: 1 turns integer codes into a 0/1 mismatch. ``order``
+lists the columns in use, and its first ``n_plain`` have no cap.
+"""
+
+import numpy as np
+
+from fslib.core.arrays import Floats, Ints
+from fslib.core.jit import kernel
+
+_NEGLIGIBLE = 44.0  # exp(-44) is far below the rounding error of a sum that contains exp(0)
+
+
+@kernel(inline=True)
+def _four(values: Floats, order: Ints, k: int) -> tuple:
+    return values[order[k]], values[order[k + 1]], values[order[k + 2]], values[order[k + 3]]
+
+
+@kernel()
+def _distance(a: tuple, x: tuple, z: tuple, total: float) -> float:
+    total += a[0] * abs(x[0] - z[0])
+    total += a[1] * abs(x[1] - z[1])
+    total += a[2] * abs(x[2] - z[2])
+    return total + a[3] * abs(x[3] - z[3])
+
+
+@kernel()
+def _pull(c: tuple, x: float, z0: float, z1: float, z2: float, z3: float) -> float:
+    return c[0] * abs(x - z0) + c[1] * abs(x - z1) + c[2] * abs(x - z2) + c[3] * abs(x - z3)
+
+
+@kernel()
+def _add_distances(
+    work: Floats,
+    askers: Floats,
+    columns: Floats,
+    a: Floats,
+    caps: Floats,
+    order: Ints,
+    n_plain: int,
+) -> None:
+    """work[i, j] += sum over r of a[r] |askers[i, r] - columns[r, j]|."""
+    n_swept = n_plain - n_plain % 4
+    for k in range(0, n_swept, 4):
+        r0, r1, r2, r3 = order[k], order[k + 1], order[k + 2], order[k + 3]
+        a4 = a[r0], a[r1], a[r2], a[r3]
+        z0, z1 = _four(askers[0], order, k), _four(askers[1], order, k)
+        z2, z3 = _four(askers[2], order, k), _four(askers[3], order, k)
+        x0, x1, x2, x3 = columns[r0], columns[r1], columns[r2], columns[r3]
+        for j in range(work.shape[1]):
+            x = x0[j], x1[j], x2[j], x3[j]
+            work[0, j] = _distance(a4, x, z0, work[0, j])
+            work[1, j] = _distance(a4, x, z1, work[1, j])
+            work[2, j] = _distance(a4, x, z2, work[2, j])
+            work[3, j] = _distance(a4, x, z3, work[3, j])
+    for k in range(n_swept, len(order)):
+        r = order[k]
+        for i in range(4):
+            z, cap, a_r = askers[i, r], caps[r], a[r]
+            for j in range(work.shape[1]):
+                gap = abs(columns[r, j] - z)
+                work[i, j] += a_r * (gap if gap < cap else cap)
+
+
+@kernel()
+def _add_pulls(
+    pulls: Floats,
+    work: Floats,
+    askers: Floats,
+    columns: Floats,
+    caps: Floats,
+    order: Ints,
+    n_plain: int,
+) -> None:
+    """pulls[r] += sum over i and j of work[i, j] |askers[i, r] - columns[r, j]|."""
+    n_swept = n_plain - n_plain % 4
+    for k in range(0, n_swept, 4):
+        r0, r1, r2, r3 = order[k], order[k + 1], order[k + 2], order[k + 3]
+        z0, z1 = _four(askers[0], order, k), _four(askers[1], order, k)
+        z2, z3 = _four(askers[2], order, k), _four(askers[3], order, k)
+        s0 = s1 = s2 = s3 = 0.0
+        for j in range(work.shape[1]):
+            c = work[0, j], work[1, j], work[2, j], work[3, j]
+            s0 += _pull(c, columns[r0, j], z0[0], z1[0], z2[0], z3[0])
+            s1 += _pull(c, columns[r1, j], z0[1], z1[1], z2[1], z3[1])
+            s2 += _pull(c, columns[r2, j], z0[2], z1[2], z2[2], z3[2])
+            s3 += _pull(c, columns[r3, j], z0[3], z1[3], z2[3], z3[3])
+        pulls[r0] += s0
+        pulls[r1] += s1
+        pulls[r2] += s2
+        pulls[r3] += s3
+    for k in range(n_swept, len(order)):
+        r = order[k]
+        total = 0.0
+        for i in range(4):
+            z, cap = askers[i, r], caps[r]
+            for j in range(work.shape[1]):
+                gap = abs(columns[r, j] - z)
+                total += work[i, j] * (gap if gap < cap else cap)
+        pulls[r] += total
+
+
+@kernel()
+def _to_closeness(row: Floats) -> float:
+    """Replace each distance d by exp(smallest - d), which cannot all underflow; return the sum."""
+    # Non-negative floats sort as their bits do, and only the minimum of integers vectorises.
+    bits = row.view(np.int64)
+    lowest = bits[0]
+    for j in range(len(bits)):
+        lowest = bits[j] if bits[j] < lowest else lowest
+    smallest = np.int64(lowest).view(np.float64)
+    total = 0.0
+    for j in range(len(row)):
+        # exp(t)^64 by Taylor's series, to 1e-14: a call of exp would not vectorise.
+        excess = row[j] - smallest
+        t = excess * (-1 / 64)
+        e = 1 / 120 + t * (1 / 720 + t * (1 / 5040 + t * (1 / 40320)))
+        e = 1 + t * (1 + t * (1 / 2 + t * (1 / 6 + t * (1 / 24 + t * e))))
+        for _ in range(6):
+            e *= e
+        e = e if excess < _NEGLIGIBLE else 0.0
+        row[j] = e
+        total += e
+    return total
+
+
+@kernel()
+def loss_and_pulls(
+    rows: Ints,
+    losses: Floats,
+    shares: Floats,
+    groups: Ints,
+    columns: Floats,
+    a: Floats,
+    caps: Floats,
+    order: Ints,
+    n_plain: int,
+) -> tuple[float, Floats]:
+    """The sum over ``rows`` of shares[i] L_i, and its gradient in a = w^2.
+
+    ``losses`` has a line of pair losses for each of ``rows``. No row picks one of its own group.
+    """
+    p, n = columns.shape
+    work, askers, pulls = np.empty((4, n)), np.empty((4, p)), np.zeros(p)
+    loss = 0.0
+    for first in range(0, len(rows), 4):
+        for i in range(4):
+            row = rows[first + i if first + i < len(rows) else first]
+            for k in range(len(order)):
+                askers[i, order[k]] = columns[order[k], row]
+            group = groups[row]
+            for j in range(n):
+                work[i, j] = np.inf if groups[j] == group else 0.0
+        _add_distances(work, askers, columns, a, caps, order, n_plain)
+        for i in range(4):
+            line = first + i if first + i < len(rows) else first
+            share = shares[rows[line]] if first + i < len(rows) else 0.0
+            total = _to_closeness(work[i]) or 1.0  # 0 if a subset holds only this row's group
+            expected = 0.0
+            for j in range(n):
+                expected += work[i, j] * losses[line, j]
+            expected /= total
+            loss += share * expected
+            for j in range(n):
+                work[i, j] *= share / total * (expected - losses[line, j])
+        _add_pulls(pulls, work, askers, columns, caps, order, n_plain)
+    return loss, pulls
+
+
+@kernel()
+def closeness(
+    new_rows: Floats, columns: Floats, a: Floats, caps: Floats, order: Ints, n_plain: int
+) -> Floats:
+    """exp(-distance) from each new row to each training row, up to a factor for each new row.
+
+    The number of new rows must be a multiple of four.
+    """
+    near = np.zeros((len(new_rows), columns.shape[1]))
+    for i in range(0, len(new_rows), 4):
+        _add_distances(near[i : i + 4], new_rows[i : i + 4], columns, a, caps, order, n_plain)
+        for k in range(i, i + 4):
+            _to_closeness(near[k])
+    return near
+
+
+@kernel()
+def _dot(u: Floats, v: Floats) -> float:
+    total = 0.0
+    for r in range(len(u)):
+        total += u[r] * v[r]
+    return total
+
+
+@kernel()
+def lbfgs_direction(
+    gradient: Floats, steps: Floats, changes: Floats, n_pairs: int, gamma: float
+) -> Floats:
+    """-H g by the two-loop recursion. Pair k is in line k of the buffers, modulo their length."""
+    memory, p = steps.shape
+    oldest = n_pairs - memory if n_pairs > memory else 0
+    direction, along = np.empty(p), np.empty(memory)
+    for r in range(p):
+        direction[r] = -gradient[r]
+    for pair in range(n_pairs - 1, oldest - 1, -1):
+        k = pair % memory
+        along[k] = _dot(steps[k], direction) / _dot(steps[k], changes[k])
+        for r in range(p):
+            direction[r] -= along[k] * changes[k, r]
+    for r in range(p):
+        direction[r] *= gamma
+    for pair in range(oldest, n_pairs):
+        k = pair % memory
+        back = _dot(changes[k], direction) / _dot(steps[k], changes[k])
+        for r in range(p):
+            direction[r] += (along[k] - back) * steps[k, r]
+    return direction

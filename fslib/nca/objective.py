@@ -1,0 +1,141 @@
+"""The training rows, the objective F on them, and the neighbours of new rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from fslib.core.arrays import Floats, Ints
+from fslib.core.parallel import parallel_map
+from fslib.core.progress import progress
+from fslib.nca import kernels
+from fslib.nca.losses import PairLoss
+
+_BLOCK_PAIRS = 2**18  # pairs handled in one call: 2 MB of losses
+_STORED_PAIRS = 2**23  # up to 67 MB of pair losses are kept between evaluations
+_THREAD_WORK = 2**28  # pairs times columns, below which threads cost more than they save
+_TASKS = 16
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Scaled training rows. ``columns`` is X transposed; ``caps`` is finite for categories."""
+
+    columns: Floats
+    caps: Floats
+    y: Floats
+    weights: Floats
+    groups: Ints
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Ints) -> "Sample":
+        return replace(
+            self,
+            columns=self.columns.take(rows, axis=1),
+            y=self.y[rows],
+            weights=self.weights[rows],
+            groups=self.groups[rows],
+        )
+
+    def split(self, n_parts: int, rng: np.random.Generator) -> list["Sample"]:
+        """Random parts of equal size."""
+        if n_parts == 1:
+            return [self]
+        return [self.take(rows) for rows in np.array_split(rng.permutation(len(self)), n_parts)]
+
+    def metric(self, w: Floats) -> tuple[Floats, Floats, Ints, int]:
+        """The kernels' last four arguments. Columns without weight are left out."""
+        order = w.nonzero()[0]
+        capped = self.caps[order] < np.inf
+        n_capped = np.count_nonzero(capped)
+        if n_capped:
+            order = order[capped.argsort(kind="stable")]
+        return w * w, self.caps, order, len(order) - int(n_capped)
+
+    def neighbours(self, X: Floats, w: Floats) -> Iterator[Floats]:
+        """For each block of new rows, the probability q_j that they pick each training row."""
+        metric, size = self.metric(w), _block_rows(len(self))
+        for start in progress(range(0, len(X), size), "Predicting"):
+            block = X[start : start + size]
+            padded = np.zeros((len(block) + -len(block) % 4, X.shape[1]))
+            padded[: len(block)] = block
+            q = kernels.closeness(padded, self.columns, *metric)[: len(block)]
+            q *= self.weights
+            q /= q.sum(axis=1, keepdims=True)
+            yield q
+
+
+class _Block(NamedTuple):
+    pool: Sample
+    rows: Ints
+    losses: Floats | None
+
+
+class Objective:
+    """Calling it gives F(w) and its gradient.
+
+    Each row picks its neighbour within its own pool; one pool gives the published F. ``rows``
+    limits the mean to a batch of that one pool.
+    """
+
+    def __init__(
+        self,
+        pools: Sequence[Sample],
+        loss: PairLoss,
+        alpha: float,
+        n_jobs: int | None = None,
+        rows: Ints | None = None,
+    ) -> None:
+        self.pools, self.loss, self.alpha, self.n_jobs = pools, loss, alpha, n_jobs
+        askers = [(pool, np.arange(len(pool)) if rows is None else rows) for pool in pools]
+        self._total_weight = sum(pool.weights[own].sum() for pool, own in askers)
+        self._n_pairs = sum(len(pool) * len(own) for pool, own in askers)
+        blocks = []
+        for pool, own in askers:
+            size = _block_rows(len(pool))
+            for start in range(0, len(own), size):
+                block = own[start : start + size]
+                losses = loss(pool.y[block], pool.y) if self._n_pairs <= _STORED_PAIRS else None
+                blocks.append(_Block(pool, block, losses))
+        # The tasks do not depend on n_jobs, so neither does the order of the sums.
+        self._tasks = [blocks[first::_TASKS] for first in range(min(_TASKS, len(blocks)))]
+
+    def __call__(self, w: Floats) -> tuple[float, Floats]:
+        value, slopes = self.in_squares(w)
+        return value, 2 * w * slopes
+
+    def in_squares(self, w: Floats) -> tuple[float, Floats]:
+        """F and its gradient with respect to the squared weights that are not zero."""
+        metric = self.pools[0].metric(w)
+        run = partial(_sum_blocks, self.loss, metric)
+        if self.n_jobs in (None, 1) or self._n_pairs * len(metric[2]) < _THREAD_WORK:
+            sums = [run(task) for task in self._tasks]
+        else:
+            sums = parallel_map(run, self._tasks, self.n_jobs, "NCA")
+        total, pulls = sum(part[0] for part in sums), sum(part[1] for part in sums)
+        value = total / self._total_weight + self.alpha * (w @ w)
+        return value, pulls / self._total_weight + self.alpha
+
+    def batch(self, rows: Ints) -> "Objective":
+        """The mean over these rows only. They still pick neighbours among all rows."""
+        return Objective(self.pools, self.loss, self.alpha, self.n_jobs, rows)
+
+
+def _sum_blocks(loss: PairLoss, metric: tuple, blocks: list[_Block]) -> tuple[float, Floats]:
+    total, pulls = 0.0, np.zeros(len(metric[0]))
+    for pool, rows, stored in blocks:
+        losses = loss(pool.y[rows], pool.y) if stored is None else stored
+        part = kernels.loss_and_pulls(
+            rows, losses, pool.weights, pool.groups, pool.columns, *metric
+        )
+        total += part[0]
+        pulls += part[1]
+    return total, pulls
+
+
+def _block_rows(n_neighbours: int) -> int:
+    return 4 * max(1, min(_BLOCK_PAIRS // n_neighbours, 1024) // 4)

@@ -1,0 +1,112 @@
+"""The two kinds of target: their pair losses, predictions and held-out errors."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets
+
+from fslib.core.arrays import Floats
+from fslib.core.checks import check_choice, check_number, require_varying
+from fslib.core.scaling import median_and_scale
+from fslib.nca.base import NCABase
+from fslib.nca.losses import REGRESSION_LOSSES, PairLoss, checked, match, regression_loss
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Regression(RegressorMixin, NCABase):
+    loss: str | PairLoss = "absolute"
+    epsilon: float | None = None
+    target_scale: float | str = "auto"
+
+    _ERRORS: ClassVar = ("squared_error", "absolute_error")
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """The mean of the training targets, each weighted by the chance that its row is picked."""
+        means = [q @ self._sample.y for q in self._neighbours(X)]
+        return np.concatenate(means) * self.target_scale_
+
+    def _as_numbers(self, y: Any) -> Floats:
+        return y
+
+    def _learn_target(self, y: Floats, weights: Floats) -> tuple[Floats, Floats, PairLoss]:
+        require_varying(y)
+        if not callable(self.loss):
+            check_choice("loss", self.loss, REGRESSION_LOSSES)
+        if self.target_scale == "auto":
+            self.target_scale_ = median_and_scale(y)[1]
+        else:
+            check_number('target_scale, unless "auto",', self.target_scale, above=True)
+            self.target_scale_ = float(self.target_scale)
+        epsilon = 0.0
+        if self.epsilon is not None:
+            check_number("epsilon", epsilon := self.epsilon)
+        elif self.loss == "epsilon_insensitive":
+            epsilon = np.subtract(*np.percentile(y, [75, 25], method="hazen")) / 13.49
+        loss = regression_loss(self.loss, epsilon / self.target_scale_)
+        return y / self.target_scale_, weights, loss
+
+    def _errors(self, kind: str, q: Floats, known: Floats, truth: Floats) -> Floats:
+        gaps = np.abs(q @ known - truth) * self.target_scale_
+        return gaps**2 if kind == "squared_error" else gaps
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Classification(ClassifierMixin, NCABase):
+    loss: str | PairLoss = "match"
+    priors: str | Mapping[Any, float] | ArrayLike = "empirical"
+
+    _ERRORS: ClassVar = ("error_rate", "brier")
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """For each class in ``classes_``, the chance that one of its training rows is picked."""
+        return np.vstack([self._by_class(q, self._sample.y) for q in self._neighbours(X)])
+
+    def predict(self, X: ArrayLike) -> Any:
+        """The most probable class."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def _by_class(self, q: Floats, codes: Floats) -> Floats:
+        return q @ np.equal.outer(codes, np.arange(len(self.classes_)))
+
+    def _as_numbers(self, y: Any) -> Floats:
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        return codes.astype(np.float64)
+
+    def _learn_target(self, y: Floats, weights: Floats) -> tuple[Floats, Floats, PairLoss]:
+        codes = y.astype(np.intp)
+        if y.min() == y.max():
+            only = self.classes_[codes[0]]
+            raise ValueError(f"y has only one class ({only}), so no column can explain it.")
+        if not callable(self.loss):
+            check_choice("loss", self.loss, ["match"])
+        totals = np.bincount(codes, weights, len(self.classes_))
+        weights = weights * self._class_shares(totals)[codes] / totals[codes]
+        return y, weights, checked(self.loss, self.classes_) if callable(self.loss) else match
+
+    def _class_shares(self, totals: Floats) -> Floats:
+        priors: Any = self.priors
+        if isinstance(priors, str):
+            check_choice("priors", priors, ("empirical", "uniform"))
+            return totals if priors == "empirical" else np.ones(len(totals))
+        if isinstance(priors, Mapping):
+            priors = [priors.get(label, np.nan) for label in self.classes_]
+        shares = np.asarray(priors, dtype=np.float64)
+        if shares.shape != totals.shape or not (np.isfinite(shares) & (shares > 0)).all():
+            raise ValueError(
+                f"priors must give a positive number for each of {self.classes_.tolist()}; "
+                f"got {self.priors!r}."
+            )
+        return shares
+
+    def _errors(self, kind: str, q: Floats, known: Floats, truth: Floats) -> Floats:
+        probabilities = self._by_class(q, known)
+        if kind == "error_rate":
+            return probabilities.argmax(axis=1) != truth
+        probabilities[np.arange(len(truth)), truth.astype(np.intp)] -= 1
+        return (probabilities**2).sum(axis=1)
