@@ -20,9 +20,8 @@ class CurveEstimator(BaseEstimator):
         return self._only_column(table), target
 
     def _new_x(self, X: ArrayLike) -> Floats:
-        if np.ndim(X) == 1 and hasattr(self, "feature_names_in_"):
-            X = pd.DataFrame({self.feature_names_in_[0]: X})  # a vector has no name to check
-        return self._only_column(new_inputs(self, _as_table(X)))
+        table = _as_table(X, getattr(self, "feature_names_in_", None))
+        return self._only_column(new_inputs(self, table))
 
     def _only_column(self, table: Floats) -> Floats:
         if table.shape[1] != 1:
@@ -43,5 +42,10 @@ def require_distinct(x: Floats) -> None:
         raise ValueError(f"A curve needs at least two distinct x, but x is always {x[0]:g}.")
 
 
-def _as_table(X: Any) -> Any:
-    return np.asarray(X)[:, None] if np.ndim(X) == 1 else X
+def _as_table(X: Any, names: Any = None) -> Any:
+    """A vector as one column. It has no name to check, so it takes the one seen in ``fit``."""
+    values = X if hasattr(X, "ndim") else np.asarray(X)
+    if values.ndim != 1:
+        return values
+    column = np.asarray(values)[:, None]
+    return column if names is None else pd.DataFrame(column, columns=names)

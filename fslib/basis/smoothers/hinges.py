@@ -11,8 +11,10 @@ from fslib.core.arrays import Floats, Ints
 from fslib.core.progress import progress
 from fslib.core.scaling import constant_columns
 
-_MAX_KNOTS = 512  # candidates in a column
+_KNOTS_EACH = (32, 512)  # the limit on a column's candidates falls as the table widens
+_KNOTS_IN_ALL = 25_000
 _FALSE_ALARM = 0.05  # Friedman's chance that a run of noise attracts a knot
+_WILD = 1e4  # a column's range over that of its ordinary values
 _NEGLIGIBLE = 1e-14  # a share of a sum of squares that is only rounding
 
 
@@ -54,8 +56,8 @@ class ForwardPass:
         n_rows, n_columns = X.shape
         self.constant = constant_columns(X)
         self.end_span = int(3 + np.log2(n_columns / _FALSE_ALARM))
-        min_span = int(np.log2(n_rows * n_columns / -np.log1p(-_FALSE_ALARM)) / 2.5)
-        self.binned = _bin_columns(X, self.end_span, min_span)
+        self.signs = _orientations(X)
+        self.binned = _bin_columns(np.multiply(X.T, self.signs[:, None], order="C"), self.end_span)
         self.terms: list[Term] = []
         self.parents: list[_Parent] = []
         self.directions = np.empty((max_terms, n_rows))
@@ -86,8 +88,9 @@ class ForwardPass:
             )
             parent.n_seen = size
             if gain > best * kernels.TIE:
-                best, knot = gain, float(self.binned[2][column, index])
-                sides = (1, -1) if index else (0,)
+                sign = int(self.signs[column])
+                best, knot = gain, sign * float(self.binned[2][column, index])
+                sides = (sign, -sign) if index else (0,)
                 pair = [(*parent.term, Hinge(column, knot, side)) for side in sides]
         return best, pair
 
@@ -111,7 +114,7 @@ class ForwardPass:
 
     def _as_parent(self, term: Term, values: Floats) -> _Parent:
         rows = np.flatnonzero(values)
-        values = values[rows] / values.max()
+        values = values[rows] / np.abs(values).max()
         n_columns, n_knots = self.binned[2].shape
         table = np.empty((n_columns, 3, n_knots))
         end_span = self.end_span * (2 if term else 1)  # products are wilder near their edges
@@ -121,13 +124,22 @@ class ForwardPass:
         return _Parent(term, rows, values, table)
 
 
-def _bin_columns(X: Floats, end_span: int, min_span: int) -> tuple[np.ndarray, Floats, Floats]:
-    """Each value's last knot and its distance from it, and each column's candidate knots."""
-    n_rows = len(X)
-    inner = max(n_rows - 2 * end_span, 0)
-    count = min(-(-inner // max(min_span, 1)), _MAX_KNOTS)
+def _orientations(X: Floats) -> Floats:
+    """-1 for the columns to search in mirror image, else 1.
+
+    A wild high value, such as a code for missing data, would swamp the sums of every (x - t)+.
+    """
+    low, high = X.min(axis=0), X.max(axis=0)
+    heights = (X - low) / np.where(high > low, high - low, 1)
+    squeezed = (heights > 0) & (heights < 1 / _WILD)
+    return np.where(squeezed.mean(axis=0) > 0.1, -1.0, 1.0)
+
+
+def _bin_columns(offsets: Floats, end_span: int) -> tuple[np.ndarray, Floats, Floats]:
+    """Each value's last knot, its distance from it (in place), and each column's candidates."""
+    n_columns, n_rows = offsets.shape
+    count = min(max(n_rows - 2 * end_span, 0), np.clip(_KNOTS_IN_ALL // n_columns, *_KNOTS_EACH))
     places = np.r_[0, np.linspace(end_span, n_rows - 1 - end_span, count).round().astype(int)]
-    offsets = np.array(X.T, order="C")
     knots = np.empty((len(offsets), len(places)))
     bins = np.empty(offsets.shape, dtype=np.uint16)
     for column, values in enumerate(offsets):

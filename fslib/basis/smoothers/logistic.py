@@ -18,15 +18,16 @@ from fslib.basis.smoothers.tuning import DECADE, check_smoothness, penalty_for_d
 from fslib.core.arrays import Floats
 
 _MAX_STEPS, _MAX_HALVINGS = 100, 30
-_LEAST_WEIGHT = 1e-10
+_FARTHEST = 1e10  # the limit on a working response's distance from the curve
 _HOPELESS = 50  # a rise in left-out deviance after which rougher curves are not tried
 
 
 class LogisticSmoothingSpline(ClassifierMixin, CurveEstimator):
     """The log odds f of two classes that minimise deviance + lambda * integral of f''².
 
-    If a threshold on x separates the classes, no such curve exists. The fit then warns, and moves
-    the labels of a class of m rows inwards by 1 / (m + 2), which keeps the log odds finite.
+    If a threshold on x, or the curve that tuning leads to, separates the classes, the log odds
+    run off to infinity. The fit then warns, and moves the labels of a class of m rows inwards by
+    1 / (m + 2), which keeps them finite.
 
     Parameters
     ----------
@@ -43,7 +44,7 @@ class LogisticSmoothingSpline(ClassifierMixin, CurveEstimator):
     df_, alpha_, deviance_ : float
         The degrees of freedom, lambda and deviance of the fit.
     separated_ : bool
-        Whether a threshold on x separates the classes.
+        Whether the classes were found to be separated.
 
     Examples
     --------
@@ -70,21 +71,26 @@ class LogisticSmoothingSpline(ClassifierMixin, CurveEstimator):
         order = x.argsort()
         axis, second = Axis(x[order]), codes[order] == 1
         check_smoothness(self.df, self.alpha, 2, axis.n_distinct)
-        target = second.astype(float)
         zeros, ones = axis.x[~second], axis.x[second]
         self.separated_ = bool(zeros[-1] <= ones[0] or ones[-1] <= zeros[0])
+        if not self.separated_:
+            newton = self._solve(axis, second.astype(float))
+            all_right = np.array_equal(newton.rows.value > 0, second)
+            self.separated_ = all_right and self.alpha is None
         if self.separated_:
             warnings.warn(
-                "A threshold on x separates the classes, so the log odds have no finite estimate. "
-                "The labels were moved slightly inwards; do not rely on the standard errors.",
+                "x separates the classes, so the log odds have no finite estimate. The labels "
+                "were moved slightly inwards; do not rely on the standard errors.",
                 ConvergenceWarning,
                 stacklevel=2,
             )
-            target = np.where(second, 1 - 1 / (len(ones) + 2), 1 / (len(zeros) + 2))
-
-        newton = _Newton(axis, target)
-        self._penalty = self._choose_penalty(newton)
-        self.df_, self.alpha_ = newton.solve(self._penalty), axis.to_alpha(self._penalty)
+            inwards = np.where(second, 1 - 1 / (len(ones) + 2), 1 / (len(zeros) + 2))
+            newton = self._solve(axis, inwards)
+        if self.df is not None and self.df_ < self.df - 1e-3:
+            raise ValueError(
+                f"df={self.df:g} is impossible here: by df={self.df_:.1f} the curve already "
+                "follows single rows."
+            )
         self.deviance_ = _deviance(second.astype(float), newton.rows.value)
         self._axis, self._weights = axis, newton.weights
         self._spline = Spline.through(axis, newton.rows)
@@ -109,6 +115,12 @@ class LogisticSmoothingSpline(ClassifierMixin, CurveEstimator):
         x, penalties = self._new_x(X), np.array([self._penalty])
         return np.sqrt(posterior_variance(self._axis, self._weights, x, penalties)[0])
 
+    def _solve(self, axis: Axis, target: Floats) -> "_Newton":
+        newton = _Newton(axis, target)
+        self._penalty = self._choose_penalty(newton)
+        self.df_, self.alpha_ = newton.solve(self._penalty), axis.to_alpha(self._penalty)
+        return newton
+
     def _choose_penalty(self, newton: "_Newton") -> float:
         axis = newton.axis
         linear = axis.full_range(newton.weights)[1]
@@ -124,10 +136,7 @@ class LogisticSmoothingSpline(ClassifierMixin, CurveEstimator):
                 if newton.solve(penalty) >= self.df:
                     above = linear if penalty == high else penalty + DECADE
                     return penalty_for_df(newton.solve, self.df, penalty, above)
-            raise ValueError(
-                f"df={self.df:g} is impossible here: by df={newton.solve(penalty):.1f} the curve "
-                "already follows single rows."
-            )
+            return penalty
         best, least = high, np.inf
         for penalty in np.arange(high, low, -DECADE):
             score = newton.left_out_deviance(penalty)
@@ -162,9 +171,11 @@ class _Newton:
 
         current = np.inf  # the first step is always taken: it puts f' K f on this penalty's scale
         for _ in range(_MAX_STEPS):
-            probability = expit(self.logit)
-            self.weights = np.maximum(probability * (1 - probability), _LEAST_WEIGHT)
-            working = self.logit + (self.y - probability) / self.weights
+            bounded = self.logit.clip(-100, 100)  # so that no weight is zero
+            p, not_p = expit(bounded), expit(-bounded)
+            residuals = self.y * not_p - (1 - self.y) * p
+            self.weights = np.maximum(p * not_p, np.abs(residuals) / _FARTHEST)
+            working = self.logit + residuals / self.weights
             self.rows, sums = self.axis.fit(working, self.weights, penalty)
             logit = self.rows.value
             bending = self.weights * (working - logit) / alpha

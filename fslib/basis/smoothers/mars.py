@@ -47,7 +47,7 @@ class MARS(RegressorMixin, BaseEstimator):
 
     Examples
     --------
-    >>> x = np.arange(41.0)
+    >>> x = np.arange(40.0)
     >>> model = MARS().fit(x[:, None], 3 * np.maximum(x - 19, 0))
     >>> model.terms_, model.coef_.round(6)
     (['h(x0 - 19)'], array([3.]))

@@ -88,7 +88,7 @@ class WaveletShrinkage(RegressorMixin, CurveEstimator):
         for _ in range(levels):  # not wavedec, which warns about short signals
             signal, detail = pywt.dwt(signal, self.wavelet, mode)
             details.insert(0, detail)
-        self.sigma_ = float(np.median(np.abs(details[-1])) / MAD_OF_NORMAL)
+        self.sigma_ = float(np.median(np.abs(details[-1]), overwrite_input=True) / MAD_OF_NORMAL)
         if self.threshold == "sure":
             self.thresholds_ = np.array([_sure(detail, self.sigma_) for detail in details])
         else:
@@ -123,7 +123,7 @@ class WaveletShrinkage(RegressorMixin, CurveEstimator):
 def _signal(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     """The distinct x in order, and the mean of y at each."""
     if (x[1:] > x[:-1]).all():
-        return x.copy(), y.copy()
+        return x.copy(), np.require(y, requirements="W")  # PyWavelets refuses read-only arrays
     distinct, group, counts = np.unique(x, return_inverse=True, return_counts=True)
     return distinct, np.bincount(group, y) / counts
 
