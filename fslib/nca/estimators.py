@@ -90,7 +90,7 @@ class NCARegressor(Regression, GivenAlpha):
     --------
     >>> import numpy as np
     >>> X = np.random.default_rng(0).normal(size=(200, 8))
-    >>> NCARegressor().fit(X, X[:, 2] * X[:, 5]).get_support(indices=True)
+    >>> NCARegressor(alpha=0.02).fit(X, X[:, 2] * X[:, 5]).get_support(indices=True)
     array([2, 5])
     """
 

@@ -58,12 +58,16 @@ class Sample:
 
     def neighbours(self, X: Floats, w: Floats) -> Iterator[Floats]:
         """For each block of new rows, the probability q_j that they pick each training row."""
-        metric, size = self.metric(w), _block_rows(len(self))
+        # Unpickling can leave arrays read-only, for which the kernel would compile again.
+        own = replace(
+            self, columns=np.require(self.columns, requirements="W"), caps=self.caps.copy()
+        )
+        metric, size = own.metric(w), _block_rows(len(self))
         for start in progress(range(0, len(X), size), "Predicting"):
             block = X[start : start + size]
             padded = np.zeros((len(block) + -len(block) % 4, X.shape[1]))
             padded[: len(block)] = block
-            q = kernels.closeness(padded, self.columns, *metric)[: len(block)]
+            q = kernels.closeness(padded, own.columns, *metric)[: len(block)]
             q *= self.weights
             q /= q.sum(axis=1, keepdims=True)
             yield q

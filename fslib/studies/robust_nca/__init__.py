@@ -1,0 +1,1 @@
+"""MathWorks' example "Robust Feature Selection Using NCA for Regression"."""
