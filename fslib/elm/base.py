@@ -25,6 +25,7 @@ class BaseELM(RegressorMixin, BaseEstimator):
     standardize: bool
     hidden_weights: Any
     random_state: Any
+    _holds_outputs = True
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Draw the hidden layer, choose C if need be, and fit the output weights.
@@ -43,7 +44,15 @@ class BaseELM(RegressorMixin, BaseEstimator):
 
     def _fit(self, X: Floats, y: Floats, groups: Ints | None, Cs: Floats) -> None:
         self.hidden_layer_ = self._draw_layer(X)
-        self.intercept_, self.target_scale_ = median_and_scale(y) if self.standardize else (0, 1)
+        n_hidden = len(self.hidden_layer_.biases)
+        if self._holds_outputs and len(y) * n_hidden > MAX_HELD_OUTPUTS:
+            raise ValueError(
+                f"{len(y):,} rows x {n_hidden:,} nodes is over the limit of {MAX_HELD_OUTPUTS:,} "
+                "hidden outputs. Lower n_hidden."
+            )
+        self.intercept_, self.target_scale_ = (
+            median_and_scale(y) if self.standardize else (0.0, 1.0)
+        )
         y = (y - self.intercept_) / self.target_scale_
         self.C_ = float(Cs[0]) if len(Cs) == 1 else self._choose(X, y, groups, Cs)
         self.coef_ = self.target_scale_ * self._fit_coef(X, y)
@@ -88,12 +97,6 @@ class BaseELM(RegressorMixin, BaseEstimator):
         return float(Cs[mean.argmin()])
 
     def _fit_coef(self, X: Floats, y: Floats) -> Floats:
-        n_hidden = len(self.hidden_layer_.biases)
-        if len(y) * n_hidden > MAX_HELD_OUTPUTS:
-            raise ValueError(
-                f"{len(y):,} rows x {n_hidden:,} nodes is over the limit of {MAX_HELD_OUTPUTS:,} "
-                "hidden outputs. Lower n_hidden."
-            )
         H, rotation = _at_most_square(self.hidden_layer_.outputs(X))
         coef = self._solve(H, y)
         return coef if rotation is None else rotation @ coef

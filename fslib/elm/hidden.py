@@ -10,7 +10,7 @@ from fslib.core.checks import require_finite
 from fslib.core.scaling import mean_and_scale, median_and_scale
 
 ACTIVATIONS = ("sigmoid", "tanh")
-BLOCK_ROWS = 512  # a block of hidden outputs stays in the processor's cache
+BLOCK_ROWS = 1024  # a block of hidden outputs stays in the processor's cache
 
 _SUSPECT, _WILD = 4.0, 10.0  # in standard deviations: plain, and robust
 

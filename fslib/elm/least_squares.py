@@ -10,7 +10,7 @@ from fslib.elm.base import BaseELM
 from fslib.elm.ridge import WEIGHTINGS, invert, reweight, ridge
 from fslib.elm.robust import RobustELM
 
-_SEARCH_ROUNDS = 5
+_SEARCH_ROUNDS = 36  # in each fold, over all values of C
 
 
 class RegularizedELM(BaseELM):
@@ -35,12 +35,14 @@ class RegularizedELM(BaseELM):
     array([1.])
     """
 
+    _holds_outputs = False
+
     def __init__(
         self,
         n_hidden: int | None = None,
         *,
         C: Any = None,
-        cv: int = 3,
+        cv: int = 5,
         activation: str = "sigmoid",
         standardize: bool = True,
         hidden_weights: Any = None,
@@ -77,8 +79,8 @@ class ELM(RegularizedELM):
     Parameters
     ----------
     n_hidden : int, optional
-        L, the number of nodes. Nothing else restrains this fit, so the default is that of
-        :class:`ORELM` but at most one node for every ten rows.
+        L, the number of nodes. Nothing else restrains this fit, so the default is small: 20, and
+        2 more for each input, but at most 400, and at most one for every ten rows.
     activation, standardize, hidden_weights, random_state
         As for :class:`ORELM`.
 
@@ -112,7 +114,7 @@ class ELM(RegularizedELM):
         self.random_state = random_state
 
     def _default_nodes(self, n_rows: int, n_inputs: int) -> int:
-        return min(super()._default_nodes(n_rows, n_inputs), max(n_rows // 10, 2))
+        return min(20 + 2 * n_inputs, max(n_rows // 10, 2), 400)
 
 
 class ReweightedELM(RobustELM):
@@ -159,7 +161,7 @@ class ReweightedELM(RobustELM):
         weighting: str = "bisquare",
         max_iter: int = 20,
         tol: float = 1e-4,
-        cv: int = 3,
+        cv: int = 5,
         activation: str = "sigmoid",
         standardize: bool = True,
         hidden_weights: Any = None,
@@ -193,9 +195,12 @@ class ReweightedELM(RobustELM):
         return coef
 
     def _path(self, H: Floats, y: Floats, Cs: Floats) -> Floats:
-        settings = self.weighting, min(self.max_iter, _SEARCH_ROUNDS), self.tol
-        starts = zip(ridge(H, y, Cs), Cs, strict=True)
-        return np.array([reweight(H, y, start, C, *settings)[0] for start, C in starts])
+        # Each C carries on from the fit at the next larger one, so a round or two is enough.
+        coefs = [ridge(H, y, Cs[-1:])[0]]
+        rounds = min(self.max_iter, -(-_SEARCH_ROUNDS // len(Cs)))
+        for C in Cs[::-1]:
+            coefs.append(reweight(H, y, coefs[-1], C, self.weighting, rounds, self.tol)[0])
+        return np.array(coefs[:0:-1])
 
 
 class WeightedELM(ReweightedELM):
@@ -231,7 +236,7 @@ class WeightedELM(ReweightedELM):
         *,
         C: Any = None,
         weighting: str = "ramp",
-        cv: int = 3,
+        cv: int = 5,
         activation: str = "sigmoid",
         standardize: bool = True,
         hidden_weights: Any = None,
@@ -245,3 +250,9 @@ class WeightedELM(ReweightedELM):
         self.standardize = standardize
         self.hidden_weights = hidden_weights
         self.random_state = random_state
+
+    def _path(self, H: Floats, y: Floats, Cs: Floats) -> Floats:
+        starts = zip(ridge(H, y, Cs), Cs, strict=True)
+        return np.array(
+            [reweight(H, y, start, C, self.weighting, 1, 0.0)[0] for start, C in starts]
+        )

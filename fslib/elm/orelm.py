@@ -6,7 +6,9 @@ import numpy as np
 
 from fslib.core.arrays import Floats
 from fslib.core.checks import check_choice, check_count
-from fslib.elm import absolute, search
+from fslib.elm import search
+from fslib.elm.alm import alm, annealed_alm
+from fslib.elm.exact import exact
 from fslib.elm.robust import RobustELM
 
 
@@ -84,7 +86,7 @@ class ORELM(RobustELM):
         C: Any = None,
         solver: str = "exact",
         n_iter: int = 20,
-        cv: int = 3,
+        cv: int = 5,
         activation: str = "sigmoid",
         standardize: bool = True,
         hidden_weights: Any = None,
@@ -107,9 +109,9 @@ class ORELM(RobustELM):
 
     def _solve(self, H: Floats, y: Floats) -> Floats:
         if self.solver == "exact":
-            coef, residuals, gap, self.n_iter_ = absolute.exact(H, y, self.C_)
+            coef, residuals, gap, self.n_iter_ = exact(H, y, self.C_)
         else:
-            (coef,) = absolute.alm(H, y, np.array([self.C_]), int(self.n_iter))
+            (coef,) = alm(H, y, np.array([self.C_]), int(self.n_iter))
             residuals, gap, self.n_iter_ = y - H @ coef, np.nan, self.n_iter
         unit = self.target_scale_
         self.residuals_ = unit * residuals
@@ -118,4 +120,4 @@ class ORELM(RobustELM):
         return coef
 
     def _path(self, H: Floats, y: Floats, Cs: Floats) -> Floats:
-        return absolute.annealed_alm(H, y, Cs)
+        return annealed_alm(H, y, Cs)

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.linalg.lapack import dtrtri
 
 from fslib.core.arrays import Floats
-from fslib.elm.hidden import BLOCK_ROWS, row_blocks
+from fslib.elm.hidden import row_blocks
+from fslib.elm.kernels import root_weighted
 
 _EPS = np.finfo(float).eps
 MAD_OF_NORMAL = 0.6745  # rounded as in the authors' code, whose weights we match
@@ -41,15 +42,13 @@ def invert(gram: Floats, penalties: Floats) -> RidgeInverse:
     return RidgeInverse(np.ascontiguousarray(vectors), gains)
 
 
-def normal_equations(H: Floats, weights: Floats, values: Floats) -> tuple[Floats, Floats]:
-    """H' diag(weights) H and H' values, in one pass and without a copy of H."""
-    gram, moment = np.zeros((H.shape[1], H.shape[1])), np.zeros(H.shape[1])
-    roots, reused = np.sqrt(weights), np.empty_like(H[:BLOCK_ROWS])
+def weighted_gram(H: Floats, weights: Floats) -> Floats:
+    """H' diag(weights) H, without a copy of H."""
+    gram = np.zeros((H.shape[1], H.shape[1]))
     for rows in row_blocks(len(H)):
-        block = np.einsum("ij,i->ij", H[rows], roots[rows], out=reused[: rows.stop - rows.start])
-        moment += values[rows] @ H[rows]
+        block = root_weighted(H[rows], weights[rows])
         gram += block.T @ block
-    return gram, moment
+    return gram
 
 
 def ridge(H: Floats, y: Floats, Cs: Floats) -> Floats:
@@ -81,6 +80,5 @@ def reweight(
         if n_iter and np.abs(proposed - weights).max() <= tol:
             break
         weights, n_iter = proposed, n_iter + 1
-        gram, moment = normal_equations(H, weights, weights * y)
-        (coef,) = invert(gram, np.array([1.0 / C])).solve(moment)
+        (coef,) = invert(weighted_gram(H, weights), np.array([1.0 / C])).solve((weights * y) @ H)
     return coef, weights, n_iter

@@ -11,8 +11,8 @@ from fslib.core.checks import check_number
 from fslib.core.progress import progress
 from fslib.elm.hidden import HiddenLayer
 
-DEFAULT_CS = 2.0 ** np.arange(-4, 31, 2)
-MAX_SEARCH_ROWS = 30_000
+DEFAULT_CS = np.array([2.0**power for power in range(-4, 31, 2)])
+MAX_SEARCH_ROWS = 10_000
 
 
 def candidates(C: Any, *, allow_infinite: bool) -> Floats:
