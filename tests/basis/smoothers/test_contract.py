@@ -42,5 +42,6 @@ def expected_failures(estimator):
     [MARS(), MARS(2), ThinPlateSpline(), Spline(), Logistic(), Wavelet()],
     expected_failed_checks=expected_failures,
 )
-def test_scikit_learn_checks(estimator, check):
+def test_scikit_learn_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # or the array API check skips itself
     check(estimator)
