@@ -37,7 +37,8 @@ class Calibration:
         self.columns = np.empty((self.n_channels + 1, self.n_rows))
         self.columns[:-1], self.columns[-1] = X.T, y
         self.standardize = standardize is True
-        self.folds = self.lay_out(make_splits(cv, X, y, groups))
+        self.splits = make_splits(cv, X, y, groups)
+        self.folds = self.lay_out(self.splits)
         if standardize == "auto" and self._scaling_is_called_for():
             self.standardize, self.folds = True, self.folds._replace(standardize=True)
 
@@ -65,6 +66,8 @@ class Calibration:
 
     def scores(self, subsets: Sequence[Ints]) -> Floats:
         """Each subset's lowest RMSECV."""
+        if len(subsets) > 1 and self.n_rows > 4 * self.n_channels and not self.folds.products.size:
+            self.folds = self.lay_out(self.splits, n_fits=10_000)  # many rows repay a table at once
         return np.array([self.rmsecv(channels).min() for channels in subsets])
 
     def block(self, channels: Ints, rows: Ints | None = None) -> tuple[Floats, Floats]:

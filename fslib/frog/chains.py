@@ -20,7 +20,7 @@ def run_chain(
 ) -> Chain:
     random = np.random.default_rng(seed)
     n_items = len(folds.columns) - rules.width
-    held = random.choice(n_items, min(max(n_initial, 2), n_items), replace=False)
+    held = random.choice(n_items, min(max(n_initial, 2), rules.max_size), replace=False)
     draws = np.column_stack([random.standard_normal(n_iter), random.random(n_iter)])
     chain = Chain(np.zeros((2, n_items), np.intp), np.empty((n_iter, 2)))
     step = 0

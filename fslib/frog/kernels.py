@@ -32,6 +32,7 @@ class Rules(NamedTuple):
     """The settings of a walk. Its items are windows of ``width`` channels."""
 
     width: int
+    max_size: int
     max_components: int
     size_spread: float
     oversampling: float
@@ -80,7 +81,7 @@ def pretreat(folds: Folds, fold: int, channels: Ints) -> tuple[Floats, Floats, F
 def _blocks(folds: Folds, fold: int, channels: Ints) -> tuple[Floats, Floats, bool]:
     """A fold's training and held-out blocks in the cheaper form, and whether that is crossed."""
     products, q, y = folds.products, len(channels), len(folds.columns) - 1
-    if len(products) == 0 or q > folds.columns.shape[1]:
+    if len(products) == 0 or 2 * q > folds.columns.shape[1]:
         train, held, _ = pretreat(folds, fold, channels)
         return train, held, False
     train, held, part = _lines(q + 1, q + 1), _lines(q + 1, q + 1), np.uintp(2 * fold)
@@ -259,7 +260,7 @@ def walk(
     at_least = np.zeros(len(held))  # what is known of the score of each shrunken ``held``
     for step in range(len(draws)):
         q, luck = len(held), draws[step, 1]
-        size = min(max(int(q + rules.size_spread * q * draws[step, 0] + 0.5), 2), n_items)
+        size = min(max(int(q + rules.size_spread * q * draws[step, 0] + 0.5), 2), rules.max_size)
         # Accepting if e* < e or u < eta e / e* is accepting if e* is below this bar.
         bar = score * rules.accept_worse / luck if luck < rules.accept_worse else score
         candidate, proposed = held, np.inf

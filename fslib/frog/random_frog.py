@@ -32,6 +32,10 @@ class RandomFrog(PLSSelector):
         N, the steps in each chain.
     n_initial : int, default=2
         Q, the size of the first subset; at least 2 are used.
+    max_size : int or None, default=60
+        The most channels that a chain may hold, or ``n_initial`` if that is more. On noisy spectra
+        an unlimited chain (None, as in libPLS) grows to hundreds and is far slower. The final
+        selection may be larger.
     size_spread : float, default=0.3
         Theta, the standard deviation of the proposed size, as a share of the current size.
     oversampling : float, default=3
@@ -84,6 +88,7 @@ class RandomFrog(PLSSelector):
         *,
         n_iter: int = 10_000,
         n_initial: int = 2,
+        max_size: int | None = 60,
         size_spread: float = 0.3,
         oversampling: float = 3,
         accept_worse: float = 0.1,
@@ -100,6 +105,7 @@ class RandomFrog(PLSSelector):
         self.n_features_to_select = n_features_to_select
         self.n_iter = n_iter
         self.n_initial = n_initial
+        self.max_size = max_size
         self.size_spread = size_spread
         self.oversampling = oversampling
         self.accept_worse = accept_worse
@@ -124,8 +130,10 @@ class RandomFrog(PLSSelector):
         return self._keep_best(data, ranked, self.n_features_to_select, width)
 
     def _run_chains(self, data: Calibration, width: int) -> None:
+        n_items = data.n_channels - width + 1
         rules = Rules(
             width,
+            int(min(max(self.max_size or n_items, self.n_initial), n_items)),
             data.max_components,
             float(self.size_spread),
             float(self.oversampling),
@@ -154,6 +162,8 @@ class RandomFrog(PLSSelector):
             check_count(name, getattr(self, name))
         if self.n_features_to_select is not None:
             check_count("n_features_to_select", self.n_features_to_select)
+        if self.max_size is not None:
+            check_count("max_size", self.max_size, 2)
         check_number("size_spread", self.size_spread, high=100, above=True)
         check_number("oversampling", self.oversampling, 1, 1e6)
         check_number("accept_worse", self.accept_worse, 0, 1)
@@ -166,7 +176,7 @@ class IntervalRandomFrog(RandomFrog):
     A subset's model uses every channel under its windows, and a window's importance is the sum
     of its channels'. Parameters and attributes are those of `RandomFrog`, but they count windows:
     ``probability_[j]`` belongs to the one that starts at channel j. The defaults are libPLS's:
-    N = 1000, Q = 20 and 10 folds.
+    N = 1000, Q = 20 and 10 folds. There are 4 chains, of at most 30 windows.
 
     Parameters
     ----------
@@ -178,8 +188,8 @@ class IntervalRandomFrog(RandomFrog):
     Examples
     --------
     >>> X = np.random.default_rng(0).normal(size=(50, 40))
-    >>> frog = IntervalRandomFrog(1, width=3, n_iter=200, random_state=0)
-    >>> frog.fit(X, X[:, 7:10].sum(axis=1)).get_support(indices=True).tolist()
+    >>> frog = IntervalRandomFrog(width=3, n_iter=200, random_state=0)
+    >>> frog.fit(X, X[:, 7:10].sum(axis=1)).coef_.round(6).nonzero()[0].tolist()
     [7, 8, 9]
     """
 
@@ -190,12 +200,13 @@ class IntervalRandomFrog(RandomFrog):
         width: int = 10,
         n_iter: int = 1000,
         n_initial: int = 20,
+        max_size: int | None = 30,
         size_spread: float = 0.3,
         oversampling: float = 3,
         accept_worse: float = 0.1,
         max_components: int = 10,
         criterion: str = "coefficient",
-        n_chains: int = 8,
+        n_chains: int = 4,
         chain_cv: Any = 10,
         cv: Any = 10,
         standardize: bool | str = "auto",
@@ -206,6 +217,7 @@ class IntervalRandomFrog(RandomFrog):
             n_features_to_select,
             n_iter=n_iter,
             n_initial=n_initial,
+            max_size=max_size,
             size_spread=size_spread,
             oversampling=oversampling,
             accept_worse=accept_worse,

@@ -96,16 +96,18 @@ def converged(corn: Split, frog: RandomFrog) -> None:
     alt = "Each chain's error by step, and the error against the number of channels kept."
     with figure(alt, 1, 2) as (left, right):
         left.loglog(np.arange(1, frog.n_iter + 1), frog.rmsecv_trace_.T, linewidth=0.5)
-        left.axvline(100, color=BLACK, linestyle=":", label="the source stops")
+        left.axvline(
+            100, color=BLACK, linestyle=":", label="the source's 100 steps and 60 channels"
+        )
         left.set(xlabel="Step", ylabel="RMSECV (%)", title="One line for each chain")
         right.loglog(frog.sizes_, frog.size_rmsecv_, "o-")
-        right.axvline(TOP, color=BLACK, linestyle=":", label="the source's 60")
-        right.axvline(kept.sum(), color=ORANGE, label="chosen", zorder=0)
+        right.axvline(TOP, color=BLACK, linestyle=":")
+        right.axvline(kept.sum(), color=ORANGE, label="channels chosen", zorder=0)
         right.set(xlabel="Leading channels kept", ylabel="RMSECV (%)", title="How many to keep")
         for ax in (left, right):
             ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
             _plain_log_labels(ax.yaxis)
-            ax.legend(loc="lower left", bbox_to_anchor=(0.5, 0.8), frameon=True, edgecolor="none")
+        left.figure.legend(loc="outside lower center", ncols=3)
 
 
 def _axis(corn: Split) -> np.ndarray:

@@ -52,7 +52,12 @@ def short_runs(corn: Split, n_runs: int, seed: int) -> pd.DataFrame:
     for components in (10, 5):
         for run in range(n_runs):
             frog = RandomFrog(
-                1, n_iter=100, n_chains=1, max_components=components, random_state=random
+                1,
+                n_iter=100,
+                n_chains=1,
+                max_size=None,
+                max_components=components,
+                random_state=random,
             ).fit(X, corn.y)
             top = np.flatnonzero(frog.ranking_ <= TOP)
             about = {"components": components, "run": run, "RMSEP": top_rmsep(corn, frog)}
