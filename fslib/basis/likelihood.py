@@ -115,18 +115,20 @@ class Likelihood:
                 coef += _solve(root, self.family.residuals(H @ coef) @ H)
             eta = H @ coef
             return Fit(columns, coef, eta, self.family.deviances(eta).sum(), root)
+        root *= np.sqrt(self.family.weights(coef[0]))  # at the start, all rows weigh the same
         if near is not None and not near.separated:
             weights = self.family.weights(near.eta)
             working = weights * near.eta + self.family.residuals(near.eta)
             warm = _solve(weighted_root(H, weights), working @ H)
-            coef = min(coef, warm, key=lambda start: self.family.deviances(H @ start).sum())
-        return self._newton(H, columns, coef)
+            eta = H @ warm
+            if self.family.deviances(eta).sum() < self.family.deviances(H @ coef).sum():
+                coef, root = warm, weighted_root(H, self.family.weights(eta))
+        return self._newton(H, columns, coef, root)
 
-    def _newton(self, H: Floats, columns: Ints, coef: Floats) -> Fit:
+    def _newton(self, H: Floats, columns: Ints, coef: Floats, root: Floats) -> Fit:
         family, eta = self.family, H @ coef
         deviance = family.deviances(eta).sum()
         for _ in range(_MAX_STEPS):
-            root = weighted_root(H, family.weights(eta))
             score = family.residuals(eta) @ H
             step = _solve(root, score)
             change = H @ step
@@ -141,6 +143,7 @@ class Likelihood:
             coef, eta, deviance = coef + size * step, eta + size * change, trial
             if deviance < _PERFECT:
                 break
+            root = weighted_root(H, family.weights(eta))
         return Fit(columns, coef, eta, deviance, root, separated=True)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
-from scipy.linalg import cholesky, lu_factor, lu_solve, solve_triangular
+from scipy.linalg import lapack
 from scipy.optimize import nnls
 
 from fslib.basis.likelihood import Family
@@ -72,9 +72,9 @@ def _stagewise(H: Floats, family: Family, grid: Floats, share: Floats) -> Iterat
     for steps in np.diff(grid, prepend=0):
         for _ in range(steps):
             score = (share * family.residuals(eta)) @ H
-            best = np.argmax(np.abs(score))
+            best = np.abs(score).argmax()
             # Near the optimum a full step would overshoot.
-            move = np.clip(score[best] / curvature[best], -limit, limit)
+            move = min(max(score[best] / curvature[best], -limit), limit)
             coef[best] += move
             eta += move * H[:, best]
         yield coef.copy()
@@ -92,9 +92,10 @@ def _penalised(
     coef[0] = family.null_eta
     score = (share * family.residuals(eta)) @ H
     tolerance = 1e-7 if share.all() else 1e-3  # a fold only has to rank the grid points
+    working = np.zeros(len(widths), dtype=bool)
     for alpha in grid:
         costs = alpha * np.sqrt(widths)
-        working, previous = np.zeros(len(widths), dtype=bool), 0.0
+        previous = np.inf if working.any() else 0.0
         for _ in range(_MAX_STEPS):
             lengths = _norms(coef[1:], widths)
             pull = np.repeat(costs / np.where(lengths, lengths, np.inf), widths) * coef[1:]
@@ -148,30 +149,39 @@ def _group_step(A: Floats, slope: Floats, start: Floats, widths: Ints, costs: Fl
     if not start.size:
         return start
     target = slope + A @ start
-    member = np.repeat(np.eye(len(widths)), widths, axis=0)
+    group = np.repeat(np.arange(len(widths)), widths)
+    member, identity = group[:, None] == np.arange(len(widths)), np.eye(len(A))
 
-    def ridge(variances: Floats) -> tuple[float, Floats, tuple[Floats, Ints]]:
-        spread = np.repeat(variances, widths)
-        factors = lu_factor(np.eye(len(A)) + A * spread, check_finite=False)
-        score = lu_solve(factors, target, check_finite=False)
-        return costs**2 @ variances - target @ (spread * score), score, factors
+    def ridge(variances: Floats) -> tuple[float, Floats, list[Floats]]:
+        *factors, score, _ = lapack.dgesv(identity + A * variances[group], target)
+        return costs**2 @ variances - target @ (variances[group] * score), score, factors
 
     variances = _norms(start, widths) / costs
     value, score, factors = ridge(variances)
     for _ in range(_MAX_STEPS):
         gradient = costs**2 - _norms(score, widths) ** 2
         scores = member * score[:, None]
-        hessian = 2 * scores.T @ lu_solve(factors, A @ scores, check_finite=False)
-        hessian[np.diag_indices(len(widths))] += 1e-12 * hessian.trace()
-        root = cholesky(hessian, check_finite=False)
-        aim = root @ variances - solve_triangular(root, gradient, trans="T", check_finite=False)
-        step = nnls(root, aim, maxiter=30 * len(aim))[0] - variances
+        hessian = 2 * scores.T @ lapack.dgetrs(*factors, A @ scores)[0]
+        step = _non_negative_step(hessian, gradient, variances)
         while (trial := ridge(variances + step))[0] > value + 1e-9 * abs(value):
             step /= 2
         variances, (value, score, factors) = variances + step, trial
-        if np.abs(step).sum() <= 0.02 * variances.sum():
+        if np.abs(step).sum() <= 0.1 * variances.sum():  # the caller checks, and goes on
             break
-    return np.repeat(variances, widths) * score
+    return variances[group] * score
+
+
+def _non_negative_step(hessian: Floats, gradient: Floats, start: Floats) -> Floats:
+    """Newton's step, kept where start + step >= 0; zeros that are pushed downwards stay."""
+    free, step = (start > 0) | (gradient < 0), np.zeros_like(start)
+    if free.any():
+        block = hessian[free][:, free]
+        root = lapack.dpotrf(block + 1e-12 * block.trace() * np.eye(len(block)))[0]
+        end = start[free] - lapack.dpotrs(root, gradient[free])[0]
+        if end.min() < 0:
+            end = nnls(root, root @ end, maxiter=30 * len(end))[0]
+        step[free] = end - start[free]
+    return step
 
 
 def _norms(values: Floats, widths: Ints) -> Floats:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.linalg import blas
 
 from fslib.basis.splines import Spline, quantile_knots
 from fslib.core.arrays import Floats, Ints
-from fslib.core.scaling import constant_columns, mean_and_scale
+from fslib.core.scaling import constant_columns
 
 MAX_LEVELS = 1_000
 _RANK_TOLERANCE = 1e-9  # of a term's singular values, relative to the largest
@@ -123,11 +124,9 @@ class Design:
             basis = np.asfortranarray(term.basis(table[:, term.position]))
             mean = basis.mean(axis=0)
             centred = basis - mean
-            scaling = (
-                _whitening(centred) if orthogonal else np.diag(1 / mean_and_scale(basis, 0)[1])
-            )
+            scaling = _scaling(centred, orthogonal)
             start, end = end, end + scaling.shape[1]
-            matrix[:, start:end] = centred @ scaling
+            matrix[:, start:end] = centred.dot(scaling)
             self.blocks.append(np.arange(start, end))
             self.means.append(mean)
             self.scalings.append(scaling)
@@ -138,7 +137,10 @@ class Design:
         return np.concatenate([[0], *(self.blocks[term] for term in terms)])
 
 
-def _whitening(centred: Floats) -> Floats:
+def _scaling(centred: Floats, orthogonal: bool) -> Floats:
+    size = np.sqrt(len(centred))
+    if not orthogonal or centred.shape[1] == 1:
+        return np.diag([size / (blas.dnrm2(column) or np.inf) for column in centred.T])
     _, lengths, directions = np.linalg.svd(centred, full_matrices=False)
     kept = lengths > _RANK_TOLERANCE * lengths[0]
-    return directions[kept].T * (np.sqrt(len(centred)) / lengths[kept])
+    return directions[kept].T * (size / lengths[kept])

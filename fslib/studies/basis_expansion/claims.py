@@ -25,8 +25,8 @@ DIGITS = {"df": 0, "deviance": 2, "aic": 2, "lrt": 3, "p_value": 3}
 
 EDGES = Claim(
     "edge_variance",
-    "Near the edges of the data, a cubic spline varies more than a line, a cubic or a natural "
-    "spline with as many parameters.",
+    "Near the edges of the data, a cubic spline varies more than a natural spline of the same "
+    "size, a cubic or a line.",
     "Figure 5.3, one sample",
     "highest at both ends in at least 95% of samples; partly if in most",
 )
