@@ -39,12 +39,28 @@ def recentred(X: Table) -> tuple[Table, Floats]:
     Sums of squares keep their digits about a median. Unlike the mean, it ignores outliers, leaves
     whole numbers whole, and leaves a sparse column sparse. A few rows locate it well enough.
     """
-    sample = dense(X[:: X.shape[0] // 32 + 1])
-    centre = np.sort(sample, axis=0)[len(sample) // 2]
-    if sparse.issparse(X):
-        ones = sparse.csr_array(np.ones((X.shape[0], 1)))
-        return X - ones @ sparse.csr_array(centre[None]), centre
-    return np.subtract(X, centre, order="C"), centre
+    n, p = X.shape
+    sample = X[np.random.default_rng(0).choice(n, min(n, 101), replace=False)]
+    if not sparse.issparse(X):
+        centre = np.sort(sample, axis=0)[len(sample) // 2]
+        return np.subtract(X, centre, order="C"), centre
+    centre, full = np.zeros(p), np.flatnonzero(2 * (X != 0).sum(axis=0) >= n)
+    centre[full] = np.sort(dense(sample[:, full]), axis=0)[sample.shape[0] // 2]
+    return X - sparse.csr_array(np.ones((n, 1))) @ sparse.csr_array(centre[None]), centre
+
+
+def scales(Z: Table) -> Floats:
+    """The standard deviation of each recentred column, or half its usual step if that is more.
+
+    The step is the mean distance from the median of the rows that leave it, and counts only where
+    most rows share one value. By its standard deviation alone, a rare flag would put its few
+    rows on an island of the graph, and then rank first for describing that island.
+    """
+    n = Z.shape[0]
+    ones = np.ones(n)
+    variance = weighted_squares(Z, ones) / n - (ones @ Z / n) ** 2
+    step = ones @ abs(Z) / np.maximum((Z != 0).sum(axis=0), 1)
+    return np.sqrt(np.maximum(variance, step**2 / 4))
 
 
 def rescale(X: Table, factors: Floats) -> None:

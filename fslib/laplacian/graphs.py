@@ -1,11 +1,11 @@
 """Graphs that join similar rows.
 
-A graph is a stream of tiles that cover the upper triangle of its weight matrix W, so the complete
-graph never has to be in memory. A sparse graph is a single tile.
+A graph is its weight matrix W, or a stream of tiles that cover W's upper triangle: the complete
+graph never has to be in memory.
 """
 
 from collections.abc import Iterator
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,39 +15,43 @@ from sklearn.utils import check_array
 
 from fslib.core.arrays import Floats, Ints
 from fslib.core.progress import progress
-from fslib.laplacian.columns import Table, dense, squared_norms, variances
+from fslib.laplacian.columns import Table, dense, squared_norms
 from fslib.laplacian.kernels import heat_exponents, offer_neighbours
 
 Tile: TypeAlias = tuple[slice, slice, Table]
+Graph: TypeAlias = Any  # a Table, or an Iterator[Tile]
 
 WEIGHTS = ("heat", "binary", "cosine")
-_TILE = 384  # rows: a tile stays in the processor's cache
-
-
-def as_tiles(W: Table) -> list[Tile]:
-    return [(slice(None), slice(None), W)]
+_TILE = 256  # rows: a tile stays in the processor's cache
 
 
 def nearest_neighbours(X: Table, k: int) -> tuple[Ints, Floats]:
     """Each row's k nearest other rows, and their squared distances. X should be centred."""
     n, p = X.shape
     norms = squared_norms(X)
-    # A power of two scales exactly, and brings every product within single precision's range.
-    unit = np.ldexp(1.0, np.frexp(np.sqrt(norms.max()))[1])
-    rows, norms = X * (1 / unit), norms / unit**2
-    blur = 1e-6 * float(np.median(norms))
-    if sparse.issparse(X):
-        rough, rows = rows, None
-    else:  # single precision is twice as fast; lower the norms by the most that it can err
-        rough = rows.astype(np.float32)
-        norms = norms * (1 - (p + 4) * 2.0**-23) - 1e-36
+    if sparse.issparse(X):  # distances come from the products, and carry their rounding
+        rough, rows, unit, blur = X, None, 1.0, 0.01 * float(np.median(norms))
+    else:  # screen in single precision, with the norms lowered by the most that it can err
+        unit = float(np.sqrt(norms.max())) or 1.0
+        rough = np.multiply(X, 1 / unit, out=np.empty((n, p), np.float32))
+        rows, blur = np.ascontiguousarray(X), 0.0
+        norms = norms * (1 - (p + 4) * 2.0**-23) - 1e-36 * unit**2
     nearest, distances = np.full((n, k), n, np.intp), np.full((n, k), np.inf)
     reach = np.full(n, np.inf)
     for down, across, products in _inner_products(rough):
         offer_neighbours(
-            products, down.start, across.start, rows, norms, blur, reach, nearest, distances
+            products,
+            2 * unit**2,
+            down.start,
+            across.start,
+            rows,
+            norms,
+            blur,
+            reach,
+            nearest,
+            distances,
         )
-    return nearest, distances * unit**2
+    return nearest, distances
 
 
 def neighbour_graph(
@@ -71,6 +75,8 @@ def neighbour_graph(
         edges = np.maximum(lengths[:, None] + lengths[nearest] - squared, 0) / 2
     else:
         edges = np.ones_like(squared)
+    if not edges.any():
+        raise _empty(bandwidth)
     W = sparse.csr_array((edges.ravel(), nearest.ravel(), np.arange(n + 1) * k), shape=(n, n))
     return W.maximum(W.T), bandwidth
 
@@ -83,12 +89,12 @@ def complete_graph(
         raise ValueError("Binary weights on the complete graph tell nothing: set n_neighbors.")
     if weights == "cosine":
         X = normalize(X)
-    elif bandwidth is None:
-        n = X.shape[0]
-        bandwidth = 2 * n / (n - 1) * float(variances(X).sum()) or 1.0  # the mean d² of all pairs
-    norms = squared_norms(X)
+    n, norms = X.shape[0], squared_norms(X)
+    if weights == "heat" and bandwidth is None:  # the mean d² over all pairs
+        bandwidth = 2 * float(norms.sum() - np.sum((np.ones(n) @ X) ** 2) / n) / (n - 1) or 1.0
 
     def tiles() -> Iterator[Tile]:
+        empty = True
         for down, across, tile in _inner_products(X):
             if bandwidth is None:
                 np.maximum(tile, 0, out=tile)
@@ -97,7 +103,10 @@ def complete_graph(
                 np.exp(tile, out=tile)
             if down == across:
                 np.fill_diagonal(tile, 0)
+            empty = empty and not tile.any()
             yield down, across, tile
+        if empty:
+            raise _empty(bandwidth)
 
     return tiles(), bandwidth
 
@@ -109,13 +118,19 @@ def given_graph(graph: ArrayLike, n: int) -> Table:
     )
     if W.shape != (n, n):
         raise ValueError(f"graph has shape {W.shape}, but X has {n} rows.")
-    if sparse.issparse(W):
-        W = sparse.csr_array(W, copy=True)
+    W = sparse.csr_array(W, copy=True) if sparse.issparse(W) else np.ascontiguousarray(W)
     if abs(W - W.T).max() > 1e-6 * W.max():
         raise ValueError("graph must be symmetric. For a sparse W, pass W.maximum(W.T).")
     if (W > 0).sum() == np.count_nonzero(W.diagonal()):
         raise ValueError("The given graph is empty: it joins no two rows.")
     return W
+
+
+def _empty(bandwidth: float | None) -> ValueError:
+    cause = "no two rows point the same way. Use weights='heat'"
+    if bandwidth is not None:
+        cause = f"bandwidth (t = {bandwidth:g}) is too small. Raise it, or leave it unset"
+    return ValueError(f"The graph is empty: every weight is 0, because {cause}.")
 
 
 def _inner_products(X: Table) -> Iterator[Tile]:

@@ -13,6 +13,7 @@ _COMPLETE, _AVERAGE, _WARD, _SINGLE = range(4)
 @kernel()
 def offer_neighbours(
     products: NDArray[np.floating],
+    factor: float,
     top: int,
     left: int,
     rows: Floats | None,
@@ -24,6 +25,7 @@ def offer_neighbours(
 ) -> None:
     """Update each row's sorted neighbours from the tile of inner products at (top, left).
 
+    A squared distance is two ``norms`` less ``factor`` times a product.
     With ``rows``, the products may be rough and ``norms`` too small: together they give a lower
     bound, and only pairs whose bound is within a row's ``reach`` are measured exactly.
     """
@@ -34,12 +36,12 @@ def offer_neighbours(
         line, own_norm, own_reach = products[a], norms[i], reach[i]
         hits = 0
         for b in range(width):  # vectorises, and dismisses most lines of a large table
-            bound = own_norm + their_norms[b] - 2.0 * line[b]
+            bound = own_norm + their_norms[b] - factor * line[b]
             hits += (bound <= own_reach) | (bound <= their_reach[b])
         if hits == 0:
             continue
         for b in range(a + 1 if top == left else 0, width):
-            squared = own_norm + their_norms[b] - 2.0 * line[b]
+            squared = own_norm + their_norms[b] - factor * line[b]
             if squared > reach[i] and squared > their_reach[b]:
                 continue
             j = left + b
@@ -56,25 +58,25 @@ def offer_neighbours(
 def _insert(nearest: Ints, distances: Floats, row: int, squared: float, blur: float) -> float:
     """Put a row in its place in a sorted list, if it has one; return the list's new reach.
 
-    Distances are compared to seven digits, after adding ``blur``. So ties survive rounding and
+    Distances are compared to ten digits, after adding ``blur``. So ties survive rounding and
     go to the earlier row, whatever the columns' units.
     """
-    key = _seven_digits(squared + blur)
+    key = _ten_digits(squared + blur)
     last = len(nearest) - 1
     for place in range(last, -1, -1):
-        other = _seven_digits(distances[place] + blur)
+        other = _ten_digits(distances[place] + blur)
         if other < key or (other == key and nearest[place] < row):
             break
         if place < last:
             nearest[place + 1], distances[place + 1] = nearest[place], distances[place]
         nearest[place], distances[place] = row, squared
-    return (distances[last] + blur) * (1 + 2e-7)
+    return distances[last] + 5e-10 * (distances[last] + blur)
 
 
 @kernel(reorder=False)
-def _seven_digits(value: float) -> np.int64:
-    """A key that orders non-negative numbers, rounded to 23 binary places."""
-    return (np.float64(value).view(np.int64) + (1 << 28)) >> 29
+def _ten_digits(value: float) -> np.int64:
+    """A key that orders non-negative numbers, rounded to 32 binary places."""
+    return (np.float64(value).view(np.int64) + (1 << 19)) >> 20
 
 
 @kernel()

@@ -29,9 +29,9 @@ class _RankingSelector(SelectorMixin, BaseEstimator):
             table.sum_duplicates()
         return table
 
-    def _rank(self, merit: Floats, useless: Bools) -> None:
+    def _rank(self, merit: Floats) -> None:
         # Ten digits, so that rounding does not decide between columns that tie.
-        digits, exponents = np.frexp(np.where(useless, np.nan, merit))
+        digits, exponents = np.frexp(merit)
         self.ranking_ = ranks(np.ldexp(digits.round(10), exponents))
 
     def _get_support_mask(self) -> Bools:
@@ -75,7 +75,7 @@ class MaxVariance(_RankingSelector):
         table = self._table(X)
         n, constant = table.shape[0], columns.constants(table)
         self.scores_ = np.where(constant, 0.0, columns.variances(table) * n / (n - 1))
-        self._rank(self.scores_, constant)
+        self._rank(self.scores_)
         return self
 
 
@@ -83,47 +83,29 @@ class _GraphSelector(_RankingSelector):
     n_neighbors: int | None
     weights: str
     bandwidth: float | None
-    self_loops: bool
+    self_loops: bool | None
     standardize: bool
 
     def _score(self, X: Table, graph: Any, function: str = "phi2", n_clusters: int = 0) -> Self:
         """Set the scores and ranks by one of SPEC's functions; phi2 is the Laplacian score."""
         self._check_graph_parameters()
-        n = X.shape[0]
+        n, constant = X.shape[0], columns.constants(X)
         Z, centre = columns.recentred(X)
-        factors = np.where(columns.constants(X), 0.0, 1.0)
-        if self.standardize:
-            np.divide(factors, np.sqrt(columns.variances(Z)), out=factors, where=factors > 0)
-        columns.rescale(Z, factors)
+        factors = 1 / np.where(constant, 1.0, columns.scales(Z) if self.standardize else 1.0)
+        if self.standardize or constant.any():
+            columns.rescale(Z, factors * ~constant)
+        points = Z
         if self.weights == "cosine":  # angles are seen from the table's own origin
-            X = X.copy()
-            columns.rescale(X, factors if self.standardize else np.ones(len(factors)))
+            points = X.copy()
+            columns.rescale(points, factors * ~constant if self.standardize else factors)
 
-        W = self._graph(X if self.weights == "cosine" else Z, graph, whole=function == "phi3")
-        tiles = graphs.as_tiles(W) if hasattr(W, "shape") else W
-        degrees, roughness = spectral.degrees_and_roughness(Z, tiles)
-        if not degrees.any():
-            cause = "no two rows point the same way. Use weights='heat'"
-            if self.weights == "heat":
-                cause = f"bandwidth (t = {self.bandwidth}) is too small. Raise it or leave it unset"
-            raise ValueError(f"The graph is empty: every weight is 0, because {cause}.")
-        loop = float(self.self_loops and graph is None)
-        degrees += loop
-
-        volume, squares = degrees.sum(), columns.weighted_squares(Z, degrees)
-        mean = degrees @ Z / volume
-        spread = squares - volume * mean**2
-        useless = spread <= 1e-13 * squares
-        if function != "phi2":  # these measure a column from its origin, not from its mean
-            origin = np.ones(n) @ Z / n if self.standardize else -centre
-            spread += volume * (mean - origin) ** 2
-        spread[useless] = 1.0
-        if function == "phi3":
-            energy = spectral.leading_energy(Z, W, degrees, loop, n_clusters)
-            self.scores_ = np.where(useless, 0.0, energy / spread)
-        else:
-            self.scores_ = np.where(useless, 2.0, roughness / spread)
-        self._rank(self.scores_ if function == "phi3" else -self.scores_, useless)
+        origin = np.ones(n) @ Z / n if self.standardize else -centre
+        loops = self.bandwidth is not None if self.self_loops is None else self.self_loops
+        loop = float(loops and graph is None)
+        scores = spectral.scores(Z, self._graph(points, graph), loop, function, origin, n_clusters)
+        largest_is_best = function == "phi3"
+        self.scores_ = np.nan_to_num(scores, nan=0.0 if largest_is_best else 2.0)
+        self._rank(scores if largest_is_best else -scores)
         return self
 
     def _check_graph_parameters(self) -> None:
@@ -133,17 +115,16 @@ class _GraphSelector(_RankingSelector):
         if self.bandwidth is not None:
             check_number("bandwidth", self.bandwidth, above=True)
 
-    def _graph(self, X: Table, given: Any, whole: bool) -> Any:
-        """W, or the tiles of a complete graph unless it is needed ``whole``."""
+    def _graph(self, X: Table, given: Any) -> graphs.Graph:
         self.bandwidth_ = None
         if given is not None:
             return graphs.given_graph(given, X.shape[0])
         t = float(self.bandwidth) if self.bandwidth and self.weights == "heat" else None
-        if self.n_neighbors is not None:
-            W, self.bandwidth_ = graphs.neighbour_graph(X, self.n_neighbors, self.weights, t)
-            return W
-        tiles, self.bandwidth_ = graphs.complete_graph(X, self.weights, t)
-        return spectral.assemble(tiles, X.shape[0]) if whole else tiles
+        if self.n_neighbors is None:
+            graph, self.bandwidth_ = graphs.complete_graph(X, self.weights, t)
+        else:
+            graph, self.bandwidth_ = graphs.neighbour_graph(X, self.n_neighbors, self.weights, t)
+        return graph
 
 
 class LaplacianScore(_GraphSelector):
@@ -163,7 +144,8 @@ class LaplacianScore(_GraphSelector):
     self_loops : bool, default=False
         Also join each row to itself, with weight 1.
     standardize : bool, default=True
-        Give each column variance 1 first, so that units do not matter.
+        Give each column variance 1 first, so that units do not matter. A flag, or another column
+        that mostly holds one value, is scaled so that its usual step is at most 2.
 
     Attributes
     ----------
@@ -218,8 +200,11 @@ class SPEC(_GraphSelector):
         Laplacian score on the same graph. φ3 uses the ``n_clusters - 1`` after the trivial one.
     n_clusters : int, default=2
         The paper's k, for φ3 only.
-    n_neighbors, weights, bandwidth, self_loops, standardize
-        As in ``LaplacianScore``, but by default all rows are joined, each to itself too.
+    n_neighbors, weights, bandwidth, standardize
+        As in ``LaplacianScore``, but by default all rows are joined.
+    self_loops : bool, optional
+        Join each row to itself, as the paper does. A loop makes a lone outlier look like a
+        cluster, so by default there are loops only if you give ``bandwidth``.
 
     Attributes
     ----------
@@ -247,7 +232,7 @@ class SPEC(_GraphSelector):
         n_neighbors: int | None = None,
         weights: str = "heat",
         bandwidth: float | None = None,
-        self_loops: bool = True,
+        self_loops: bool | None = None,
         standardize: bool = True,
     ) -> None:
         self.n_features_to_select = n_features_to_select

@@ -77,8 +77,9 @@ def test_without_labels_it_finds_planted_clusters_and_their_columns(seed):
     table[:, 3:6] += 8 * (groups == 2)[:, None]
     model = PCALAP(n_clusters=3, random_state=seed).fit(table)
     assert set(model.selected_) <= {0, 1}
-    clusters = hierarchy.fcluster(hierarchy.ward(model.transform(table)), 3, "maxclust")
-    assert rand_score(groups, clusters) == 1
+    test = bootstrap_split(300, random_state=seed)[1]
+    tree = hierarchy.complete(model.transform(table[test]))
+    assert rand_score(groups[test], hierarchy.fcluster(tree, 3, "maxclust")) == 1
     assert model.feature_importances_[:6].sum() > 0.95
     assert model.feature_importances_.sum() == pytest.approx(1)
 

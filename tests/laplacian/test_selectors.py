@@ -120,7 +120,8 @@ def test_dense_sparse_and_given_graphs_match_the_definition(function, k, weights
     X[:, 0] += 3
     W = naive_graph(X, k, weights) + np.eye(150)
     expected = naive_spec(X, W, 4)[function]
-    spec = SPEC(function=function, n_clusters=4, n_neighbors=k, weights=weights, standardize=False)
+    spec = SPEC(function=function, n_clusters=4, n_neighbors=k, weights=weights)
+    spec.set_params(self_loops=True, standardize=False)
     for form in (np.asfortranarray, sparse.csc_matrix):
         assert_allclose(spec.fit(form(X)).scores_, expected, atol=1e-9)
         assert_allclose(spec.fit(X, graph=form(W)).scores_, expected, atol=1e-9)
@@ -131,7 +132,7 @@ def test_dense_sparse_and_given_graphs_match_the_definition(function, k, weights
 def test_phi3_on_a_graph_in_pieces():
     X = np.random.default_rng(0).normal(size=(90, 4))
     X[:, 0] += np.repeat([0, 50, 100], 30)
-    W = naive_graph(X, 5, "heat") + np.eye(90)
+    W = naive_graph(X, 5, "heat")
     for asked, used in ((5, 5), (3, 3), (2, 3)):  # eigenvalues that tie at 0 all count
         spec = SPEC(function="phi3", n_clusters=asked, n_neighbors=5, standardize=False)
         expected = naive_spec(X, W, used)["phi3"]
@@ -180,6 +181,19 @@ def test_units_do_not_break_tied_distances(form):
     units = 10 ** np.random.default_rng(0).uniform(-3, 3, 16)
     expected = LaplacianScore().fit(X)
     assert_allclose(LaplacianScore().fit(form(X * units)).scores_, expected.scores_, atol=1e-9)
+
+
+@pytest.mark.parametrize("selector", [LaplacianScore(), SPEC(), SPEC(function="phi3")])
+@pytest.mark.parametrize("mess", ["wild value", "rare flag", "rare amount"])
+def test_messy_noise_does_not_outrank_clusters(selector, mess):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(300, 20))
+    X[:, :4] += 3 * np.repeat([-1, 0, 1], 100)[:, None]
+    if mess == "wild value":
+        X[7, -1] = 99999
+    else:
+        X[:, -1] = (random.random(300) < 0.02) * (1 if mess == "rare flag" else 5 + X[:, -1])
+    assert set(np.argsort(selector.fit(X).ranking_)[:4]) == {0, 1, 2, 3}
 
 
 @pytest.mark.parametrize("selector", ON_GRAPHS)

@@ -130,11 +130,11 @@ def _curves(study: Study, settings: Settings) -> pd.DataFrame:
     components = study.components(settings.eps)
     unscaled = PrincipalComponents(study.X, standardize=False).scores(components.shape[1])
     laplacian = partial(_laplacian, settings)
-    entries = [
+    entries: list[tuple[Floats, Any]] = [
         (components, laplacian),
         (study.X, MaxVariance),
         (study.X, laplacian),
-        (study.X, partial(SPEC, standardize=False)),
+        (study.X, partial(SPEC, self_loops=True, standardize=False)),
         (components, None),
         (unscaled, laplacian),
     ]
