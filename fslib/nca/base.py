@@ -26,15 +26,15 @@ from fslib.core.checks import (
 from fslib.core.parallel import parallel_map
 from fslib.core.ranking import top_mask
 from fslib.core.scaling import mean_and_scale
-from fslib.nca import solvers
 from fslib.nca.categories import CategoryCodes
+from fslib.nca.lbfgs import Solution, lbfgs, sparse_lbfgs, wake
 from fslib.nca.losses import PairLoss
 from fslib.nca.objective import Objective, Sample
 from fslib.nca.repeats import merge_repeats
-from fslib.nca.solvers import Solution
+from fslib.nca.stochastic import minibatch_lbfgs, sgd
 
 MIN_ROWS = 3  # of two rows, neither has a choice of neighbour
-_EXACT_ROWS, _EXACT_COLUMNS, _POOL_ROWS = 2000, 25, 1000
+_EXACT_ROWS, _POOL_ROWS = 2000, 1000
 # Each solver's default max_iter and batch_size.
 _SOLVERS = {"auto": (1000, 0), "lbfgs": (1000, 0), "sgd": (5, 10), "minibatch_lbfgs": (20, 500)}
 
@@ -97,9 +97,10 @@ class NCABase(SelectorMixin, BaseEstimator):
             raise ValueError(f"NCA needs {MIN_ROWS} distinct rows with weight; got {len(kept)}.")
         if row_groups.min() == row_groups.max():
             raise ValueError("All rows are in one group, so no row has a neighbour.")
-        columns, caps = self._learn_columns(table[kept])
-        self._sample = Sample(columns, caps, target, weights, row_groups)
-        self._seed = check_random_state(self.random_state).randint(2**31 - 1)
+        columns, categorical = self._learn_columns(table[kept])
+        mismatch = 1 / float(self.length_scale)
+        self._sample = Sample(columns, target, weights, row_groups, categorical, mismatch)
+        self._seed = _seed(self.random_state)
         self._keep(self._search(Given(table, y, labels, kept)))
         return self
 
@@ -132,8 +133,8 @@ class NCABase(SelectorMixin, BaseEstimator):
         if self.batch_size is not None:
             check_count("batch_size", self.batch_size)
 
-    def _learn_columns(self, X: Floats) -> tuple[Floats, Floats]:
-        """Set the scales and the cold start; return the scaled columns and their caps."""
+    def _learn_columns(self, X: Floats) -> tuple[Floats, Bools]:
+        """Set the scales and the cold start; return the scaled columns, and which are codes."""
         centre, spread = mean_and_scale(X)
         varies, categorical = spread < np.inf, np.zeros(X.shape[1], dtype=bool)
         if not varies.any():
@@ -150,10 +151,7 @@ class NCABase(SelectorMixin, BaseEstimator):
             )
         self._cold = start * varies
         columns = np.ascontiguousarray(((X - self._centre) / self._scale).T)
-        return columns, np.where(categorical, 1 / self.length_scale, np.inf)
-
-    def _usual_alpha(self) -> float:
-        return self.n_partitions / len(self._sample)
+        return columns, categorical
 
     def _minimise(
         self, sample: Sample, alpha: float, n_jobs: int | None, warm: Floats | None = None
@@ -178,19 +176,19 @@ class NCABase(SelectorMixin, BaseEstimator):
         pooled = self.solver == "auto" and len(sample) > _EXACT_ROWS
         pools = sample.split(len(sample) // _POOL_ROWS if pooled else 1, rng)
         objective = Objective(pools, self._loss, alpha, n_jobs)
-        start = self._cold if warm is None else solvers.wake(objective, warm, self._cold)
+        start = self._cold if warm is None else wake(objective, warm, self._cold)
         max_iter, batch_size = _SOLVERS[self.solver]
         max_iter = max_iter if self.max_iter is None else self.max_iter
         batch_size = self.batch_size or batch_size
         if self.solver == "sgd":
-            return solvers.sgd(objective, start, batch_size, max_iter, rng)
+            return sgd(objective, start, batch_size, max_iter, rng)
         if self.solver == "minibatch_lbfgs":
-            return solvers.minibatch_lbfgs(
+            return minibatch_lbfgs(
                 objective, start, self._cold, batch_size, max_iter, self.tol, rng
             )
-        # Only weights of standardised columns can be compared, to tell which are dying.
-        prune = self.solver == "auto" and self.standardize and len(start) > _EXACT_COLUMNS
-        return solvers.lbfgs(objective, start, max_iter, self.tol, prune)
+        if self.solver == "auto" and self.standardize:  # it expects weights of about 1
+            return sparse_lbfgs(objective, start, self._cold > 0, max_iter, self.tol)
+        return lbfgs(objective, start, max_iter, self.tol)
 
     def _keep(self, solution: Solution) -> None:
         if not np.isfinite(solution.log[:, :2]).all():
@@ -222,6 +220,13 @@ class NCABase(SelectorMixin, BaseEstimator):
         check_is_fitted(self, "feature_weights_")
         table = new_inputs(self, self._categories.encode(X))
         return self._sample.neighbours((table - self._centre) / self._scale, self.feature_weights_)
+
+
+def _seed(random_state: Any) -> int:
+    """A number from which every part of a fit can draw the same, on whichever thread."""
+    if isinstance(random_state, int) and random_state >= 0:
+        return random_state
+    return check_random_state(random_state).randint(2**31 - 1)
 
 
 def _group_codes(groups: ArrayLike | None, n_rows: int) -> Ints | None:

@@ -16,13 +16,14 @@ from fslib.core.arrays import Floats, Ints
 from fslib.core.checks import check_choice, check_count
 from fslib.core.parallel import parallel_map
 from fslib.nca.base import Given, NCABase
-from fslib.nca.solvers import Solution
+from fslib.nca.lbfgs import Solution
 from fslib.nca.targets import Classification, Regression
 
 Fold = tuple[Ints, Ints]
 
-# The first default alphas, in doublings from 1/n, and how many more the search may add.
-_FIRST_GRID, _REACH = np.arange(5.0), 16
+# In units of loss x column spread / sqrt(n), the size of what a column of noise gains by chance.
+_FIRST_GRID = 2.0 ** np.arange(-4, 1)
+_REACH = 16  # alphas that the search may add
 _LEVEL = 1e-3  # a gain below this part of the curve's range is not worth a wider grid
 _MOST_LEVELS = 256
 
@@ -55,7 +56,10 @@ class SearchedAlpha(NCABase):
 
     def _search_outwards(self, folds: list[Fold]) -> tuple[Floats, Floats, int]:
         """Double or halve alpha past the edge of the grid, for as long as the edge is best."""
-        alphas = self._usual_alpha() * 2**_FIRST_GRID
+        sample = self._sample
+        spreads = np.where(sample.categorical, sample.mismatch, sample.columns.std(axis=1))
+        unit = self._loss_at_stake() * np.median(spreads[self._cold > 0]) / len(sample) ** 0.5
+        alphas = unit * _FIRST_GRID
         losses = self._fold_losses(alphas, folds)
         for _ in range(_REACH):
             curve = losses.mean(axis=1)
@@ -68,6 +72,13 @@ class SearchedAlpha(NCABase):
             losses = np.insert(losses, place, self._fold_losses(np.array([alpha]), folds), axis=0)
             alphas = np.insert(alphas, place, alpha)
         return alphas, losses, int(losses.mean(axis=1).argmin())
+
+    def _loss_at_stake(self) -> float:
+        """How much more a random neighbour costs than a perfect one; 1 if that is nothing."""
+        y = np.sort(self._sample.y)
+        y = y[np.linspace(0, len(y) - 1, min(len(y), _MOST_LEVELS)).round().astype(int)]
+        costs = self._loss(y, y)
+        return abs(costs.mean() - costs.diagonal().mean()) or 1.0
 
     def _fold_losses(self, alphas: Floats, folds: list[Fold]) -> Floats:
         jobs = list(product(alphas, folds))
@@ -150,8 +161,8 @@ class NCARegressorCV(Regression, SearchedAlpha):
     Parameters
     ----------
     alphas : array-like, optional
-        The values of lambda to try. By default they double from 1/n to 16/n, and go on in
-        either direction while the best is at the edge.
+        The values of lambda to try. By default five that double, placed by n and the size of
+        the loss, and then more in either direction while the best is at the edge.
     cv : int, splitter or iterable of splits, default=5
         A number gives shuffled folds that keep groups, and copies of a row, together.
     scoring : {"training_loss", "squared_error", "absolute_error"}, default="training_loss"
@@ -194,6 +205,7 @@ class NCAClassifierCV(Classification, SearchedAlpha):
     --------
     >>> import numpy as np
     >>> X = np.random.default_rng(0).normal(size=(200, 8))
-    >>> NCAClassifierCV().fit(X, X[:, 2] * X[:, 5] > 0).get_support(indices=True)
+    >>> model = NCAClassifierCV(n_features_to_select=2).fit(X, X[:, 2] * X[:, 5] > 0)
+    >>> model.get_support(indices=True)
     array([2, 5])
     """

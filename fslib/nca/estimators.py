@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from fslib.core.checks import check_number
 from fslib.nca.base import Given, NCABase
-from fslib.nca.solvers import Solution
+from fslib.nca.lbfgs import Solution
 from fslib.nca.targets import Classification, Regression
 
 
@@ -16,7 +16,8 @@ class GivenAlpha(NCABase):
     def _search(self, given: Given) -> Solution:
         if self.alpha is not None:
             check_number("alpha", self.alpha)
-        self.alpha_ = self._usual_alpha() if self.alpha is None else float(self.alpha)
+        usual = self.n_partitions / len(self._sample)
+        self.alpha_ = usual if self.alpha is None else float(self.alpha)
         warm = getattr(self, "feature_weights_", None) if self.warm_start else None
         if warm is not None and len(warm) != self.n_features_in_:
             raise ValueError(f"warm_start needs the {len(warm)} columns of the last fit.")
@@ -56,9 +57,9 @@ class NCARegressor(Regression, GivenAlpha):
     threshold : float, default=0.02
         Keep the columns with w_r > threshold * max(1, max w).
     solver : {"auto", "lbfgs", "sgd", "minibatch_lbfgs"}, default="auto"
-        "auto" is "lbfgs" with two short cuts. Above 25 standardised columns it drops dying
-        weights as it goes. Above 2,000 rows each row picks its neighbour within a random pool
-        of about 1,000, so that time grows with n and not with its square.
+        "auto" is "lbfgs" with two short cuts. On standardised columns it lets weights reach
+        zero, and drops them. Above 2,000 rows each row picks its neighbour within a random
+        pool of about 1,000, so that time grows with n and not with its square.
     n_partitions : int, default=1
         Fit this many random parts of the rows separately, and average their weights.
     max_iter : int, optional

@@ -3,8 +3,8 @@
 Four rows at a time ask who their neighbours are, and meet four columns in each sweep, so that a
 value fetched from memory is used four times. The work space is four rows of distances.
 
-A column's ``cap`` limits its differences: 1 turns integer codes into a 0/1 mismatch. ``order``
-lists the columns in use, and its first ``n_plain`` have no cap.
+``order`` lists the columns in use. Its first ``n_plain`` are numbers; the rest are categories,
+which are ``mismatch`` apart when they differ.
 """
 
 import numpy as np
@@ -15,9 +15,16 @@ from fslib.core.jit import kernel
 _NEGLIGIBLE = 44.0  # exp(-44) is far below the rounding error of a sum that contains exp(0)
 
 
-@kernel(inline=True)
-def _four(values: Floats, order: Ints, k: int) -> tuple:
-    return values[order[k]], values[order[k + 1]], values[order[k + 2]], values[order[k + 3]]
+@kernel()
+def _sweep(order: Ints, k: int, n_plain: int) -> tuple:
+    """Four columns from place k on, and which count: a short last sweep repeats its first."""
+    real = True, k + 1 < n_plain, k + 2 < n_plain, k + 3 < n_plain
+    return (order[k], order[k + real[1]], order[k + 2 * real[2]], order[k + 3 * real[3]]), real
+
+
+@kernel()
+def _four(askers: Floats, i: int, r: tuple) -> tuple:
+    return askers[i, r[0]], askers[i, r[1]], askers[i, r[2]], askers[i, r[3]]
 
 
 @kernel()
@@ -39,31 +46,28 @@ def _add_distances(
     askers: Floats,
     columns: Floats,
     a: Floats,
-    caps: Floats,
+    mismatch: float,
     order: Ints,
     n_plain: int,
 ) -> None:
     """work[i, j] += sum over r of a[r] |askers[i, r] - columns[r, j]|."""
-    n_swept = n_plain - n_plain % 4
-    for k in range(0, n_swept, 4):
-        r0, r1, r2, r3 = order[k], order[k + 1], order[k + 2], order[k + 3]
-        a4 = a[r0], a[r1], a[r2], a[r3]
-        z0, z1 = _four(askers[0], order, k), _four(askers[1], order, k)
-        z2, z3 = _four(askers[2], order, k), _four(askers[3], order, k)
-        x0, x1, x2, x3 = columns[r0], columns[r1], columns[r2], columns[r3]
+    for k in range(0, n_plain, 4):
+        r, real = _sweep(order, k, n_plain)
+        a4 = a[r[0]], a[r[1]] * real[1], a[r[2]] * real[2], a[r[3]] * real[3]
+        z0, z1 = _four(askers, 0, r), _four(askers, 1, r)
+        z2, z3 = _four(askers, 2, r), _four(askers, 3, r)
         for j in range(work.shape[1]):
-            x = x0[j], x1[j], x2[j], x3[j]
+            x = columns[r[0], j], columns[r[1], j], columns[r[2], j], columns[r[3], j]
             work[0, j] = _distance(a4, x, z0, work[0, j])
             work[1, j] = _distance(a4, x, z1, work[1, j])
             work[2, j] = _distance(a4, x, z2, work[2, j])
             work[3, j] = _distance(a4, x, z3, work[3, j])
-    for k in range(n_swept, len(order)):
-        r = order[k]
+    for category in order[n_plain:]:
+        price = a[category] * mismatch
         for i in range(4):
-            z, cap, a_r = askers[i, r], caps[r], a[r]
+            z = askers[i, category]
             for j in range(work.shape[1]):
-                gap = abs(columns[r, j] - z)
-                work[i, j] += a_r * (gap if gap < cap else cap)
+                work[i, j] += price if columns[category, j] != z else 0.0
 
 
 @kernel()
@@ -72,36 +76,33 @@ def _add_pulls(
     work: Floats,
     askers: Floats,
     columns: Floats,
-    caps: Floats,
+    mismatch: float,
     order: Ints,
     n_plain: int,
 ) -> None:
     """pulls[r] += sum over i and j of work[i, j] |askers[i, r] - columns[r, j]|."""
-    n_swept = n_plain - n_plain % 4
-    for k in range(0, n_swept, 4):
-        r0, r1, r2, r3 = order[k], order[k + 1], order[k + 2], order[k + 3]
-        z0, z1 = _four(askers[0], order, k), _four(askers[1], order, k)
-        z2, z3 = _four(askers[2], order, k), _four(askers[3], order, k)
+    for k in range(0, n_plain, 4):
+        r, real = _sweep(order, k, n_plain)
+        z0, z1 = _four(askers, 0, r), _four(askers, 1, r)
+        z2, z3 = _four(askers, 2, r), _four(askers, 3, r)
         s0 = s1 = s2 = s3 = 0.0
         for j in range(work.shape[1]):
             c = work[0, j], work[1, j], work[2, j], work[3, j]
-            s0 += _pull(c, columns[r0, j], z0[0], z1[0], z2[0], z3[0])
-            s1 += _pull(c, columns[r1, j], z0[1], z1[1], z2[1], z3[1])
-            s2 += _pull(c, columns[r2, j], z0[2], z1[2], z2[2], z3[2])
-            s3 += _pull(c, columns[r3, j], z0[3], z1[3], z2[3], z3[3])
-        pulls[r0] += s0
-        pulls[r1] += s1
-        pulls[r2] += s2
-        pulls[r3] += s3
-    for k in range(n_swept, len(order)):
-        r = order[k]
+            s0 += _pull(c, columns[r[0], j], z0[0], z1[0], z2[0], z3[0])
+            s1 += _pull(c, columns[r[1], j], z0[1], z1[1], z2[1], z3[1])
+            s2 += _pull(c, columns[r[2], j], z0[2], z1[2], z2[2], z3[2])
+            s3 += _pull(c, columns[r[3], j], z0[3], z1[3], z2[3], z3[3])
+        pulls[r[0]] += s0
+        pulls[r[1]] += s1 * real[1]
+        pulls[r[2]] += s2 * real[2]
+        pulls[r[3]] += s3 * real[3]
+    for category in order[n_plain:]:
         total = 0.0
         for i in range(4):
-            z, cap = askers[i, r], caps[r]
+            z = askers[i, category]
             for j in range(work.shape[1]):
-                gap = abs(columns[r, j] - z)
-                total += work[i, j] * (gap if gap < cap else cap)
-        pulls[r] += total
+                total += work[i, j] if columns[category, j] != z else 0.0
+        pulls[category] += total * mismatch
 
 
 @kernel()
@@ -136,7 +137,7 @@ def loss_and_pulls(
     groups: Ints,
     columns: Floats,
     a: Floats,
-    caps: Floats,
+    mismatch: float,
     order: Ints,
     n_plain: int,
 ) -> tuple[float, Floats]:
@@ -155,7 +156,7 @@ def loss_and_pulls(
             group = groups[row]
             for j in range(n):
                 work[i, j] = np.inf if groups[j] == group else 0.0
-        _add_distances(work, askers, columns, a, caps, order, n_plain)
+        _add_distances(work, askers, columns, a, mismatch, order, n_plain)
         for i in range(4):
             line = first + i if first + i < len(rows) else first
             share = shares[rows[line]] if first + i < len(rows) else 0.0
@@ -167,13 +168,13 @@ def loss_and_pulls(
             loss += share * expected
             for j in range(n):
                 work[i, j] *= share / total * (expected - losses[line, j])
-        _add_pulls(pulls, work, askers, columns, caps, order, n_plain)
+        _add_pulls(pulls, work, askers, columns, mismatch, order, n_plain)
     return loss, pulls
 
 
 @kernel()
 def closeness(
-    new_rows: Floats, columns: Floats, a: Floats, caps: Floats, order: Ints, n_plain: int
+    new_rows: Floats, columns: Floats, a: Floats, mismatch: float, order: Ints, n_plain: int
 ) -> Floats:
     """exp(-distance) from each new row to each training row, up to a factor for each new row.
 
@@ -181,7 +182,7 @@ def closeness(
     """
     near = np.zeros((len(new_rows), columns.shape[1]))
     for i in range(0, len(new_rows), 4):
-        _add_distances(near[i : i + 4], new_rows[i : i + 4], columns, a, caps, order, n_plain)
+        _add_distances(near[i : i + 4], new_rows[i : i + 4], columns, a, mismatch, order, n_plain)
         for k in range(i, i + 4):
             _to_closeness(near[k])
     return near

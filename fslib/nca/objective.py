@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from fslib.core.arrays import Floats, Ints
+from fslib.core.arrays import Bools, Floats, Ints
 from fslib.core.parallel import parallel_map
 from fslib.core.progress import progress
 from fslib.nca import kernels
@@ -18,16 +18,19 @@ _STORED_PAIRS = 2**23  # up to 67 MB of pair losses are kept between evaluations
 _THREAD_WORK = 2**28  # pairs times columns, below which threads cost more than they save
 _TASKS = 16
 
+_Sums = tuple[float, Floats]
+
 
 @dataclass(frozen=True)
 class Sample:
-    """Scaled training rows. ``columns`` is X transposed; ``caps`` is finite for categories."""
+    """Scaled rows. ``columns`` is X transposed; unequal categories are ``mismatch`` apart."""
 
     columns: Floats
-    caps: Floats
     y: Floats
     weights: Floats
     groups: Ints
+    categorical: Bools
+    mismatch: float = 1.0
 
     def __len__(self) -> int:
         return len(self.y)
@@ -47,27 +50,24 @@ class Sample:
             return [self]
         return [self.take(rows) for rows in np.array_split(rng.permutation(len(self)), n_parts)]
 
-    def metric(self, w: Floats) -> tuple[Floats, Floats, Ints, int]:
+    def metric(self, w: Floats) -> tuple[Floats, float, Ints, int]:
         """The kernels' last four arguments. Columns without weight are left out."""
         order = w.nonzero()[0]
-        capped = self.caps[order] < np.inf
-        n_capped = np.count_nonzero(capped)
-        if n_capped:
-            order = order[capped.argsort(kind="stable")]
-        return w * w, self.caps, order, len(order) - int(n_capped)
+        last = self.categorical[order]
+        if n_categorical := int(np.count_nonzero(last)):
+            order = order[last.argsort(kind="stable")]
+        return w * w, self.mismatch, order, len(order) - n_categorical
 
     def neighbours(self, X: Floats, w: Floats) -> Iterator[Floats]:
         """For each block of new rows, the probability q_j that they pick each training row."""
-        # Unpickling can leave arrays read-only, for which the kernel would compile again.
-        own = replace(
-            self, columns=np.require(self.columns, requirements="W"), caps=self.caps.copy()
-        )
-        metric, size = own.metric(w), _block_rows(len(self))
+        # Unpickling can leave an array read-only, for which the kernel would compile again.
+        columns = np.require(self.columns, requirements="W")
+        metric, size = self.metric(w), _block_rows(len(self))
         for start in progress(range(0, len(X), size), "Predicting"):
             block = X[start : start + size]
             padded = np.zeros((len(block) + -len(block) % 4, X.shape[1]))
             padded[: len(block)] = block
-            q = kernels.closeness(padded, own.columns, *metric)[: len(block)]
+            q = kernels.closeness(padded, columns, *metric)[: len(block)]
             q *= self.weights
             q /= q.sum(axis=1, keepdims=True)
             yield q
@@ -120,7 +120,7 @@ class Objective:
             sums = [run(task) for task in self._tasks]
         else:
             sums = parallel_map(run, self._tasks, self.n_jobs, "NCA")
-        total, pulls = sum(part[0] for part in sums), sum(part[1] for part in sums)
+        total, pulls = reduce(_add, sums)
         value = total / self._total_weight + self.alpha * (w @ w)
         return value, pulls / self._total_weight + self.alpha
 
@@ -129,16 +129,18 @@ class Objective:
         return Objective(self.pools, self.loss, self.alpha, self.n_jobs, rows)
 
 
-def _sum_blocks(loss: PairLoss, metric: tuple, blocks: list[_Block]) -> tuple[float, Floats]:
-    total, pulls = 0.0, np.zeros(len(metric[0]))
+def _sum_blocks(loss: PairLoss, metric: tuple, blocks: list[_Block]) -> _Sums:
+    sums = []
     for pool, rows, stored in blocks:
         losses = loss(pool.y[rows], pool.y) if stored is None else stored
-        part = kernels.loss_and_pulls(
-            rows, losses, pool.weights, pool.groups, pool.columns, *metric
+        sums.append(
+            kernels.loss_and_pulls(rows, losses, pool.weights, pool.groups, pool.columns, *metric)
         )
-        total += part[0]
-        pulls += part[1]
-    return total, pulls
+    return reduce(_add, sums)
+
+
+def _add(a: _Sums, b: _Sums) -> _Sums:
+    return a[0] + b[0], a[1] + b[1]
 
 
 def _block_rows(n_neighbours: int) -> int:

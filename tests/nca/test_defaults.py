@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_friedman1
 
 from fslib import NCAClassifier, NCAClassifierCV, NCARegressor, NCARegressorCV
+from fslib.nca import cross_validated
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(150, 10))
@@ -85,9 +86,18 @@ def test_a_constant_column_is_not_selected(settings):
     assert_array_equal(model.predict(table + np.eye(11)[0]), model.predict(table))
 
 
-@pytest.mark.parametrize("target_scale", [0.1, 10.0])  # the best alpha falls with its square
-def test_the_default_grid_never_ends_at_its_edge(target_scale):
+@pytest.mark.parametrize("target_scale", [0.01, 100.0])
+def test_the_default_grid_follows_the_size_of_the_loss(target_scale):
     model = NCARegressorCV(loss="squared", target_scale=target_scale).fit(X, y)
+    assert model.get_support(indices=True).tolist() == [1, 4]
+
+
+@pytest.mark.parametrize("misplaced", [1 / 16, 16])
+def test_the_default_grid_never_ends_at_its_edge(monkeypatch, misplaced):
+    best = NCARegressorCV().fit(X, y).alpha_
+    monkeypatch.setattr(cross_validated, "_FIRST_GRID", cross_validated._FIRST_GRID * misplaced)
+    model = NCARegressorCV().fit(X, y)
+    assert model.alpha_ == pytest.approx(best)
     assert len(model.alphas_) > 5
     assert model.alphas_[0] < model.alpha_ < model.alphas_[-1]
     assert_allclose(model.alphas_[1:] / model.alphas_[:-1], 2)

@@ -37,8 +37,8 @@ def test_value_and_gradient(monkeypatch, n, p, stored):
     X, y, w, v = rng.normal(size=(n, p)), rng.normal(size=n), rng.normal(size=p), rng.random(n)
     groups, categorical = np.arange(n) // 2, range(1, p, 5)
     X[:, categorical], w[2::9] = rng.integers(4, size=(n, len(categorical))), 0
-    caps = np.where(np.isin(range(p), categorical), 1.0, np.inf)
-    ours = Objective([Sample(X.T.copy(), caps, y, v, groups)], regression_loss("absolute"), 0.03)
+    sample = Sample(X.T.copy(), y, v, groups, np.isin(range(p), categorical))
+    ours = Objective([sample], regression_loss("absolute"), 0.03)
 
     def formula(w, rows=slice(None)):
         losses = row_losses(X, abs(y[:, None] - y), w, groups, categorical)
@@ -53,9 +53,7 @@ def test_value_and_gradient(monkeypatch, n, p, stored):
 
 def test_the_fast_exponential():
     x = np.linspace(0, 60, 4001)
-    near = kernels.closeness(
-        np.zeros((4, 1)), x[None], np.ones(1), np.array([np.inf]), np.arange(1), 1
-    )
+    near = kernels.closeness(np.zeros((4, 1)), x[None], np.ones(1), 1.0, np.arange(1), 1)
     assert_allclose(near[0], np.exp(-x), rtol=0, atol=2e-14)
 
 

@@ -41,7 +41,7 @@ def test_pools_find_the_features_of_a_long_table():
 def test_dropping_dying_weights_keeps_the_optimum():
     pruned, exact = (NCARegressor(solver=s).fit(*table(300, 60)) for s in ("auto", "lbfgs"))
     assert (pruned.feature_weights_ == 0).sum() > 30 > (exact.feature_weights_ == 0).sum()
-    assert pruned.objective_history_[-1] == pytest.approx(exact.objective_history_[-1], rel=1e-4)
+    assert pruned.objective_history_[-1] == pytest.approx(exact.objective_history_[-1], rel=1e-7)
     assert (np.diff(pruned.objective_history_) <= 0).all()
 
 
@@ -64,7 +64,7 @@ def test_a_warm_start_goes_on_from_the_last_fit():
 
 def test_a_warm_start_revives_vanished_weights():
     target = X[:, 0] + 0.3 * X[:, 3]
-    model = NCARegressor(alpha=0.1, warm_start=True).fit(X, target)
+    model = NCARegressor(alpha=0.15, warm_start=True).fit(X, target)
     assert model.get_support(indices=True).tolist() == [0]
     model.set_params(alpha=0.01).fit(X, target)
     assert model.get_support(indices=True).tolist() == [0, 3]

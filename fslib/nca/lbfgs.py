@@ -1,0 +1,154 @@
+"""L-BFGS. F is not convex, so the details of a solver decide which minimum it finds."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from fslib.core.arrays import Bools, Floats
+from fslib.core.progress import progress
+from fslib.nca.kernels import lbfgs_direction
+from fslib.nca.objective import Objective
+
+Function = Callable[[Floats], tuple[float, Floats]]
+
+_MEMORY = 15
+_DECREASE, _CURVATURE, _LINE_TRIALS = 1e-4, 0.9, 20
+_OPENING_STEPS = 5
+_ASLEEP, _AWAKE = 1e-3, 0.3
+_TRACE = 1e-100  # a weight that changes no distance, but keeps its column in the gradient
+
+
+class Solution(NamedTuple):
+    """Each line of ``log`` holds F, the largest absolute gradient, and the length of the step."""
+
+    weights: Floats
+    log: Floats
+    n_iter: int
+    converged: bool = True
+
+
+class _Point(NamedTuple):
+    x: Floats
+    value: float
+    gradient: Floats
+    steepest: float
+    step_length: float
+
+
+def lbfgs(objective: Objective, w: Floats, max_iter: int, tol: float) -> Solution:
+    """The plain method, with the first step and the line search that give MATLAB's log."""
+    point = _point(w, *objective(w))
+    log, flat = [_line(point)], _flat(point.value, point.steepest, tol)
+    steps = _steps(objective, point, 0.5 * np.abs(w).max() + 0.1, flat, tol, floor=False)
+    for point in progress(islice(steps, max_iter), "L-BFGS steps"):
+        log.append(_line(point))
+    converged = len(log) <= max_iter or point.steepest <= flat or point.step_length <= tol
+    return Solution(np.abs(point.x), np.array(log), len(log) - 1, converged)
+
+
+def sparse_lbfgs(
+    objective: Objective, w: Floats, usable: Bools, max_iter: int, tol: float
+) -> Solution:
+    """A few plain steps, and then steps in v, where w^2 = v^2 + 2v and v >= 0.
+
+    F is flat in w near zero, so plain L-BFGS spends most of its steps on weights that only fade.
+    In v they land on zero, and from then on their columns cost nothing. The plain steps come
+    first because columns that only work together would land there too, from a cold start.
+    """
+    opening = lbfgs(objective, w, min(max_iter, _OPENING_STEPS), tol)
+    if opening.converged or max_iter <= _OPENING_STEPS:
+        return opening
+    log, flat = opening.log.tolist(), _flat(opening.log[0, 0], opening.log[0, 1], tol)
+    v = np.sqrt(opening.weights**2 + 1) - 1
+    watched: Bools
+
+    def in_v(v: Floats) -> tuple[float, Floats]:
+        value, slopes = objective.in_squares(np.sqrt(v * (v + 2)) + _TRACE * watched)
+        return value, 2 * (v + 1) * np.where(v > 0, slopes, np.minimum(slopes, 0))
+
+    while len(log) <= max_iter:
+        watched, before = usable, len(log)  # every dropped column gets a hearing
+        point = _point(v, *in_v(v))
+        if before > len(opening.log) and np.abs(point.gradient[v == 0]).max(initial=0) <= flat:
+            break
+        steps = _steps(in_v, point, 0.1, flat, tol, floor=True)
+        for point in progress(islice(steps, max_iter + 1 - before), "L-BFGS steps"):
+            v, watched = point.x, (point.x > 0) | (point.gradient < 0)
+            log.append(_line(point))
+        if len(log) == before:
+            break
+    return Solution(np.sqrt(v * (v + 2)), np.array(log), len(log) - 1, len(log) <= max_iter)
+
+
+def wake(objective: Objective, w: Floats, cold: Floats) -> Floats:
+    """Lift the vanished weights whose return would lower F, to a part of their cold start.
+
+    The gradient in w is zero at zero, so no solver would bring them back.
+    """
+    _, slopes = objective.in_squares(np.maximum(w, _ASLEEP * cold))
+    return np.where((w < _ASLEEP * cold) & (slopes < 0), _AWAKE * cold, w * (cold > 0))
+
+
+def _steps(
+    function: Function, point: _Point, reach: float, flat: float, short: float, *, floor: bool
+) -> Iterator[_Point]:
+    """Each new point, until the gradient is flat or the step short.
+
+    The first trial moves no coordinate further than ``reach``. ``floor`` keeps x >= 0; the
+    function must then give no slope to a coordinate that rests on the floor.
+    """
+    steps, changes = np.empty((2, _MEMORY, len(point.x)))
+    n_pairs, gamma = 0, reach / (point.steepest or 1.0)
+    while point.steepest > flat and not point.step_length <= short:
+        direction = lbfgs_direction(point.gradient, steps, changes, n_pairs, gamma)
+        if floor:
+            direction *= (point.x > 0) | ((point.gradient < 0) & (direction > 0))
+            if point.gradient @ direction >= 0:
+                n_pairs, direction = 0, -gamma * point.gradient
+        found = _line_search(function, point, direction, floor)
+        if found is None:  # rounding hides any further descent
+            return
+        step, value, gradient = found
+        change = gradient - point.gradient
+        point = _point(point.x + step, value, gradient, (step @ step) ** 0.5)
+        if floor:
+            free = (point.x > 0) | (gradient < 0)
+            step, change = step * free, change * free
+        if (curvature := step @ change) > 0:
+            steps[n_pairs % _MEMORY], changes[n_pairs % _MEMORY] = step, change
+            n_pairs, gamma = n_pairs + 1, curvature / (change @ change)
+        yield point
+
+
+def _line_search(
+    function: Function, point: _Point, direction: Floats, floor: bool
+) -> tuple[Floats, float, Floats] | None:
+    """A step that meets the weak Wolfe conditions, by doubling and bisection."""
+    t, low, high = 1.0, 0.0, np.inf
+    for _ in range(_LINE_TRIALS):
+        step = np.maximum(t * direction, -point.x) if floor else t * direction
+        value, gradient = function(point.x + step)
+        promised = point.gradient @ step
+        if not (promised < 0 and value <= point.value + _DECREASE * promised):
+            high = t
+        elif gradient @ step < _CURVATURE * promised:
+            low = t
+        else:
+            return step, value, gradient
+        t = 2 * t if high == np.inf else (low + high) / 2
+    return None
+
+
+def _flat(first_value: float, first_gradient: float, tol: float) -> float:
+    """The gradient at which to stop: MATLAB's, unless F is so small that all would look flat."""
+    return tol * max(first_gradient, min(1.0, 100 * abs(first_value)))
+
+
+def _point(x: Floats, value: float, gradient: Floats, step_length: float = np.nan) -> _Point:
+    return _Point(x, value, gradient, np.abs(gradient).max(), step_length)
+
+
+def _line(point: _Point) -> tuple[float, float, float]:
+    return point.value, point.steepest, point.step_length
