@@ -65,6 +65,7 @@ def judge(sinc: pd.DataFrame, real: pd.DataFrame) -> list[Claim]:
     other_wins = _lowest(tables, "ORELM, exact", _RIVALS[:3])
     rounds = sinc.query("method == 'reweighted' and share > 0 and noise > 0")["n_iter"]
     factorisations = 1 + rounds.median()
+    roughly = max(5 * round(factorisations / 5), 1)  # rounding errors decide the last round
     return [
         UNRELIABLE.judge(
             f"in {_tally(doubled)} at {top:.0%} outliers; with noise and ±1, "
@@ -90,7 +91,7 @@ def judge(sinc: pd.DataFrame, real: pd.DataFrame) -> list[Claim]:
             wins.all(),
             wins.mean() > 0.5,
         ),
-        CHEAP.judge(f"{factorisations:.0f} against 1", factorisations >= 5),
+        CHEAP.judge(f"about {roughly} against 1", factorisations >= 5),
     ]
 
 
