@@ -1,4 +1,4 @@
-"""Random Frog and the other PLS selectors, on the bundled Corn oil spectra and on generated ones."""
+"""Random Frog and the other PLS selectors, on the Corn oil spectra and on generated ones."""
 
 from collections.abc import Iterator
 from functools import partial

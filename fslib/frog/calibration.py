@@ -9,9 +9,11 @@ from numpy.typing import ArrayLike
 from fslib.core.arrays import Floats, Ints
 from fslib.core.scaling import constant_columns
 from fslib.frog import kernels
+from fslib.frog.lanes import LANES
 from fslib.frog.splits import Splits, make_splits
 
 _UNLIKE_UNITS = 30  # a ratio of standard deviations that raw spectra do not reach
+_FEW_ROWS = 100  # up to here, fitting the rows is as quick as looking up their cross-products
 _TABLE_BYTES = 400e6
 
 
@@ -30,35 +32,32 @@ class Calibration:
         self.X, self.y, self.groups = X, y, groups
         self.n_rows, self.n_channels = X.shape
         self.channels = np.arange(self.n_channels)
-        self.varies = ~constant_columns(X)
-        if not self.varies.any():
-            raise ValueError("Every column of X is constant, so none can explain y.")
         self.max_components = min(int(max_components), self.n_rows - 1)
         self.columns = np.empty((self.n_channels + 1, self.n_rows))
         self.columns[:-1], self.columns[-1] = X.T, y
+        self.varies = ~constant_columns(self.columns[:-1].T)
+        if not self.varies.any():
+            raise ValueError("Every column of X is constant, so none can explain y.")
+        splits = make_splits(cv, X, y, groups)
         self.standardize = standardize is True
-        self.splits = make_splits(cv, X, y, groups)
-        self.folds = self.lay_out(self.splits)
-        if standardize == "auto" and self._scaling_is_called_for():
-            self.standardize, self.folds = True, self.folds._replace(standardize=True)
+        self.folds = self.lay_out(splits)
+        if standardize == "auto":
+            self.standardize = self._scaling_is_called_for()
+        is_tall = self.n_rows > max(4 * self.n_channels, _FEW_ROWS)  # a table repays itself at once
+        self.folds = self.lay_out(splits, n_fits=10_000 if is_tall else 0)
 
     def lay_out(self, splits: Splits, n_fits: int = 0) -> kernels.Folds:
-        """Splits as the kernels read them, with cross-products if ``n_fits`` will repay them."""
+        """Splits as the kernels read them, with the table that ``n_fits`` small fits will repay."""
         every_row = np.arange(self.n_rows)
         parts = [rows for split in splits for rows in split] + [every_row, every_row[:0]]
         bounds = np.cumsum([0, *map(len, parts)])
-        folds = kernels.Folds(
-            self.columns, np.concatenate(parts), bounds, np.empty((0, 0)), self.standardize
-        )
-        n_pairs = (self.n_channels + 1) * (self.n_channels + 2) // 2
-        if n_pairs > 250 * n_fits or 8 * n_pairs * len(parts) > _TABLE_BYTES:
-            return folds
-        # A pair's parts lie side by side, so that one trip to memory serves every fold.
-        products, lower = np.empty((n_pairs, len(parts))), np.tri(self.n_channels + 1, dtype=bool)
-        for fold in range(len(splits) + 1):
-            for side, block in enumerate(kernels.pretreat(folds, fold, self.channels)[:2]):
-                products[:, 2 * fold + side] = (block @ block.T)[lower]
-        return folds._replace(products=products)
+        folds = kernels.Folds(self.columns, np.concatenate(parts), bounds, self.standardize)
+        n_lines, room = self.n_channels + 1, _TABLE_BYTES / (8 * len(parts))
+        if self.n_rows > _FEW_ROWS and n_lines**2 / 2 < min(250 * n_fits, room):
+            return tabulate(folds, crossed=True)
+        if n_lines < n_fits and n_lines * self.n_rows < room:
+            return tabulate(folds, crossed=False)
+        return folds
 
     def rmsecv(self, channels: Ints) -> Floats:
         """The error with 1, 2, ... components."""
@@ -66,8 +65,6 @@ class Calibration:
 
     def scores(self, subsets: Sequence[Ints]) -> Floats:
         """Each subset's lowest RMSECV."""
-        if len(subsets) > 1 and self.n_rows > 4 * self.n_channels and not self.folds.products.size:
-            self.folds = self.lay_out(self.splits, n_fits=10_000)  # many rows repay a table at once
         return np.array([self.rmsecv(channels).min() for channels in subsets])
 
     def block(self, channels: Ints, rows: Ints | None = None) -> tuple[Floats, Floats]:
@@ -84,9 +81,29 @@ class Calibration:
 
     def _scaling_is_called_for(self) -> bool:
         """Whether the columns seem to differ in unit, and scaling them does not predict worse."""
-        spreads = self.X.std(axis=0)[self.varies]
+        spreads = self.columns[:-1].std(axis=1)[self.varies]
         if spreads.max() <= _UNLIKE_UNITS * spreads.min():
             return False
         scaled = self.folds._replace(standardize=True)
         error = kernels.rmsecv(scaled, self.channels, self.max_components, np.inf).min()
-        return error <= 1.05 * self.rmsecv(self.channels).min()
+        return bool(error <= 1.05 * self.rmsecv(self.channels).min())
+
+
+def tabulate(folds: kernels.Folds, crossed: bool) -> kernels.Folds:
+    """The folds with a table of every part's block, or of its cross-products."""
+    n_lines, n_parts = len(folds.columns), len(folds.bounds) - 1
+    blocks = (
+        block
+        for fold in range(n_parts // 2)
+        for block in kernels.pretreat(folds, fold, np.arange(n_lines - 1))[:2]
+    )
+    if crossed:  # a pair's parts lie side by side, so that one trip to memory serves every fold
+        lower = np.tri(n_lines, dtype=bool)
+        table = np.empty((np.count_nonzero(lower), n_parts))
+        for part, block in enumerate(blocks):
+            table[:, part] = (block @ block.T)[lower]
+    else:
+        table = np.zeros((n_parts * n_lines, (np.diff(folds.bounds).max() // LANES + 1) * LANES))
+        for lines, block in zip(np.split(table, n_parts), blocks, strict=True):
+            lines[:, : block.shape[1]] = block
+    return folds._replace(table=table, crossed=crossed)

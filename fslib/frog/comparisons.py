@@ -71,10 +71,10 @@ class IntervalPLS(PLSSelector):
         errors = self.interval_rmsecv_[useful]
         chosen, error = blocks.pop(errors.argmin()), errors.min()
         for _ in range(len(blocks) if wanted is None else min(wanted - 1, len(blocks))):
-            errors = data.scores([np.r_[chosen, block] for block in blocks])
+            errors = data.scores([np.union1d(chosen, block) for block in blocks])
             if wanted is None and errors.min() >= error:
                 break
-            chosen, error = np.r_[chosen, blocks.pop(errors.argmin())], errors.min()
+            chosen, error = np.union1d(chosen, blocks.pop(errors.argmin())), errors.min()
         return chosen
 
 

@@ -3,7 +3,7 @@
 A *block* holds the pretreated rows of some channels, one channel to a line and y last. PLS needs
 a block Z only through Z Z'v, so a block may also be given as the cross-products Z Z' (``crossed``),
 which makes the cost of a fit independent of the number of rows. Lines are padded with zeros to a
-multiple of ``LANES``.
+multiple of ``LANES``. Lists of channels are in ascending order.
 """
 
 from typing import NamedTuple
@@ -24,8 +24,11 @@ class Folds(NamedTuple):
     columns: Floats  # (channels + 1, rows), y last
     rows: Ints  # fold 0's training rows, its held-out rows, fold 1's training rows, ...
     bounds: Ints  # where each of those parts starts in ``rows``
-    products: Floats  # (pairs of lines, parts): the lower triangles of the cross-products, or empty
     standardize: bool
+    # Work done ahead for a long search: nothing, the parts' blocks one below another, or, if
+    # ``crossed``, the lower triangles of their cross-products as (pairs of lines, parts).
+    table: Floats = np.empty((0, 0))
+    crossed: bool = False
 
 
 class Rules(NamedTuple):
@@ -40,9 +43,13 @@ class Rules(NamedTuple):
     by_selectivity: bool
 
 
-@kernel(inline=True)
+@kernel()
 def _lines(count: int, length: int) -> Floats:
-    return np.zeros((count, (length + LANES - 1) // LANES * LANES))
+    """Zeros, with each line padded to whole lanes and starting on a cache line."""
+    length = (length + LANES - 1) // LANES * LANES
+    space = np.zeros(count * length + LANES)
+    start = -(np.intp(space.ctypes.data) // 8) % LANES
+    return space[start : start + count * length].reshape(count, length)
 
 
 @kernel()
@@ -80,19 +87,26 @@ def pretreat(folds: Folds, fold: int, channels: Ints) -> tuple[Floats, Floats, F
 @kernel()
 def _blocks(folds: Folds, fold: int, channels: Ints) -> tuple[Floats, Floats, bool]:
     """A fold's training and held-out blocks in the cheaper form, and whether that is crossed."""
-    products, q, y = folds.products, len(channels), len(folds.columns) - 1
-    if len(products) == 0 or 2 * q > folds.columns.shape[1]:
+    table, bounds, q, y = folds.table, folds.bounds, len(channels), len(folds.columns) - 1
+    if len(table) == 0 or (folds.crossed and 2 * q > folds.columns.shape[1]):
         train, held, _ = pretreat(folds, fold, channels)
+        return train, held, False
+    if not folds.crossed:
+        train = _lines(q + 1, bounds[2 * fold + 1] - bounds[2 * fold])
+        held = _lines(q + 1, bounds[2 * fold + 2] - bounds[2 * fold + 1])
+        for i in range(q + 1):
+            line = 2 * fold * (y + 1) + (channels[i] if i < q else y)
+            blend(train, i, 0.0, (1.0,), table, line)
+            blend(held, i, 0.0, (1.0,), table, line + y + 1)
         return train, held, False
     train, held, part = _lines(q + 1, q + 1), _lines(q + 1, q + 1), np.uintp(2 * fold)
     for i in range(q + 1):
-        one = channels[i] if i < q else y
+        line = channels[i] if i < q else y
+        first = line * (line + 1) // 2
         for j in range(i + 1):
-            other = channels[j] if j < q else y
-            high, low = (one, other) if one > other else (other, one)
-            pair = np.uintp((high * (high + 1) >> 1) + low)
-            train[i, j] = train[j, i] = products[pair, part]
-            held[i, j] = held[j, i] = products[pair, part + np.uintp(1)]
+            pair = np.uintp(first + (channels[j] if j < q else y))
+            train[i, j] = train[j, i] = table[pair, part]
+            held[i, j] = held[j, i] = table[pair, part + np.uintp(1)]
     return train, held, True
 
 
@@ -102,18 +116,24 @@ def _product(block: Floats, crossed: bool, i: int, j: int) -> float:
 
 
 @kernel()
-def _project(block: Floats, crossed: bool, vectors: Floats, i: int, scores: Floats) -> float:
-    """Put ``vectors[i] @ block`` in the one line of ``scores``, and return |Z'v|^2."""
-    keep, j = 0.0, 0
-    while j < len(block):
-        if j + 4 <= len(block):  # four lines at a time spare loads and stores
-            four = (vectors[i, j], vectors[i, j + 1], vectors[i, j + 2], vectors[i, j + 3])
-            blend(scores, 0, keep, four, block, j)
+def _mix(out: Floats, i: int, keep: float, factors: Floats, k: int, block: Floats, n: int) -> None:
+    """``out[i] = keep * out[i] + factors[k, :n] @ block[:n]``."""
+    j = 0
+    while j < n:
+        if j + 4 <= n:  # four lines at a time spare loads and stores
+            four = (factors[k, j], factors[k, j + 1], factors[k, j + 2], factors[k, j + 3])
+            blend(out, i, keep, four, block, j)
             j += 4
         else:
-            blend(scores, 0, keep, (vectors[i, j],), block, j)
+            blend(out, i, keep, (factors[k, j],), block, j)
             j += 1
         keep = 1.0
+
+
+@kernel(inline=True)
+def _project(block: Floats, crossed: bool, vectors: Floats, i: int, scores: Floats) -> float:
+    """Put ``vectors[i] @ block`` in the one line of ``scores``, and return |Z'v|^2."""
+    _mix(scores, np.intp(0), 0.0, vectors, i, block, len(block))
     return dot(scores, 0, vectors, i) if crossed else dot(scores, 0, scores, 0)
 
 
@@ -126,49 +146,46 @@ def pls(block: Floats, crossed: bool, max_components: int) -> tuple[Floats, Floa
     """
     q = len(block) - 1
     most = min(max_components, q)
-    path, work = _lines(most + 1, q + 1), _lines(most + 4, q + 1)
-    direction, loading, squares = most + 1, most + 2, most + 3  # lines after the weights
-    scores, sizes = _lines(1, block.shape[1]), _lines(3, most)
-    lengths, steps, overlaps = sizes[0], sizes[1], sizes[2]
+    work, scores = _lines(2 * most + 7, q + 1), _lines(np.intp(1), block.shape[1])
+    # The lines of work: the weights, five vectors, and the path.
+    direction, squares, overlaps = most + 1, most + 2, most + 3
+    inverses, steps, path = most + 4, most + 5, most + 6
     for j in range(q):
-        work[0, j], work[squares, j] = (
-            _product(block, crossed, q, j),
-            _product(block, crossed, j, j),
-        )
-    path[0, q], variance, exhausted = -1.0, 1.0, False
+        work[0, j] = _product(block, crossed, q, j)
+        work[squares, j] = _product(block, crossed, j, j)
+    work[path, q], previous, fitted = -1.0, 0.0, 0
     for a in range(most):
-        blend(path, a + 1, 0.0, (1.0,), path, a)
-        if exhausted:
-            continue
         for earlier in range(a):  # the weights are orthogonal but for rounding
-            overlaps[earlier] = dot(work, a, work, earlier) / lengths[earlier]
-        for earlier in range(a):
-            blend(work, a, 1.0, (-overlaps[earlier],), work, earlier)
-        lengths[a] = dot(work, a, work, a)
-        # The new scores are already orthogonal to all but the previous component's.
-        blend(work, direction, -dot(work, a, work, loading) / variance, (1.0,), work, a)
-        variance, terms = _project(block, crossed, work, direction, scores), 0.0
-        if crossed:
-            blend(work, loading, 0.0, (1.0,), scores, 0)
-            work[loading, q] = 0.0
+            work[overlaps, earlier] = -dot(work, a, work, earlier) * work[inverses, earlier]
+        _mix(work, a, 1.0, work, overlaps, work, a)
+        length, terms = dot(work, a, work, a), 0.0
+        # As in conjugate gradients, this makes the scores orthogonal to all the earlier ones.
+        blend(work, direction, length * previous, (1.0,), work, a)
+        variance = _project(block, crossed, work, direction, scores)
+        if crossed:  # the loading goes where the next weights will be
+            blend(work, a + 1, 0.0, (1.0,), scores, 0)
+            work[a + 1, q] = 0.0
         else:
             for j in range(q):
-                work[loading, j] = dot(block, j, scores, 0)
+                work[a + 1, j] = dot(block, j, scores, 0)
         for j in range(q):
             terms += work[direction, j] ** 2 * work[squares, j]
-        exhausted = lengths[a] <= _NEGLIGIBLE**2 * lengths[0] or variance <= _NEGLIGIBLE * terms
-        if not exhausted:
-            steps[a] = lengths[a] / variance
-            blend(path, a + 1, 1.0, (steps[a],), work, direction)
-            blend(work, a + 1, 0.0, (1.0,), work, a)
-            blend(work, a + 1, 1.0, (-steps[a],), work, loading)
-    return path, work[:most], steps[:most]
+        if variance <= _NEGLIGIBLE * terms or (a and length * work[inverses, 0] <= _NEGLIGIBLE**2):
+            break
+        work[steps, a] = step = length / variance
+        work[inverses, a] = previous = 1 / length
+        blend(work, a + 1, -step, (1.0,), work, a)
+        blend(work, path + a + 1, 0.0, (step,), work, direction)
+        fitted += 1
+    for a in range(path, path + most):
+        blend(work, a + 1, 1.0, (1.0,), work, a)
+    return work[path:], work[:fitted], work[steps, :fitted]
 
 
 @kernel()
 def selectivity_ratio(block: Floats, crossed: bool, path: Floats) -> Floats:
     """Each channel's variance along the last model's fitted values, over the rest of it."""
-    q, scores = len(block) - 1, _lines(1, block.shape[1])
+    q, scores = len(block) - 1, _lines(np.intp(1), block.shape[1])
     last, ratio = len(path) - 1, np.zeros(q)
     path[last, q] = 0.0  # fitted values instead of residuals
     variance = _project(block, crossed, path, last, scores)
@@ -192,7 +209,7 @@ def rmsecv(folds: Folds, channels: Ints, max_components: int, give_up_at: float)
     for fold in range(n_splits):
         train, held, crossed = _blocks(folds, fold, channels)
         path = pls(train, crossed, max_components)[0]
-        scores, least = _lines(1, held.shape[1]), np.inf
+        scores, least = _lines(np.intp(1), held.shape[1]), np.inf
         # Exact fits tie at this floor instead of being ranked by their rounding errors.
         floor = _NEGLIGIBLE * _product(held, crossed, len(channels), len(channels))
         for a in range(len(errors)):
@@ -206,40 +223,47 @@ def rmsecv(folds: Folds, channels: Ints, max_components: int, give_up_at: float)
 
 
 @kernel()
-def _cover(items: Ints, width: int, place: Ints) -> Ints:
-    """The channels under the windows. ``place`` maps each to its position in the result."""
-    channels, count = np.zeros(len(items) * width, np.intp), 0
+def _cover(items: Ints, width: int) -> tuple[Ints, Ints, Ints]:
+    """The channels under the windows, the windows in order, and each one's first place."""
+    space = np.zeros(len(items) * (width + 2), np.intp)
+    ordered, places = space[: len(items)], space[len(items) : 2 * len(items)]
+    channels, count, end = space[2 * len(items) :], 0, 0
     for item in items:
-        for channel in range(item, item + width):
-            if place[channel] >= count or channels[place[channel]] != channel:  # a stale entry
-                place[channel], channels[count] = count, channel
-                count += 1
-    return channels[:count]
+        rank = 0
+        for j in range(len(items)):
+            rank += items[j] < item
+        ordered[rank] = item
+    for i in range(len(items)):
+        for channel in range(max(ordered[i], end), ordered[i] + width):
+            channels[count] = channel
+            count += 1
+        places[i], end = count - width, ordered[i] + width
+    return channels[:count], ordered, places
 
 
 @kernel(inline=True)
-def _score(folds: Folds, rules: Rules, items: Ints, place: Ints, give_up_at: float) -> float:
+def _score(folds: Folds, rules: Rules, items: Ints, give_up_at: float) -> float:
     least = np.inf
-    for error in rmsecv(folds, _cover(items, rules.width, place), rules.max_components, give_up_at):
+    for error in rmsecv(folds, _cover(items, rules.width)[0], rules.max_components, give_up_at):
         least = min(least, error)
     return least
 
 
-@kernel()
-def _by_importance(folds: Folds, rules: Rules, items: Ints, place: Ints) -> Ints:
+@kernel(inline=True)
+def _by_importance(folds: Folds, rules: Rules, items: Ints) -> Ints:
     """The items, most important first, according to one fit on every row."""
-    channels = _cover(items, rules.width, place)
+    channels, items, places = _cover(items, rules.width)
     block, _, crossed = _blocks(folds, len(folds.bounds) // 2 - 1, channels)
     path = pls(block, crossed, rules.max_components)[0]
     merit = selectivity_ratio(block, crossed, path) if rules.by_selectivity else path[-1]
     totals, ranked = np.zeros(len(items)), np.zeros(len(items), np.intp)
     for i in range(len(items)):
-        for channel in range(items[i], items[i] + rules.width):
-            totals[i] += abs(merit[place[channel]])
+        for place in range(places[i], places[i] + rules.width):
+            totals[i] += abs(merit[place])
     for i in range(len(items)):
         rank = 0
         for j in range(len(items)):
-            rank += (totals[j] > totals[i]) | ((totals[j] == totals[i]) & (items[j] < items[i]))
+            rank += (totals[j] > totals[i]) | ((totals[j] == totals[i]) & (j < i))
         ranked[rank] = items[i]
     return ranked
 
@@ -254,17 +278,15 @@ def walk(
     and score. New items are read from ``picks``, skipping repeats; the walk pauses if they run out.
     """
     n_items, used = len(visits), 0
-    place = np.zeros(len(folds.columns), np.intp)
     pool, pooled_at = np.zeros(n_items, np.intp), np.zeros(n_items, np.intp)
-    score, is_ranked = _score(folds, rules, held, place, np.inf), False
+    score, is_ranked = _score(folds, rules, held, np.inf), False
     at_least = np.zeros(len(held))  # what is known of the score of each shrunken ``held``
     for step in range(len(draws)):
         q, luck = len(held), draws[step, 1]
         size = min(max(int(q + rules.size_spread * q * draws[step, 0] + 0.5), 2), rules.max_size)
         # Accepting if e* < e or u < eta e / e* is accepting if e* is below this bar.
         bar = score * rules.accept_worse / luck if luck < rules.accept_worse else score
-        candidate, proposed = held, np.inf
-        if size > q:
+        if size > q or (size < q and at_least[size] < bar):
             count, wanted = q, min(q + int(rules.oversampling * (size - q) + 0.5), n_items)
             for i in range(q):
                 pool[i], pooled_at[held[i]] = held[i], step + 1
@@ -275,15 +297,12 @@ def walk(
                 if pooled_at[item] <= step:
                     pool[count], pooled_at[item] = item, step + 1
                     count += 1
-            candidate = _by_importance(folds, rules, pool[:count], place)[:size]
-            proposed = _score(folds, rules, candidate, place, bar)
-        elif size < q and at_least[size] < bar:
-            if not is_ranked:
-                held, is_ranked = _by_importance(folds, rules, held, place), True
-            candidate = held[:size]
-            proposed = at_least[size] = _score(folds, rules, candidate, place, bar)
-        if proposed < bar:
-            held, score, is_ranked, at_least = candidate, proposed, False, np.zeros(size)
+            ranked = held if size < q and is_ranked else _by_importance(folds, rules, pool[:count])
+            proposed = _score(folds, rules, ranked[:size], bar)
+            if proposed < bar:
+                held, score, is_ranked, at_least = ranked[:size], proposed, False, np.zeros(size)
+            elif size < q:
+                held, is_ranked, at_least[size] = ranked, True, proposed
         for item in held:
             visits[item] += 1
         trace[step, 0], trace[step, 1] = len(held), score

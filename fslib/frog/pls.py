@@ -72,7 +72,7 @@ class PLSCV(RegressorMixin, BaseEstimator):
         explained = steps @ weights[:, : len(channels)] ** 2
         self.coef_, self.vip_, self.selectivity_ratio_ = np.zeros((3, data.n_channels))
         self.coef_[channels] = path[-1, : len(channels)] * factors
-        self.intercept_ = float(y.mean() - X.mean(axis=0) @ self.coef_)
+        self.intercept_ = float(y.mean() - (X @ self.coef_).mean())
         self.vip_[channels] = np.sqrt(len(channels) * explained / (explained.sum() or 1.0))
         self.selectivity_ratio_[channels] = kernels.selectivity_ratio(block, False, path)
         return self

@@ -2,6 +2,15 @@ import numpy as np
 import pytest
 
 from fslib.data import load_corn
+from fslib.frog.calibration import tabulate
+
+
+@pytest.fixture(params=["no table", "blocks", "cross-products"])
+def prepare(request):
+    """Each way of preparing folds for a walk."""
+    if request.param == "no table":
+        return lambda folds: folds
+    return lambda folds: tabulate(folds, crossed=request.param == "cross-products")
 
 
 @pytest.fixture(scope="session")

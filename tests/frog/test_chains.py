@@ -5,7 +5,6 @@ from numpy.testing import assert_allclose
 from fslib.frog import PLSCV, RandomFrog, kernels
 from fslib.frog.calibration import Calibration
 from fslib.frog.chains import split_rhat
-from fslib.frog.splits import make_splits
 
 
 def test_unvisited_channels_are_never_selected(corn):
@@ -64,15 +63,14 @@ def test_the_three_constants_steer_the_walk(planted):
         assert frog.rmsecv_trace_[0, frog.size_trace_[0] > 2][0] < 0.1
 
 
-@pytest.mark.parametrize("n_fits", [0, 10**9])
 @pytest.mark.parametrize("standardize", [False, True])
-def test_the_walk_equals_a_plain_one_without_shortcuts(planted, n_fits, standardize):
+def test_the_walk_equals_a_plain_one_without_shortcuts(planted, prepare, standardize):
     X, y = planted
     X = np.column_stack([X[:, 20:], np.full(60, 0.3), np.arange(60) == 3])
     data, random = Calibration(X, y, None, 3, 4, standardize), np.random.default_rng(0)
     draws = np.column_stack([random.normal(size=300), random.random(300)])
     picks, trace = random.integers(22, size=9000), np.empty((300, 2))
-    folds = data.lay_out(make_splits(3, X, y, None), n_fits)
+    folds = prepare(data.folds)
     rules = kernels.Rules(1, 22, 4, 0.3, 3.0, 0.1, False)
     kernels.walk(folds, rules, np.array([0, 1]), draws, picks, np.zeros(22, np.intp), trace)
 

@@ -55,10 +55,11 @@ def test_coefficients_rebuild_predictions_and_ignore_constants(model, planted, s
     assert model.rmsecv_.min() < y.std() / 4
 
 
-def test_components_stop_at_the_rank(model):
+@pytest.mark.parametrize("n_rows", [30, 300])
+def test_components_stop_at_the_rank(model, n_rows):
     random = np.random.default_rng(1)
-    factors = random.normal(size=(30, 3))
-    X, y = 5 + factors @ random.normal(size=(3, 12)), factors[:, 0] + random.normal(size=30)
+    factors = random.normal(size=(n_rows, 3))
+    X, y = 5 + factors @ random.normal(size=(3, 12)), factors[:, 0] + random.normal(size=n_rows)
     model.fit(X, y)
     assert model.n_components_ <= 3
     assert np.abs(model.coef_).max() < 100
@@ -134,9 +135,12 @@ def test_bad_parameters_are_named(model, planted):
 
 
 @pytest.mark.parametrize("standardize", [False, True])
-def test_rmsecv_equals_scikit_learn_with_a_splitter(planted, standardize):
-    X, y = planted
-    cv, groups = GroupKFold(4), np.arange(60) // 3
+@pytest.mark.parametrize("shape", [(30, 100), (300, 12)])
+def test_rmsecv_equals_scikit_learn_with_a_splitter(shape, standardize):
+    random = np.random.default_rng(0)
+    X = 1000 + random.normal(size=shape).cumsum(axis=1)
+    y = X[:, 3] + random.normal(size=len(X))
+    cv, groups = GroupKFold(4), np.arange(len(X)) // 3
     folds = [
         cross_val_predict(PLSRegression(a, scale=standardize), X, y, cv=cv, groups=groups)
         for a in range(1, 7)

@@ -7,10 +7,8 @@ from numpy.testing import assert_allclose
 from fslib.core.ranking import best_first
 from fslib.frog import CARS, MCUVE, PLSCV, IntervalPLS, IntervalRandomFrog, KennardStone, kernels
 from fslib.frog.calibration import Calibration
-from fslib.frog.splits import make_splits
 
 needs_corn = pytest.mark.downloads("corn")
-both_forms = pytest.mark.parametrize("n_fits", [0, 10**9], ids=["rows", "cross-products"])
 both_scalings = pytest.mark.parametrize("scaling", ["center", "autoscaling"])
 
 
@@ -53,9 +51,9 @@ def test_coefficients_vip_and_selectivity_ratio(corn, libpls, scaling):
     assert_allclose(np.sort(model.vip_)[:-11:-1], expected["vip_largest"]["values"], rtol=1e-8)
 
 
-def replay(data, cv, n_fits, rules, run):
+def replay(data, prepare, rules, run):
     """The last subset, the visits and the trace of a walk on the recorded draws."""
-    folds = data.lay_out(make_splits(cv, data.X, data.y, None), n_fits)
+    folds = prepare(data.folds)
     draws = np.column_stack([run["z"], run["u"]])
     steps = len(draws)
     picks = np.array([item for extra in run["extra"] for item in extra])
@@ -66,30 +64,32 @@ def replay(data, cv, n_fits, rules, run):
 
 
 @needs_corn
-@both_forms
 @pytest.mark.parametrize("number", range(3))
-def test_random_frog_step_for_step(corn, libpls, rows, number, n_fits):
+def test_random_frog_step_for_step(corn, libpls, rows, number, prepare):
     run = libpls["random_frog_replays"]["runs"][number]
     X, y = corn(run["target"])
     data = Calibration(X[rows], y[rows], None, 3, 10, False)
     rules = kernels.Rules(1, 700, 10, 0.3, 3.0, 0.1, run["criterion"] == "sr")
-    held, visits, trace = replay(data, 3, n_fits, rules, run)
+    held, visits, trace = replay(data, prepare, rules, run)
     assert held == run["subset_after"][-1]
     assert visits.tolist() == np.bincount(np.concatenate(run["subset_after"]), None, 700).tolist()
     assert trace[:, 0].tolist() == [len(subset) for subset in run["subset_after"]]
-    assert_allclose(trace[:, 1], run["rmsecv_after"], rtol=1e-6 if n_fits else 1e-9)
+    assert_allclose(
+        trace[:, 1], run["rmsecv_after"], rtol=1e-6 if prepare(data.folds).crossed else 1e-9
+    )
 
 
 @needs_corn
-@both_forms
-def test_interval_random_frog_step_for_step(corn, libpls, rows, n_fits):
+def test_interval_random_frog_step_for_step(corn, libpls, rows, prepare):
     run = libpls["interval_random_frog_replay"]
     X, y = corn("moisture")
     data = Calibration(X[rows, 380:530], y[rows], None, 10, 10, False)
     rules = kernels.Rules(10, 141, 10, 0.3, 3.0, 0.1, False)
-    _, visits, trace = replay(data, 10, n_fits, rules, run)
+    _, visits, trace = replay(data, prepare, rules, run)
     assert trace[:, 0].tolist() == run["n_windows_after"]
-    assert_allclose(trace[:, 1], run["rmsecv_after"], rtol=1e-6 if n_fits else 1e-9)
+    assert_allclose(
+        trace[:, 1], run["rmsecv_after"], rtol=1e-6 if prepare(data.folds).crossed else 1e-9
+    )
     assert_allclose(visits / 100, run["probability"])
 
     search = IntervalRandomFrog()
