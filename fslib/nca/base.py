@@ -27,7 +27,7 @@ from fslib.core.parallel import parallel_map
 from fslib.core.ranking import top_mask
 from fslib.core.scaling import mean_and_scale
 from fslib.nca.categories import CategoryCodes
-from fslib.nca.lbfgs import Solution, lbfgs, sparse_lbfgs, wake
+from fslib.nca.lbfgs import Solution, lbfgs, wake
 from fslib.nca.losses import PairLoss
 from fslib.nca.objective import Objective, Sample
 from fslib.nca.repeats import merge_repeats
@@ -142,7 +142,7 @@ class NCABase(SelectorMixin, BaseEstimator):
         categorical[self._categories.positions] = True
         as_given = (categorical | (not self.standardize)) & varies
         self._centre = np.where(as_given, 0.0, centre)
-        self._scale = np.where(as_given, 1.0, spread) * self.length_scale
+        self._scale = np.where(as_given, 1.0, _tamed(X, spread)) * self.length_scale
         start = np.asarray(1.0 if self.initial_weights is None else self.initial_weights, float)
         if start.shape not in ((), varies.shape) or not (np.isfinite(start) & (start > 0)).all():
             raise ValueError(
@@ -186,9 +186,8 @@ class NCABase(SelectorMixin, BaseEstimator):
             return minibatch_lbfgs(
                 objective, start, self._cold, batch_size, max_iter, self.tol, rng
             )
-        if self.solver == "auto" and self.standardize:  # it expects weights of about 1
-            return sparse_lbfgs(objective, start, self._cold > 0, max_iter, self.tol)
-        return lbfgs(objective, start, max_iter, self.tol)
+        drops = self.solver == "auto" and self.standardize  # it expects weights of about 1
+        return lbfgs(objective, start, max_iter, self.tol, self._cold > 0 if drops else None)
 
     def _keep(self, solution: Solution) -> None:
         if not np.isfinite(solution.log[:, :2]).all():
@@ -220,6 +219,14 @@ class NCABase(SelectorMixin, BaseEstimator):
         check_is_fitted(self, "feature_weights_")
         table = new_inputs(self, self._categories.encode(X))
         return self._sample.neighbours((table - self._centre) / self._scale, self.feature_weights_)
+
+
+def _tamed(X: Floats, deviations: Floats) -> Floats:
+    """At most twice the deviation without the outer 5%, lest a wild value flatten its column."""
+    ordered, cut = np.sort(X, axis=0), len(X) // 20
+    low, high = ordered[cut], ordered[-1 - cut]
+    limit = 2 * np.clip(X, low, high).std(axis=0, ddof=1)
+    return np.where((low < high) & (deviations < np.inf), np.minimum(deviations, limit), deviations)
 
 
 def _seed(random_state: Any) -> int:

@@ -57,8 +57,10 @@ class SearchedAlpha(NCABase):
     def _search_outwards(self, folds: list[Fold]) -> tuple[Floats, Floats, int]:
         """Double or halve alpha past the edge of the grid, for as long as the edge is best."""
         sample = self._sample
-        spreads = np.where(sample.categorical, sample.mismatch, sample.columns.std(axis=1))
-        unit = self._loss_at_stake() * np.median(spreads[self._cold > 0]) / len(sample) ** 0.5
+        spread = 1 / self.length_scale
+        if not self.standardize:
+            spread = np.median(sample.columns.std(axis=1)[self._cold > 0])
+        unit = self._loss_at_stake() * spread / len(sample) ** 0.5
         alphas = unit * _FIRST_GRID
         losses = self._fold_losses(alphas, folds)
         for _ in range(_REACH):

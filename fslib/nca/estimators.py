@@ -44,7 +44,8 @@ class NCARegressor(Regression, GivenAlpha):
     target_scale : "auto" or float, default="auto"
         The loss sees y divided by this. "auto" is a robust standard deviation.
     standardize : bool, default=True
-        Divide each column by its standard deviation.
+        Divide each column by its standard deviation, capped so that a few wild values cannot
+        flatten it.
     length_scale : float, default=1.0
         sigma, which divides every distance.
     initial_weights : array-like of shape (n_features,), optional

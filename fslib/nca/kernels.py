@@ -5,6 +5,8 @@ value fetched from memory is used four times. The work space is four rows of dis
 
 ``order`` lists the columns in use. Its first ``n_plain`` are numbers; the rest are categories,
 which are ``mismatch`` apart when they differ.
+
+Kernels fill arrays that they are given: returning one can turn a Ctrl-C into a SystemError.
 """
 
 import numpy as np
@@ -131,6 +133,7 @@ def _to_closeness(row: Floats) -> float:
 
 @kernel()
 def loss_and_pulls(
+    pulls: Floats,
     rows: Ints,
     losses: Floats,
     shares: Floats,
@@ -140,13 +143,13 @@ def loss_and_pulls(
     mismatch: float,
     order: Ints,
     n_plain: int,
-) -> tuple[float, Floats]:
-    """The sum over ``rows`` of shares[i] L_i, and its gradient in a = w^2.
+) -> float:
+    """The sum over ``rows`` of shares[i] L_i. Its gradient in a = w^2 is added to ``pulls``.
 
     ``losses`` has a line of pair losses for each of ``rows``. No row picks one of its own group.
     """
     p, n = columns.shape
-    work, askers, pulls = np.empty((4, n)), np.empty((4, p)), np.zeros(p)
+    work, askers = np.empty((4, n)), np.empty((4, p))
     loss = 0.0
     for first in range(0, len(rows), 4):
         for i in range(4):
@@ -169,23 +172,27 @@ def loss_and_pulls(
             for j in range(n):
                 work[i, j] *= share / total * (expected - losses[line, j])
         _add_pulls(pulls, work, askers, columns, mismatch, order, n_plain)
-    return loss, pulls
+    return loss
 
 
 @kernel()
 def closeness(
-    new_rows: Floats, columns: Floats, a: Floats, mismatch: float, order: Ints, n_plain: int
-) -> Floats:
-    """exp(-distance) from each new row to each training row, up to a factor for each new row.
+    near: Floats,
+    new_rows: Floats,
+    columns: Floats,
+    a: Floats,
+    mismatch: float,
+    order: Ints,
+    n_plain: int,
+) -> None:
+    """Turn ``near`` from zeros into exp(-distance) between new rows and training rows.
 
-    The number of new rows must be a multiple of four.
+    Each line has a factor of its own. The number of new rows must be a multiple of four.
     """
-    near = np.zeros((len(new_rows), columns.shape[1]))
     for i in range(0, len(new_rows), 4):
         _add_distances(near[i : i + 4], new_rows[i : i + 4], columns, a, mismatch, order, n_plain)
         for k in range(i, i + 4):
             _to_closeness(near[k])
-    return near
 
 
 @kernel()
@@ -198,14 +205,12 @@ def _dot(u: Floats, v: Floats) -> float:
 
 @kernel()
 def lbfgs_direction(
-    gradient: Floats, steps: Floats, changes: Floats, n_pairs: int, gamma: float
-) -> Floats:
-    """-H g by the two-loop recursion. Pair k is in line k of the buffers, modulo their length."""
+    direction: Floats, steps: Floats, changes: Floats, n_pairs: int, gamma: float
+) -> None:
+    """Turn -g into -H g by the two-loop recursion. Pair k is in line k modulo the memory."""
     memory, p = steps.shape
     oldest = n_pairs - memory if n_pairs > memory else 0
-    direction, along = np.empty(p), np.empty(memory)
-    for r in range(p):
-        direction[r] = -gradient[r]
+    along = np.empty(memory)
     for pair in range(n_pairs - 1, oldest - 1, -1):
         k = pair % memory
         along[k] = _dot(steps[k], direction) / _dot(steps[k], changes[k])
@@ -218,4 +223,3 @@ def lbfgs_direction(
         back = _dot(changes[k], direction) / _dot(steps[k], changes[k])
         for r in range(p):
             direction[r] += (along[k] - back) * steps[k, r]
-    return direction

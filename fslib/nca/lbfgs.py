@@ -37,49 +37,57 @@ class _Point(NamedTuple):
     step_length: float
 
 
-def lbfgs(objective: Objective, w: Floats, max_iter: int, tol: float) -> Solution:
-    """The plain method, with the first step and the line search that give MATLAB's log."""
+def lbfgs(
+    objective: Objective, w: Floats, max_iter: int, tol: float, droppable: Bools | None = None
+) -> Solution:
+    """The plain method, with the first step and the line search that give MATLAB's log.
+
+    Given ``droppable``, the columns that may have weight, it goes on as ``_dropping_steps``.
+    """
     point = _point(w, *objective(w))
-    log, flat = [_line(point)], _flat(point.value, point.steepest, tol)
+    # MATLAB's test, unless F is so small that every gradient would pass it.
+    flat = tol * max(point.steepest, min(1.0, 100 * abs(point.value)))
     steps = _steps(objective, point, 0.5 * np.abs(w).max() + 0.1, flat, tol, floor=False)
+    if droppable is not None:
+        steps = _dropping_steps(objective, steps, droppable, flat, tol)
+    log = [(point.value, point.steepest, point.step_length)]
     for point in progress(islice(steps, max_iter), "L-BFGS steps"):
-        log.append(_line(point))
+        log.append((point.value, point.steepest, point.step_length))
     converged = len(log) <= max_iter or point.steepest <= flat or point.step_length <= tol
     return Solution(np.abs(point.x), np.array(log), len(log) - 1, converged)
 
 
-def sparse_lbfgs(
-    objective: Objective, w: Floats, usable: Bools, max_iter: int, tol: float
-) -> Solution:
+def _dropping_steps(
+    objective: Objective, plain: Iterator[_Point], droppable: Bools, flat: float, short: float
+) -> Iterator[_Point]:
     """A few plain steps, and then steps in v, where w^2 = v^2 + 2v and v >= 0.
 
     F is flat in w near zero, so plain L-BFGS spends most of its steps on weights that only fade.
     In v they land on zero, and from then on their columns cost nothing. The plain steps come
     first because columns that only work together would land there too, from a cold start.
     """
-    opening = lbfgs(objective, w, min(max_iter, _OPENING_STEPS), tol)
-    if opening.converged or max_iter <= _OPENING_STEPS:
-        return opening
-    log, flat = opening.log.tolist(), _flat(opening.log[0, 0], opening.log[0, 1], tol)
-    v = np.sqrt(opening.weights**2 + 1) - 1
-    watched: Bools
+    for _ in range(_OPENING_STEPS):
+        if (point := next(plain, None)) is None:
+            return
+        yield point
+        v = np.sqrt(point.x**2 + 1) - 1
 
     def in_v(v: Floats) -> tuple[float, Floats]:
         value, slopes = objective.in_squares(np.sqrt(v * (v + 2)) + _TRACE * watched)
         return value, 2 * (v + 1) * np.where(v > 0, slopes, np.minimum(slopes, 0))
 
-    while len(log) <= max_iter:
-        watched, before = usable, len(log)  # every dropped column gets a hearing
-        point = _point(v, *in_v(v))
-        if before > len(opening.log) and np.abs(point.gradient[v == 0]).max(initial=0) <= flat:
-            break
-        steps = _steps(in_v, point, 0.1, flat, tol, floor=True)
-        for point in progress(islice(steps, max_iter + 1 - before), "L-BFGS steps"):
+    watched = droppable
+    start = _point(v, *in_v(v))
+    while True:
+        for point in _steps(in_v, start, 0.1, flat, short, floor=True):
             v, watched = point.x, (point.x > 0) | (point.gradient < 0)
-            log.append(_line(point))
-        if len(log) == before:
-            break
-    return Solution(np.sqrt(v * (v + 2)), np.array(log), len(log) - 1, len(log) <= max_iter)
+            yield point._replace(x=np.sqrt(v * (v + 2)))
+        if v is start.x or not (dropped := droppable & ~watched).any():
+            return
+        watched = droppable  # go on only if a dropped column would now lower F
+        start = _point(v, *in_v(v))
+        if start.gradient[dropped].min() >= -flat:
+            return
 
 
 def wake(objective: Objective, w: Floats, cold: Floats) -> Floats:
@@ -102,7 +110,8 @@ def _steps(
     steps, changes = np.empty((2, _MEMORY, len(point.x)))
     n_pairs, gamma = 0, reach / (point.steepest or 1.0)
     while point.steepest > flat and not point.step_length <= short:
-        direction = lbfgs_direction(point.gradient, steps, changes, n_pairs, gamma)
+        direction = -point.gradient
+        lbfgs_direction(direction, steps, changes, n_pairs, gamma)
         if floor:
             direction *= (point.x > 0) | ((point.gradient < 0) & (direction > 0))
             if point.gradient @ direction >= 0:
@@ -112,13 +121,13 @@ def _steps(
             return
         step, value, gradient = found
         change = gradient - point.gradient
-        point = _point(point.x + step, value, gradient, (step @ step) ** 0.5)
+        point = _point(point.x + step, value, gradient, float(step @ step) ** 0.5)
         if floor:
             free = (point.x > 0) | (gradient < 0)
             step, change = step * free, change * free
         if (curvature := step @ change) > 0:
             steps[n_pairs % _MEMORY], changes[n_pairs % _MEMORY] = step, change
-            n_pairs, gamma = n_pairs + 1, curvature / (change @ change)
+            n_pairs, gamma = n_pairs + 1, float(curvature / (change @ change))
         yield point
 
 
@@ -141,14 +150,5 @@ def _line_search(
     return None
 
 
-def _flat(first_value: float, first_gradient: float, tol: float) -> float:
-    """The gradient at which to stop: MATLAB's, unless F is so small that all would look flat."""
-    return tol * max(first_gradient, min(1.0, 100 * abs(first_value)))
-
-
 def _point(x: Floats, value: float, gradient: Floats, step_length: float = np.nan) -> _Point:
     return _Point(x, value, gradient, np.abs(gradient).max(), step_length)
-
-
-def _line(point: _Point) -> tuple[float, float, float]:
-    return point.value, point.steepest, point.step_length

@@ -67,7 +67,9 @@ class Sample:
             block = X[start : start + size]
             padded = np.zeros((len(block) + -len(block) % 4, X.shape[1]))
             padded[: len(block)] = block
-            q = kernels.closeness(padded, columns, *metric)[: len(block)]
+            near = np.zeros((len(padded), len(self)))
+            kernels.closeness(near, padded, columns, *metric)
+            q = near[: len(block)]
             q *= self.weights
             q /= q.sum(axis=1, keepdims=True)
             yield q
@@ -121,7 +123,7 @@ class Objective:
         else:
             sums = parallel_map(run, self._tasks, self.n_jobs, "NCA")
         total, pulls = reduce(_add, sums)
-        value = total / self._total_weight + self.alpha * (w @ w)
+        value = total / self._total_weight + self.alpha * float(w @ w)
         return value, pulls / self._total_weight + self.alpha
 
     def batch(self, rows: Ints) -> "Objective":
@@ -130,13 +132,13 @@ class Objective:
 
 
 def _sum_blocks(loss: PairLoss, metric: tuple, blocks: list[_Block]) -> _Sums:
-    sums = []
+    total, pulls = 0.0, np.zeros(len(metric[0]))
     for pool, rows, stored in blocks:
         losses = loss(pool.y[rows], pool.y) if stored is None else stored
-        sums.append(
-            kernels.loss_and_pulls(rows, losses, pool.weights, pool.groups, pool.columns, *metric)
+        total += kernels.loss_and_pulls(
+            pulls, rows, losses, pool.weights, pool.groups, pool.columns, *metric
         )
-    return reduce(_add, sums)
+    return total, pulls
 
 
 def _add(a: _Sums, b: _Sums) -> _Sums:

@@ -22,7 +22,7 @@ class Regression(RegressorMixin, NCABase):
     epsilon: float | None = None
     target_scale: float | str = "auto"
 
-    _ERRORS: ClassVar = ("squared_error", "absolute_error")
+    _ERRORS: ClassVar[tuple[str, ...]] = ("squared_error", "absolute_error")
 
     def predict(self, X: ArrayLike) -> Floats:
         """The mean of the training targets, each weighted by the chance that its row is picked."""
@@ -59,7 +59,7 @@ class Classification(ClassifierMixin, NCABase):
     loss: str | PairLoss = "match"
     priors: str | Mapping[Any, float] | ArrayLike = "empirical"
 
-    _ERRORS: ClassVar = ("error_rate", "brier")
+    _ERRORS: ClassVar[tuple[str, ...]] = ("error_rate", "brier")
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """For each class in ``classes_``, the chance that one of its training rows is picked."""
@@ -85,7 +85,7 @@ class Classification(ClassifierMixin, NCABase):
             raise ValueError(f"y has only one class ({only}), so no column can explain it.")
         if not callable(self.loss):
             check_choice("loss", self.loss, ["match"])
-        totals = np.bincount(codes, weights, len(self.classes_))
+        totals = np.bincount(codes, weights, len(self.classes_)).astype(np.float64)
         weights = weights * self._class_shares(totals)[codes] / totals[codes]
         return y, weights, checked(self.loss, self.classes_) if callable(self.loss) else match
 

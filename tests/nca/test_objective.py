@@ -1,5 +1,7 @@
 """The compiled objective and predictions against the formulas, written out with broadcasting."""
 
+import _thread
+import threading
 import tracemalloc
 
 import numpy as np
@@ -53,7 +55,8 @@ def test_value_and_gradient(monkeypatch, n, p, stored):
 
 def test_the_fast_exponential():
     x = np.linspace(0, 60, 4001)
-    near = kernels.closeness(np.zeros((4, 1)), x[None], np.ones(1), 1.0, np.arange(1), 1)
+    near = np.zeros((4, len(x)))
+    kernels.closeness(near, np.zeros((4, 1)), x[None], np.ones(1), 1.0, np.arange(1), 1)
     assert_allclose(near[0], np.exp(-x), rtol=0, atol=2e-14)
 
 
@@ -141,3 +144,13 @@ def test_memory_stays_far_below_that_of_all_pairs():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 6000**2 * 8 / 20
+
+
+def test_ctrl_c_stops_a_fit():
+    X = np.random.default_rng(0).normal(size=(1500, 200))
+    NCARegressor().fit(X[:20], X[:20, 0])  # compiles
+    model = NCARegressor(solver="lbfgs", tol=0, alpha=0)
+    with pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.2, _thread.interrupt_main).start()
+        while True:
+            model.fit(X, X[:, 0])
