@@ -19,9 +19,10 @@ from numba.extending import intrinsic
 LANES = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _LINES = types.float64[:, ::1]
+_intrinsic: Any = intrinsic  # its annotation counts the first argument, which callers never pass
 
 
-@intrinsic
+@_intrinsic
 def dot(_: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
     """``left[i] @ right[j]``."""
 
@@ -39,7 +40,7 @@ def dot(_: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
     return types.float64(_LINES, types.intp, _LINES, types.intp), emit
 
 
-@intrinsic
+@_intrinsic
 def blend(_: Any, out: Any, i: Any, keep: Any, factors: Any, source: Any, first: Any) -> Any:
     """``out[i] = keep * out[i] + factors @ source[first : first + len(factors)]``, for a tuple."""
 

@@ -29,7 +29,7 @@ class NestedError(NamedTuple):
 def nested_error(
     estimator: Any,
     X: Any,
-    y: ArrayLike,
+    y: Any,
     groups: ArrayLike | None = None,
     *,
     cv: Any = 5,

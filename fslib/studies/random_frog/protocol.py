@@ -152,6 +152,13 @@ def contest(selectors: dict[str, Any], targets: list[str], instrument: str) -> p
     return pd.DataFrame(rows, columns=["property", "method", "channels", "RMSEP"])
 
 
+def clear_wins(contest: pd.DataFrame, method: str) -> str:
+    """The properties for which a method's error is a quarter below the tuned full spectrum's."""
+    errors = contest.pivot_table("RMSEP", "property", "method", sort=False)
+    wins = errors[method] < 0.75 * errors["full spectrum, tuned"]
+    return ", ".join(wins.index[wins]) or "none"
+
+
 def optimism(model: Any, cases: dict[str, tuple[Any, Any]]) -> pd.DataFrame:
     """The error that a selector reports for itself, beside the nested one."""
     rows = [
