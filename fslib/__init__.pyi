@@ -20,6 +20,8 @@ from .frog import IntervalPLS as IntervalPLS
 from .frog import IntervalRandomFrog as IntervalRandomFrog
 from .frog import KennardStone as KennardStone
 from .frog import RandomFrog as RandomFrog
+from .frog import nested_error as nested_error
+from .frog import prediction_statistics as prediction_statistics
 from .laplacian import PCALAP as PCALAP
 from .laplacian import SPEC as SPEC
 from .laplacian import LaplacianScore as LaplacianScore

@@ -60,7 +60,8 @@ class _AdditiveModel(BaseEstimator):
         checks.check_choice("selection", self.selection, (None, "backward", "forward", *_PATHS))
         checks.check_choice("criterion", self.criterion, ("aic", "bic"))
         self._levels = find_levels(X)
-        table, target = checks.training_data(self, self._coded(X), y, order="F")
+        table, target = checks.training_data(self, self._coded(X), y)
+        table = np.asfortranarray(table)  # every term reads one column
         family = self._family(target, reset=True)
         terms = self._make_terms(table)
         design = Design(terms, table, orthogonal=self.selection not in ("stagewise", "lasso"))

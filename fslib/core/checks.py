@@ -7,46 +7,54 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_or_1d, validate_data
 
-from fslib.core.arrays import Floats
+from fslib.core.arrays import Floats, Ints
 
 
 def training_data(
-    estimator: BaseEstimator, X: ArrayLike, y: ArrayLike, *, min_rows: int = 2, **options: Any
+    estimator: BaseEstimator, X: ArrayLike, y: ArrayLike, *, min_rows: int = 2, reset: bool = True
 ) -> tuple[Floats, Any]:
     """Finite float64 X and 1-D y for ``fit``; y is float64 unless the estimator classifies."""
-    table, target = validate_data(estimator, X, y, **_array_options(min_rows, options))
-    require_finite(table, column_names(estimator))
-    if estimator.__sklearn_tags__().estimator_type != "classifier":
-        target = np.asarray(target, dtype=np.float64)
+    if y is None:
+        name = type(estimator).__name__
+        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+    table = training_inputs(estimator, X, min_rows=min_rows, reset=reset)
+    plain = type(y) is np.ndarray and y.ndim == 1 and y.dtype == np.float64
+    target: Any = y if plain else column_or_1d(y, warn=True)
+    if len(target) != len(table):
+        raise ValueError(f"X has {len(table)} rows, but y has {len(target)}.")
+    if not isinstance(estimator, ClassifierMixin):
+        target = np.ascontiguousarray(target, dtype=np.float64)
+    if target.dtype.kind == "f":
         require_finite(target, name="y")
+    elif target.dtype == object:
+        assert_all_finite(target, input_name="y")
     return table, target
 
 
 def training_inputs(
-    estimator: BaseEstimator, X: ArrayLike, *, min_rows: int = 2, **options: Any
+    estimator: BaseEstimator, X: Any, *, min_rows: int = 2, reset: bool = True, **options: Any
 ) -> Floats:
     """Finite float64 X for a ``fit`` that takes no target."""
-    table = validate_data(estimator, X, **_array_options(min_rows, options))
-    require_finite(table, column_names(estimator))
+    # scikit-learn's checks outlast a small fit, and a plain array of numbers needs none of them.
+    plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "fiu"
+    plain = plain and len(X) >= min_rows and X.size and not hasattr(estimator, "feature_names_in_")
+    if plain and (reset or X.shape[1] == estimator.n_features_in_):
+        table, estimator.n_features_in_ = X.astype(np.float64, copy=False), X.shape[1]
+    else:
+        # require_finite takes over from scikit-learn's check, which does not say where.
+        options |= {"dtype": np.float64, "ensure_all_finite": False, "ensure_min_samples": min_rows}
+        table = validate_data(estimator, X, reset=reset, **options)
+    require_finite(table, getattr(estimator, "feature_names_in_", None))
     return table
 
 
-def new_inputs(estimator: BaseEstimator, X: ArrayLike, **options: Any) -> Floats:
+def new_inputs(estimator: BaseEstimator, X: ArrayLike) -> Floats:
     """Finite float64 X with the columns that the fitted estimator knows."""
     check_is_fitted(estimator)
-    return training_inputs(estimator, X, min_rows=1, reset=False, **options)
-
-
-def _array_options(min_rows: int, options: dict[str, Any]) -> dict[str, Any]:
-    # require_finite takes over from scikit-learn's check, which does not say where.
-    return {
-        "dtype": np.float64,
-        "ensure_all_finite": False,
-        "ensure_min_samples": min_rows,
-    } | options
+    return training_inputs(estimator, X, min_rows=1, reset=False)
 
 
 def column_names(estimator: BaseEstimator) -> list[str]:
@@ -56,7 +64,7 @@ def column_names(estimator: BaseEstimator) -> list[str]:
     return [f"x{index}" for index in range(estimator.n_features_in_)]
 
 
-def require_finite(values: Any, columns: list[str] | None = None, *, name: str = "X") -> None:
+def require_finite(values: Any, columns: Any = None, *, name: str = "X") -> None:
     """Raise at the first NaN or infinity of a dense or sparse array, naming its place."""
     stored = values.data if sparse.issparse(values) else values
     with np.errstate(over="ignore", invalid="ignore"):
@@ -71,7 +79,8 @@ def require_finite(values: Any, columns: list[str] | None = None, *, name: str =
         value = values[place]
     where = f"row {place[0]}"
     if len(place) > 1:
-        where = f"column {columns[place[1]] if columns else int(place[1])!r}, {where}"
+        column = f"x{place[1]}" if columns is None else columns[place[1]]
+        where = f"column {column!r}, {where}"
     kind = "NaN" if np.isnan(value) else "infinity"
     raise ValueError(f"{name} contains {kind} in {where} (from 0). Impute it or drop the row.")
 
@@ -92,6 +101,19 @@ def row_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     if weights.min() < 0 or weights.max() == 0:
         raise ValueError("Sample weights must be non-negative, and not all weights may be zero.")
     return weights
+
+
+def group_codes(groups: ArrayLike | None, n_rows: int) -> Ints:
+    """Each row's group as 0, 1, ... in the labels' order; without groups, each row is its own."""
+    if groups is None:
+        return np.arange(n_rows)
+    labels = np.asarray(groups)
+    if labels.shape != (n_rows,):
+        raise ValueError(f"groups has shape {labels.shape}, but X has {n_rows} rows.")
+    names = labels.astype(str)
+    if labels.dtype.kind in "fO" and (blank := np.isin(names, ["nan", "None", "<NA>"])).any():
+        raise ValueError(f"groups has no label in row {blank.argmax()} (from 0).")
+    return np.unique(names if labels.dtype == object else labels, return_inverse=True)[1]
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:

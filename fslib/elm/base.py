@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from fslib.core.arrays import Floats, Ints
-from fslib.core.checks import check_choice, check_count, new_inputs, training_data
+from fslib.core.checks import check_choice, check_count, group_codes, new_inputs, training_data
 from fslib.core.scaling import median_and_scale
 from fslib.elm import hidden, search
 
@@ -35,7 +35,7 @@ class BaseELM(RegressorMixin, BaseEstimator):
         """
         Cs = self._checked_candidates()
         X, y = training_data(self, X, y)
-        self._fit(X, y, search.group_numbers(groups, len(y)), Cs)
+        self._fit(X, y, None if groups is None else group_codes(groups, len(y)), Cs)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:

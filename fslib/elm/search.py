@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from fslib.core.arrays import Floats, Ints
 from fslib.core.checks import check_number
@@ -24,15 +23,6 @@ def candidates(C: Any, *, allow_infinite: bool) -> Floats:
         if not (allow_infinite and isinstance(value, float) and value == np.inf):
             check_number("C", value, above=True)
     return np.array(sorted(values), dtype=float)
-
-
-def group_numbers(groups: ArrayLike | None, n_rows: int) -> Ints | None:
-    if groups is None:
-        return None
-    labels = np.asarray(groups)
-    if labels.shape != (n_rows,):
-        raise ValueError(f"groups has shape {labels.shape}, but X has {n_rows} rows.")
-    return np.unique(labels.astype(str), return_inverse=True)[1]
 
 
 def deal_folds(order: Ints, groups: Ints | None, n_folds: int) -> Ints:

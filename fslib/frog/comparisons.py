@@ -7,12 +7,11 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from fslib.core.arrays import Floats, Ints
-from fslib.core.checks import check_choice, check_count, check_number
+from fslib.core.checks import check_choice, check_count, check_number, group_codes
 from fslib.core.parallel import parallel_map
 from fslib.core.ranking import best_first, ranks
 from fslib.frog.calibration import Calibration
 from fslib.frog.pls import PLSSelector
-from fslib.frog.splits import group_codes
 
 _DRAWS_PER_JOB = 50
 

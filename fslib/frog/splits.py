@@ -10,23 +10,10 @@ from sklearn.model_selection import BaseCrossValidator, check_cv
 from sklearn.utils import check_array
 
 from fslib.core.arrays import Floats, Ints
-from fslib.core.checks import check_count, check_number, require_finite
+from fslib.core.checks import check_count, check_number, group_codes, require_finite
 from fslib.frog import kernels
 
 Splits: TypeAlias = list[tuple[Ints, Ints]]
-
-
-def group_codes(groups: ArrayLike | None, n_rows: int) -> Ints:
-    """Each row's group as 0, 1, ...; without groups, every row is its own."""
-    if groups is None:
-        return np.arange(n_rows)
-    labels = np.asarray(groups)
-    if labels.shape != (n_rows,):
-        raise ValueError(f"groups has shape {labels.shape}, but X has {n_rows} rows.")
-    names = labels.astype(str)
-    if labels.dtype.kind in "fO" and (blank := np.isin(names, ["nan", "None", "<NA>"])).any():
-        raise ValueError(f"groups has no value in row {blank.argmax()} (from 0).")
-    return np.unique(names if labels.dtype == object else labels, return_inverse=True)[1]
 
 
 def make_splits(cv: Any, X: Any, y: Floats, groups: ArrayLike | None) -> Splits:

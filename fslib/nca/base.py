@@ -19,6 +19,7 @@ from fslib.core.checks import (
     check_choice,
     check_count,
     check_number,
+    group_codes,
     new_inputs,
     row_weights,
     training_data,
@@ -89,7 +90,8 @@ class NCABase(SelectorMixin, BaseEstimator):
         self._categories = CategoryCodes(X, self.categorical_features)
         table, y = training_data(self, self._categories.encode(X), y, min_rows=MIN_ROWS)
         self._check_parameters()
-        weights, labels = row_weights(sample_weight, len(table)), _group_codes(groups, len(table))
+        weights = row_weights(sample_weight, len(table))
+        labels = None if groups is None else group_codes(groups, len(table))
         target = self._as_numbers(y)
         kept, weights, row_groups = merge_repeats(table, target, weights, labels)
         target, weights, self._loss = self._learn_target(target[kept], weights)
@@ -234,17 +236,3 @@ def _seed(random_state: Any) -> int:
     if isinstance(random_state, int) and random_state >= 0:
         return random_state
     return check_random_state(random_state).randint(2**31 - 1)
-
-
-def _group_codes(groups: ArrayLike | None, n_rows: int) -> Ints | None:
-    if groups is None:
-        return None
-    labels = np.asarray(groups)
-    if labels.shape != (n_rows,):
-        raise ValueError(f"groups has shape {labels.shape}, but X has {n_rows} rows.")
-    import pandas as pd  # slow to import, and only groups need it
-
-    codes = pd.factorize(labels)[0]
-    if codes.min() < 0:
-        raise ValueError(f"groups has no label in row {codes.argmin()} (from 0).")
-    return codes

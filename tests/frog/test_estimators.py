@@ -122,7 +122,7 @@ def test_bad_data_is_named(model, planted):
         ((X[:2], y[:2]), "minimum of 3"),
         ((X, y, [1, 2]), "groups has shape"),
         ((X, y, np.ones(60)), "at least 2 groups"),
-        ((X, y, holed[:, 2]), "groups has no value in row 4"),
+        ((X, y, holed[:, 2]), "groups has no label in row 4"),
     ]:
         with pytest.raises(ValueError, match=message):
             model.fit(*arguments)
