@@ -7,7 +7,15 @@ import pytest
 from fslib.data.files import HOW_TO_GET, missing
 from fslib.workbook.catalog import Notebook
 
-os.environ |= {"FSLIB_OFFLINE": "1", "FSLIB_PROGRESS": "0", "JUPYTER_PREFER_ENV_PATH": "1"}
+os.environ |= {
+    "FSLIB_OFFLINE": "1",
+    "FSLIB_PROGRESS": "0",
+    "JUPYTER_PREFER_ENV_PATH": "1",
+    "SCIPY_ARRAY_API": "1",  # or one of scikit-learn's estimator checks skips itself
+    # Test files run side by side, each on one core.
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
 
 
 @pytest.hookimpl(tryfirst=True)

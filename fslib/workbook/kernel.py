@@ -38,6 +38,9 @@ class _Kernel(AsyncKernelManager):
             self.transport, self.ip = "ipc", os.path.join(self.sockets.name, "socket")
         _running.add(self)
 
+    async def interrupt_kernel(self) -> None:
+        """Called before every shutdown, where it would only make the kernel complain."""
+
     def cleanup_connection_file(self) -> None:
         _running.discard(self)
         self.sockets.cleanup()
@@ -85,6 +88,7 @@ def execute(
             stderr_file=sys.stderr if narrate else None,
             on_cell_start=_announce if narrate else None,
             start_timeout=300,
+            shutdown_kernel="immediate",
         )
     except DeadKernelError:
         cause = "the kernel was stopped, perhaps for lack of memory"

@@ -40,7 +40,8 @@ def _markdown(source: str) -> Markup:
 
 
 def _python(source: str) -> Markup:
-    return Markup(highlight(source, PythonLexer(), HtmlFormatter()))
+    for_readers = re.sub(r"# NBVAL_.*\n", "", source)
+    return Markup(highlight(for_readers, PythonLexer(), HtmlFormatter()))
 
 
 _templates = Environment(

@@ -34,8 +34,7 @@ def heart(reference):
         AdditiveRegressor(selection="group_lasso", alphas=[0.1, 0.01], cv=2),
     ]
 )
-def test_scikit_learn_contract(estimator, check, monkeypatch):
-    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # or one check is skipped
+def test_scikit_learn_contract(estimator, check):
     check(estimator)
 
 

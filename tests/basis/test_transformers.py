@@ -14,8 +14,7 @@ def column(values):
 
 
 @parametrize_with_checks([kind() for kind in KINDS])
-def test_scikit_learn_contract(estimator, check, monkeypatch):
-    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # or one check is skipped
+def test_scikit_learn_contract(estimator, check):
     check(estimator)
 
 

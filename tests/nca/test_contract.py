@@ -14,8 +14,7 @@ y = X[:, 0]
 @parametrize_with_checks(
     [NCARegressor(), NCAClassifier(), NCARegressorCV(cv=2), NCAClassifierCV(cv=2)]
 )
-def test_scikit_learn_checks(estimator, check, monkeypatch):
-    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # or one check is skipped
+def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 

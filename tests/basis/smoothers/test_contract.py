@@ -42,6 +42,5 @@ def expected_failures(estimator):
     [MARS(), MARS(2), ThinPlateSpline(), Spline(), Logistic(), Wavelet()],
     expected_failed_checks=expected_failures,
 )
-def test_scikit_learn_checks(estimator, check, monkeypatch):
-    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # or the array API check skips itself
+def test_scikit_learn_checks(estimator, check):
     check(estimator)
