@@ -15,7 +15,8 @@ from fslib.nca.losses import PairLoss
 
 _BLOCK_PAIRS = 2**18  # pairs handled in one call: 2 MB of losses
 _STORED_PAIRS = 2**23  # up to 67 MB of pair losses are kept between evaluations
-_THREAD_WORK = 2**28  # pairs times columns, below which threads cost more than they save
+_THREAD_WORK = 2**29  # pairs times columns, below which threads cost more than they save
+_OVERHEAD_COLUMNS = 20  # a pair's loss and exponential cost as much as this many columns
 _TASKS = 16
 
 _Sums = tuple[float, Floats]
@@ -118,7 +119,8 @@ class Objective:
         """F and its gradient with respect to the squared weights that are not zero."""
         metric = self.pools[0].metric(w)
         run = partial(_sum_blocks, self.loss, metric)
-        if self.n_jobs in (None, 1) or self._n_pairs * len(metric[2]) < _THREAD_WORK:
+        work = self._n_pairs * (len(metric[2]) + _OVERHEAD_COLUMNS)
+        if self.n_jobs in (None, 1) or work < _THREAD_WORK:
             sums = [run(task) for task in self._tasks]
         else:
             sums = parallel_map(run, self._tasks, self.n_jobs, "NCA")
