@@ -38,7 +38,7 @@ class _Kernel(AsyncKernelManager):
             self.transport, self.ip = "ipc", os.path.join(self.sockets.name, "socket")
         _running.add(self)
 
-    async def interrupt_kernel(self) -> None:
+    async def interrupt_kernel(self) -> None:  # type: ignore[override]
         """Called before every shutdown, where it would only make the kernel complain."""
 
     def cleanup_connection_file(self) -> None:
