@@ -20,6 +20,8 @@ def test_every_cell_ran_in_order_without_warnings(notebook):
     assert [cell["execution_count"] for cell in cells] == list(range(1, len(cells) + 1))
     outputs = [output for cell in cells for output in cell["outputs"]]
     assert not [out for out in outputs if out.get("name") == "stderr" or "ename" in out]
+    markers = [line for cell in cells for line in cell["source"] if "NBVAL" in line]
+    assert set(markers) <= {"# NBVAL_IGNORE_OUTPUT\n"}  # nbval overlooks any other wording
     assert set(notebook.data_sets) <= set(FILES_OF)
 
 
