@@ -16,7 +16,6 @@ dependencies:
   - lazy-loader
   - make
   - matplotlib-base
-  - mpmath
   - nbconvert-core
   - nbval
   - numba>=0.61
@@ -28,7 +27,6 @@ dependencies:
   - pooch
   - pytest
   - pytest-xdist
-  - python-calamine
   - pywavelets
   - scikit-learn>=1.8
   - scipy>=1.14

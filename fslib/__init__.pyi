@@ -8,6 +8,7 @@ from .basis import SmoothingSpline as SmoothingSpline
 from .basis import TensorProductSpline as TensorProductSpline
 from .basis import ThinPlateSpline as ThinPlateSpline
 from .basis import WaveletShrinkage as WaveletShrinkage
+from .data import read_table as read_table
 from .elm import ELM as ELM
 from .elm import ORELM as ORELM
 from .elm import RegularizedELM as RegularizedELM

@@ -66,10 +66,9 @@ def column_names(estimator: BaseEstimator) -> list[str]:
 
 def require_finite(values: Any, columns: Any = None, *, name: str = "X") -> None:
     """Raise at the first NaN or infinity of a dense or sparse array, naming its place."""
-    stored = values.data if sparse.issparse(values) else values
-    with np.errstate(over="ignore", invalid="ignore"):
-        if np.isfinite(stored.sum()) or np.isfinite(stored).all():
-            return
+    stored = values if isinstance(values, np.ndarray) else values.data
+    if np.isfinite(stored).all():
+        return
     if sparse.issparse(values):
         entries = values.tocoo()
         first = np.argmin(np.isfinite(entries.data))

@@ -1,7 +1,9 @@
-"""``load(name)`` gives a Dataset (X, y, notes); see datasets.py. Names are in files.FILES_OF."""
-
 from .datasets import Dataset as Dataset
 from .datasets import load as load
 from .datasets import load_corn as load_corn
 from .files import DataUnavailable as DataUnavailable
 from .files import missing as missing
+from .tables.errors import TableError as TableError
+from .tables.new_samples import read_new_samples as read_new_samples
+from .tables.reader import read_table as read_table
+from .tables.table import Table as Table

@@ -1,0 +1,70 @@
+"""New samples to predict, matched to the columns of the table that a model learnt from."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fslib.data.tables.columns import labels, place, same_word, typed
+from fslib.data.tables.errors import TableError, listing
+from fslib.data.tables.identifiers import find_id, sample_ids
+from fslib.data.tables.layout import Source, open_sheet, wavelengths_in
+from fslib.data.tables.sheet import Sheet
+from fslib.data.tables.table import Table, errors_naming, match_name
+
+_LEAST_CHANNELS = 3
+_SAME_POSITION = 0.02  # of the closest spacing: exports round their headers differently
+
+
+def read_new_samples(source: Source, like: Table, sheet: str | None = None) -> pd.DataFrame:
+    """The inputs of ``like``, from a file that may order them otherwise and have more columns."""
+    # The title rows of two files may differ; only the lack of a header carries over.
+    layout = replace(
+        like.layout, sheet=sheet, header_row=0 if like.layout.header_row == 0 else None
+    )
+    with errors_naming(source, "predict_sheet"):
+        cells = open_sheet(source, layout)
+        own_name = _same_axis(like.wavelengths, wavelengths_in(cells))
+        own_name |= {name: match_name(name, cells.names) for name in like.X if name not in own_name}
+        if absent := [name for name in like.X if own_name[name] is None]:
+            raise TableError(f"It lacks columns that the model needs: {listing(absent)}.")
+        position = {name: j for j, name in enumerate(cells.names)}
+        columns = {name: _read(cells, position[own_name[name]], like.X[name]) for name in like.X}
+        id_name = match_name(like.X.index.name, cells.names)
+        if id_name is None:
+            id_name = find_id(cells, None, [own_name[name] for name in like.X])
+        return pd.DataFrame(columns).set_axis(sample_ids(cells, id_name))
+
+
+def _same_axis(known: dict[str, float], found: dict[str, float]) -> dict[str, Any]:
+    """The new file's name for each known wavelength."""
+    if len(known) < _LEAST_CHANNELS:
+        return {}
+    ours, theirs = (sorted(axis, key=axis.__getitem__) for axis in (known, found))
+    expected, given = np.sort(list(known.values())), np.sort(list(found.values()))
+    tolerance = _SAME_POSITION * np.diff(expected).min()
+    if len(given) != len(expected) or np.abs(given - expected).max() > tolerance:
+        raise TableError(
+            f"Its wavelength axis ({_described(given)}) differs from the calibration's "
+            f"({_described(expected)}). Export or interpolate the spectra on the same axis."
+        )
+    return dict(zip(ours, theirs, strict=True))
+
+
+def _described(axis: np.ndarray) -> str:
+    return f"{len(axis)} channels from {axis[0]:g} to {axis[-1]:g}" if len(axis) else "none"
+
+
+def _read(cells: Sheet, j: int, known: pd.Series) -> pd.Series:
+    if known.dtype == float:
+        return typed(cells, j, must_be_numbers=True)
+    spellings = {same_word(level): level for level in known.cat.categories}
+    written = labels(cells, j)
+    for row, text in enumerate(written):
+        if text is not None and same_word(text) not in spellings:
+            raise TableError(
+                f"{place(cells, row, j)}: the model knows {listing(list(spellings.values()))}, "
+                f"but not {text!r}. Correct or empty the cell."
+            )
+    return written.map(lambda text: text and spellings[same_word(text)]).astype(known.dtype)

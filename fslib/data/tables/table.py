@@ -1,0 +1,102 @@
+"""A user's table, with each column in its role."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fslib.data.tables.errors import TableError, listing
+from fslib.data.tables.layout import Layout, Source
+from fslib.data.tables.sheet import cell_text
+
+
+@dataclass(frozen=True)
+class Table:
+    """What ``read_table`` returns.
+
+    Attributes
+    ----------
+    X : DataFrame
+        The inputs, as floats or categories, with NaN for what is missing. Its index has the
+        samples' ids, or else their row numbers in the file.
+    y, groups : Series or None
+        The target, as floats or categories; and a label that replicates share.
+    wavelengths : dict
+        The position of each column that is named by a number, excluded ones too.
+    left_out : dict
+        Each column that is not an input, with the reason.
+    notes : list of str
+        What else was decided on the way, such as rows that were left out.
+    name, layout
+        The file's name, and how it was read.
+    """
+
+    X: pd.DataFrame
+    y: pd.Series | None = None
+    groups: pd.Series | None = None
+    wavelengths: dict[str, float] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    name: str = "the table"
+    layout: Layout = field(default_factory=Layout)
+
+    def spectra(self) -> "Table":
+        """The table with only its wavelengths as inputs, in ascending order."""
+        channels = sorted(
+            (name for name in self.X if name in self.wavelengths), key=self.wavelengths.__getitem__
+        )
+        if len(channels) < 2:
+            raise TableError(
+                f"{self.name}: Spectra need wavelengths as column names, but its inputs are "
+                f"{listing(list(self.X))}. If each spectrum is a column, set samples_in=columns."
+            )
+        others = {name: "it is not a wavelength" for name in self.X if name not in self.wavelengths}
+        return replace(self, X=self.X[channels], left_out=self.left_out | others)
+
+    @property
+    def axis(self) -> np.ndarray:
+        """The wavelength of each input of spectra."""
+        return np.array([self.wavelengths[name] for name in self.X])
+
+
+def name_of(source: Source) -> str:
+    return "the DataFrame" if isinstance(source, pd.DataFrame) else Path(source).name
+
+
+@contextmanager
+def errors_naming(source: Source, sheet_option: str = "sheet") -> Iterator[None]:
+    """Start each error with the file's name, since a run may read three."""
+    try:
+        yield
+    except TableError as error:
+        message = str(error).replace(" sheet=", f" {sheet_option}=")
+        raise TableError(f"{name_of(source)}: {message}") from None
+
+
+def match_name(wanted: object, names: Sequence[str]) -> str | None:
+    """The column of this name, in any case unless case tells two apart."""
+    text = cell_text(wanted)
+    if text in names:
+        return text
+    alike = [name for name in names if name.casefold() == text.casefold()]
+    if len(alike) > 1:
+        raise TableError(f"{text!r} could be {' or '.join(map(repr, alike))}. Match its case.")
+    return alike[0] if alike else None
+
+
+def require_name(option: str, wanted: object, names: Sequence[str]) -> str:
+    if (name := match_name(wanted, names)) is not None:
+        return name
+    words = {name.casefold(): name for name in names if name and not name[0].isdigit()}
+    text = str(wanted).casefold()
+    close = get_close_matches(text, words, n=1) or [word for word in words if text in word]
+    advice = f"It has {listing(list(words.values()) or [name for name in names if name])}."
+    if close:
+        advice = f"Did you mean {words[close[0]]!r}?"
+    elif option == "target":
+        advice += " If the target is in another file, set targets=."
+    raise TableError(f"{option}={wanted} is not one of its columns. {advice}")
