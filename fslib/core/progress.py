@@ -22,9 +22,17 @@ def progress(items: Iterable[T], description: str, total: int | None = None) -> 
     if not (_someone_is_watching() and _one_bar.acquire(blocking=False)):
         yield from items
         return
+    bar = tqdm(items, description, total, leave=False, delay=_QUIET_SECONDS)
+    # tqdm draws only when an item is done, and the first may take minutes.
+    first_drawing = threading.Timer(_QUIET_SECONDS, bar.update, [0])
     try:
-        yield from tqdm(items, description, total, leave=False, delay=_QUIET_SECONDS)
+        first_drawing.start()
+        for item in items:
+            yield item
+            bar.update()
     finally:
+        first_drawing.cancel()
+        bar.close()
         _one_bar.release()
 
 

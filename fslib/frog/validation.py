@@ -5,14 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn import config_context
-from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 from sklearn.utils import check_consistent_length, column_or_1d
-from sklearn.utils.validation import has_fit_parameter
 
 from fslib.core.arrays import Floats, Ints
 from fslib.core.checks import require_finite, require_varying
+from fslib.core.folds import fit_with_groups
 from fslib.core.parallel import parallel_map
 from fslib.frog.splits import make_splits
 
@@ -80,21 +77,9 @@ def _fit_and_predict(
 ) -> tuple[Any, Floats]:
     train, held = split
     rows = getattr(X, "iloc", X)
-    extra = {}
-    if groups is not None:
-        extra = dict.fromkeys(_group_arguments(estimator), np.asarray(groups)[train])
-    with config_context(enable_metadata_routing=False):
-        model = clone(estimator).fit(rows[train], y[train], **extra)
-        return model, np.ravel(model.predict(rows[held]))
-
-
-def _group_arguments(estimator: Any) -> list[str]:
-    """The keywords of ``fit`` through which groups reach the steps that take them."""
-    if isinstance(estimator, Pipeline):
-        return [
-            f"{name}__{key}" for name, step in estimator.steps for key in _group_arguments(step)
-        ]
-    return ["groups"] if has_fit_parameter(estimator, "groups") else []
+    kept = None if groups is None else np.asarray(groups)[train]
+    model = fit_with_groups(estimator, rows[train], y[train], kept)
+    return model, np.ravel(model.predict(rows[held]))
 
 
 def prediction_statistics(measured: ArrayLike, predicted: ArrayLike) -> dict[str, float]:

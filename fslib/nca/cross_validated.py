@@ -14,6 +14,7 @@ from sklearn.model_selection import check_cv
 
 from fslib.core.arrays import Floats, Ints
 from fslib.core.checks import check_choice, check_count
+from fslib.core.folds import deal_shuffled
 from fslib.core.parallel import parallel_map
 from fslib.nca.base import Given, NCABase
 from fslib.nca.lbfgs import Solution
@@ -119,7 +120,8 @@ class SearchedAlpha(NCABase):
         """Training and held-out rows, as positions in the sample."""
         if isinstance(self.cv, Integral):
             check_count("cv", self.cv, 2)
-            fold = self._deal(int(self.cv))
+            classes = self._sample.y if is_classifier(self) else None
+            fold = deal_shuffled(self._sample.groups, classes, int(self.cv), self._seed)
             folds = [(fold != k, fold == k) for k in np.unique(fold)]
         else:
             splits = check_cv(self.cv).split(given.X, given.y, given.groups)
@@ -135,15 +137,6 @@ class SearchedAlpha(NCABase):
                 "at least two distinct rows of different groups."
             )
         return [(np.flatnonzero(train), np.flatnonzero(test)) for train, test in folds]
-
-    def _deal(self, n_folds: int) -> Ints:
-        """Each row's fold. Whole groups are shuffled, sorted by class, and dealt like cards."""
-        sample = self._sample
-        _, first, group = np.unique(sample.groups, return_index=True, return_inverse=True)
-        order = np.argsort(first)[np.random.default_rng(self._seed).permutation(len(first))]
-        if is_classifier(self):
-            order = order[np.argsort(sample.y[first[order]], kind="stable")]
-        return (np.argsort(order) % n_folds)[group]
 
 
 def _checked_alphas(given: ArrayLike) -> Floats:

@@ -31,13 +31,18 @@ def show(
     ``digits`` is a number of decimals or a format such as ".2g" or ".0%", for all columns or by
     column. A named index is shown and any other is dropped. ``rows`` limits the rows displayed.
     """
-    table = table.reset_index(drop=not any(table.index.names))
+    table = _flat(table)
     shown = table.iloc[:rows]
     html, text = render(shown, digits)
     if len(shown) < len(table):
-        rest = f"The first {len(shown)} of {len(table)} rows; {name}.csv has them all."
+        rest = f"The first {len(shown)} of {len(table):,} rows; {name}.csv has them all."
         html, text = f'{html}<p class="aside">{rest}</p>', f"{text}\n{rest}"
     publish(html, text, tables={name: csv_text(table)})
+
+
+def save(table: pd.DataFrame, name: str) -> None:
+    """Have a run save a table as ``name``.csv, without displaying it."""
+    publish(tables={name: csv_text(_flat(table))})
 
 
 def say(text: str, kind: Literal["result", "answer", "notice"] = "result") -> None:
@@ -89,6 +94,10 @@ def render(table: pd.DataFrame, digits: int | str | Mapping[str, int | str] = 3)
     head, body = html_row(lines[0], "th"), "".join(html_row(line, "td") for line in lines[1:])
     html = f'<table class="{_NO_MATHS}"><thead>{head}</thead><tbody>{body}</tbody></table>'
     return html, "\n".join(" | ".join(line) for line in lines)
+
+
+def _flat(table: pd.DataFrame) -> pd.DataFrame:
+    return table.reset_index(drop=not any(table.index.names), allow_duplicates=True)
 
 
 def _paragraph(text: str, kind: str) -> str:

@@ -47,6 +47,8 @@ class Parameter:
 
     def convert(self, value: Any) -> Any:
         """A value, typed or as text, in the declared type and within the declared limits."""
+        if self.is_file and hasattr(value, "columns"):  # a DataFrame, in a live notebook
+            return value
         if not self.is_list:
             return self._item(value)
         if not isinstance(value, list | tuple):

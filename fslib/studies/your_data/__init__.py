@@ -1,0 +1,1 @@
+"""What the notebooks for users' own data call."""

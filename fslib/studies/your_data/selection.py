@@ -1,0 +1,31 @@
+"""Saying and saving what a model selected, and how stable that is."""
+
+import pandas as pd
+
+from fslib.data.tables.errors import listing
+from fslib.studies.display import publish, record, show
+
+STABLE = 0.8  # of the subsamples
+
+
+def names(selection: pd.DataFrame) -> list[str]:
+    return list(selection.index[selection["selected"]])
+
+
+def steadiness(selection: pd.DataFrame) -> str:
+    """A sentence on which of the selected rows most subsamples select as well."""
+    chosen = selection[selection["selected"]]
+    shaky = list(chosen.index[chosen["stability"] < STABLE])
+    if not shaky:
+        return f"Each is also selected in at least {STABLE:.0%} of the subsamples."
+    if len(shaky) == len(chosen):
+        return (
+            f"None of them is selected in {STABLE:.0%} of the subsamples, so the list is uncertain."
+        )
+    return f"Less certain, since under {STABLE:.0%} of the subsamples agree: {listing(shaky)}."
+
+
+def show_selection(selection: pd.DataFrame, digits: dict[str, int | str]) -> None:
+    show(selection, "selection", digits | {"stability": ".0%"}, rows=12)
+    publish(selected=names(selection))
+    record(n_selected=len(names(selection)))

@@ -1,0 +1,133 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.pipeline import make_pipeline
+
+from fslib import CARS, ORELM, LaplacianScore, read_table
+from fslib.studies.your_data import rank_unlabelled, robust_regression
+from fslib.studies.your_data.evaluation import MAE, RMSE, evaluate, plain_baselines
+from fslib.studies.your_data.preparation import FillGaps, Indicators
+
+AWKWARD = ["=1+1", "<b>cost</b> in $ and $\\frac", "{x} é"]
+
+
+def normal(n, p):
+    return pd.DataFrame(np.random.default_rng(0).normal(size=(n, p))).add_prefix("v")
+
+
+def run(tmp_path, *words):
+    command = [sys.executable, "-m", "fslib", "run", *words, "--out", "my {résultat}"]
+    return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+
+class Recaller(RegressorMixin, BaseEstimator):
+    """Predicts 1 for a row whose first input it has seen."""
+
+    def fit(self, X, y):
+        self.seen_ = set(X.iloc[:, 0])
+        return self
+
+    def predict(self, X):
+        return X.iloc[:, 0].isin(self.seen_).to_numpy(float)
+
+
+@pytest.mark.parametrize("groups", ["lot", None], ids=["groups", "copies"])
+def test_replicates_never_straddle_a_fold(groups):
+    frame = normal(30, 3).assign(lot=np.arange(30) * 3)
+    frame = pd.concat([frame, frame.assign(v1=0.0) if groups else frame], ignore_index=True)
+    table = read_table(frame, "v2", groups=groups)
+    result = evaluate(
+        table, {"memory": make_pipeline(Recaller()), **plain_baselines(table)}, RMSE, 0
+    )
+    assert not np.any(result.held_out["memory"])
+    assert result.model.predict(table.X).all()
+
+
+def test_gaps_are_filled_from_the_training_rows():
+    known = pd.DataFrame({"a": [1, 2, 9.0], "b": pd.Categorical(["u", "v", "v"])})
+    new = pd.DataFrame({"a": [np.nan, 100], "b": pd.Categorical([None, "u"], ["u", "v"])})
+    assert FillGaps().fit(known).transform(new).to_numpy().tolist() == [[2, "v"], [100, "u"]]
+
+
+def test_selecting_from_noise_does_not_beat_the_baseline():
+    table = read_table(normal(50, 200), "v0")
+    result = evaluate(table, {"CARS": make_pipeline(CARS()), **plain_baselines(table)}, RMSE, 0)
+    assert result.model[-1].rmsecv_.min() < 0.5 * table.y.std() < result.errors()["CARS"]
+    assert "does not beat the baseline" in result.verdict()
+
+
+def test_planted_bad_targets_lead_the_suspects():
+    frame = normal(200, 3).eval("y = v0 ** 2 + v1 + 0.1 * v2").drop(columns="v2")
+    frame.loc[[20, 70], "y"] = 1e12, -15
+    models = {"ORELM": make_pipeline(ORELM(random_state=0)), **robust_regression.baselines()}
+    result = evaluate(read_table(frame, "y"), models, MAE, 0)
+    rows = robust_regression.distances(result, 4)
+    assert robust_regression.suspects(rows).index[:2].tolist() == [21, 71]
+    assert result.outcome() == "beats"
+
+
+def test_clustered_columns_beat_random_ones():
+    frame = normal(200, 9)
+    frame[["v1", "v4", "v7"]] += 8 * (np.arange(200)[:, None] % 2)
+    result = rank_unlabelled.assess(read_table(frame), "it", LaplacianScore(3), 0)
+    chosen = rank_unlabelled.selection(result)
+    assert set(chosen.index[:3]) == {"v1", "v4", "v7"}
+    assert chosen["stability"].tolist() == [1] * 3 + [0] * 6
+    assert result.outcome() == "beats"
+    noise = rank_unlabelled.assess(read_table(normal(200, 9)), "it", LaplacianScore(3), 0)
+    assert noise.outcome() == "loses"
+    assert noise.errors().idxmin() == "the column means"
+
+
+def test_a_yes_or_no_column_counts_once():
+    frame = pd.DataFrame({"a": list("uvu"), "b": list("xyz")}, dtype="category")
+    assert Indicators().fit(frame).names_ == ["a = v", "b = x", "b = y", "b = z"]
+
+
+@pytest.mark.parametrize("notebook", ["select_features", "additive_model"])
+def test_a_users_file_becomes_a_report_in_which_names_stay_text(tmp_path, notebook):
+    frame = normal(150, 4).set_axis([*AWKWARD, "noise"], axis=1)
+    frame["Grade"] = np.where(
+        frame[AWKWARD].sum(axis=1) + frame["noise"].shift(1, fill_value=0) > 0, "@a", "b"
+    )
+    frame.iloc[3, 0] = np.nan
+    frame.index = pd.Index([f"s{i}" for i in range(150)], name="id")
+    frame.to_csv(tmp_path / "my {data} é.csv", sep=";", decimal=",")
+    frame.iloc[:4, 3::-1].to_csv(tmp_path / "new.csv")
+    done = run(tmp_path, notebook, "data=my {data} é.csv", "target=grade", "predict=new.csv")
+    assert done.returncode == 0, done.stderr
+    out = tmp_path / "my {résultat}"
+    assert set(AWKWARD) <= set(json.loads((out / "results.json").read_bytes())["selected"])
+    assert "'=1+1" in pd.read_csv(out / "selection.csv")["column"].tolist()
+    predicted = pd.read_csv(out / "new_predictions.csv")
+    assert predicted["id"].tolist() == ["s0", "s1", "s2", "s3"]
+    assert set(predicted["predicted"]) <= {"'@a", "b"}
+    report = (out / "report.html").read_text("utf-8")
+    assert "&lt;b&gt;cost" in report
+    assert "<b>cost" not in report
+    assert report.index('class="answer') < report.index("Missing inputs: 1 cell")
+
+
+def test_the_saved_calibration_gives_the_saved_predictions(tmp_path):
+    spectra = normal(40, 30).set_axis(range(1058, 999, -2), axis=1)
+    spectra.assign(fat=spectra[1010] - 2 * spectra[1040] + 5).to_csv(tmp_path / "a.csv")
+    words = ["data=a.csv", "target=fat", "predict=a.csv", "n_iter=200"]
+    assert run(tmp_path, "select_wavelengths", *words).returncode == 0
+    out = tmp_path / "my {résultat}"
+    equation = pd.read_csv(out / "coefficients.csv", index_col=0)["coefficient"]
+    np.testing.assert_allclose(equation[["intercept", "1010", "1040"]], [5, 1, -2], atol=1e-6)
+    by_hand = spectra.rename(columns=str).assign(intercept=1)[equation.index] @ equation
+    np.testing.assert_allclose(pd.read_csv(out / "new_predictions.csv")["predicted"], by_hand)
+
+
+def test_a_bad_cell_is_refused_in_one_line(tmp_path):
+    (tmp_path / "a.csv").write_text("x,y\n1.5,2\n#DIV/0!,3\n2.5,4\n")
+    refused = run(tmp_path, "robust_regression", "data=a.csv", "target=y")
+    assert refused.returncode == 2
+    assert refused.stderr.splitlines()[-1].startswith("fslib: a.csv: Row 3, column 'x': '#DIV/0!'")
+    assert "Traceback" not in refused.stderr
