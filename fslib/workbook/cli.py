@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
-from fslib.workbook.catalog import find, notebooks
+from fslib.workbook.catalog import FOLDER, find, notebooks
 from fslib.workbook.errors import Refusal, RunFailed
+from fslib.workbook.grid import combinations
 from fslib.workbook.parameters import assignments, declared, resolve
 
 app = typer.Typer(
@@ -20,7 +21,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="A notebook, as `fslib list` names it.")]
+Name = Annotated[
+    str, typer.Argument(metavar="NAME", help="A name from `fslib list`, or the path of a copy.")
+]
 Settings = Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", show_default=False)]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
 
@@ -52,6 +55,47 @@ def reproduce(out: Out = Path("report")) -> None:
     from fslib.workbook import runs
 
     print(f"Scoreboard: {runs.reproduce(out)}")
+
+
+@app.command()
+def sweep(
+    name: Name,
+    settings: Settings = None,
+    out: Out = Path("sweep"),
+    jobs: Annotated[
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="Runs at once, each on one core. [default: all cores]"
+        ),
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster instead.")
+    ] = None,
+) -> None:
+    """Run a grid, such as seed=1..20 key=a,b. The same command resumes it."""
+    notebook = find(name)
+    grid = combinations(notebook, assignments(settings or []))
+
+    from fslib.workbook.sweep import sweep
+
+    print(f"Summary: {sweep(notebook, grid, out, jobs, scheduler)}")
+
+
+@app.command()
+def copy(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Copy the notebooks into a folder, to edit them."""
+    copies = {
+        folder / each.path.relative_to(FOLDER): each.path.read_bytes() for each in notebooks()
+    }
+    for path, content in copies.items():
+        if path.exists() and path.read_bytes() != content:
+            raise Refusal(
+                f"{path} exists and differs, so nothing was copied. Choose another folder."
+            )
+    for path, content in copies.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    print(f"Copied {len(copies)} notebooks to {folder}")
 
 
 @app.command()

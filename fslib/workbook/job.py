@@ -3,7 +3,7 @@
 import hashlib
 import json
 import platform
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
@@ -72,6 +72,7 @@ def published_files(notebook: Notebook) -> list[Path]:
 
 def perform(
     job: Job,
+    abandoned: Callable[[], bool],
     *,
     cores: int,
     narrate: bool = False,
@@ -85,13 +86,23 @@ def perform(
 
     folder, paths = shipped or (None, {})
     notebook = job.notebook
-    document = execute(notebook, job.changed | paths, cores=cores, narrate=narrate, folder=folder)
+    document = execute(
+        notebook,
+        abandoned,
+        parameters=job.changed | paths,
+        cores=cores,
+        narrate=narrate,
+        folder=folder,
+    )
     executed = nbformat.writes(document).encode() + b"\n"
     if stopped := failure(document):
         kind, message = stopped
         if kind in ("TableError", "Refusal"):  # the cause lies in the input, not in a cell
             return Outcome(error=message)
         return Outcome({f"{job.name}.partial.ipynb": executed}, f"{kind}: {message}")
+    inputs = {} if shipped else input_files(notebook, job.parameters)
+    if any(_checksum(path) != job.data[name] for name, path in inputs.items()):
+        return Outcome(error="An input file changed during the run.")
     found = gather(document)
     files = {f"{name}.csv": text.encode("utf-8-sig") for name, text in found.pop("tables").items()}
     files[f"{job.name}.ipynb"] = executed

@@ -1,9 +1,10 @@
 """One notebook, executed by papermill in a kernel of its own."""
 
 import json
+import logging
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,7 +12,6 @@ from typing import Any
 import nbformat
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
-from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 from papermill.engines import papermill_engines
 from papermill.iorw import load_notebook_node
@@ -24,44 +24,19 @@ from fslib.workbook.catalog import Notebook
 _ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
-_running: set["_Kernel"] = set()
-
-
-class _Kernel(AsyncKernelManager):
-    """This interpreter, whatever kernels are installed, on sockets that only the user can open."""
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
-        self.sockets = TemporaryDirectory(prefix="fslib-")
-        self.connection_file = os.path.join(self.sockets.name, "kernel.json")
-        if os.name == "posix":
-            self.transport, self.ip = "ipc", os.path.join(self.sockets.name, "socket")
-        _running.add(self)
-
-    async def interrupt_kernel(self) -> None:  # type: ignore[override]
-        """Called before every shutdown, where it would only make the kernel complain."""
-
-    def cleanup_connection_file(self) -> None:
-        _running.discard(self)
-        self.sockets.cleanup()
-
-
-def stop_kernels() -> None:
-    """End every kernel of this process; the runs in them fail."""
-    for kernel in list(_running):
-        if process := getattr(kernel.provisioner, "process", None):
-            process.kill()
+logging.getLogger("papermill").addHandler(logging.NullHandler())  # `failure` says it better
 
 
 def execute(
     notebook: Notebook,
-    parameters: Mapping[str, Any],
+    abandoned: Callable[[], bool],
     *,
-    cores: int,
+    parameters: Mapping[str, Any] | None = None,
+    cores: int = 1,
     narrate: bool = False,
     folder: Path | None = None,
 ) -> NotebookNode:
-    """The notebook, executed in memory up to the first cell that fails.
+    """The notebook, executed in memory until a cell fails or ``abandoned()`` turns true.
 
     ``narrate`` prints each section's heading as it starts, and passes progress bars on.
     ``folder`` replaces the working folder, and holds the downloaded data as well.
@@ -74,27 +49,35 @@ def execute(
     if folder:
         environment |= {"FSLIB_DATA": str(folder), "FSLIB_OFFLINE": "1"}
 
-    class Kernel(_Kernel):
-        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-            await super().start_kernel(**options, env=environment, cwd=folder)
+    def before_cell(cell: NotebookNode, cell_index: int) -> None:
+        if abandoned():
+            raise RuntimeError("the run was abandoned")
+        if narrate and cell.cell_type == "markdown" and cell.source.startswith("#"):
+            print(cell.source.splitlines()[0].lstrip("# "), file=sys.stderr, flush=True)
 
-    try:
-        papermill_engines.execute_notebook_with_engine(
-            None,
-            nb=document,
-            kernel_name="python3",
-            progress_bar=False,
-            kernel_manager_class=Kernel,
-            stderr_file=sys.stderr if narrate else None,
-            on_cell_start=_announce if narrate else None,
-            start_timeout=300,
-            shutdown_kernel="immediate",
-        )
-    except DeadKernelError:
-        cause = "the kernel was stopped, perhaps for lack of memory"
-        error = nbformat.v4.new_output("error", ename="DeadKernelError", evalue=cause, traceback=[])
-        started = [cell for cell in document.cells if cell.metadata.papermill.start_time]
-        started[-1].setdefault("outputs", []).append(error)
+    with TemporaryDirectory(prefix="fslib-") as sockets:
+        try:
+            papermill_engines.execute_notebook_with_engine(
+                None,
+                nb=document,
+                kernel_name="python3",
+                progress_bar=False,
+                kernel_manager_class=_manager(
+                    Path(sockets), abandoned, env=environment, cwd=folder
+                ),
+                stderr_file=sys.stderr if narrate else None,
+                on_cell_start=before_cell,
+                start_timeout=300,
+                shutdown_kernel="immediate",
+            )
+        except RuntimeError as error:
+            cause = f"the kernel was stopped, perhaps for lack of memory ({error})"
+            output = nbformat.v4.new_output(
+                "error", ename="KernelError", evalue=cause, traceback=[]
+            )
+            code = [cell for cell in document.cells if cell.cell_type == "code"]
+            started = [cell for cell in code if cell.metadata.papermill.start_time]
+            (started or code[:1])[-1].outputs.append(output)
     return _without_traces_of_the_run(document)
 
 
@@ -107,9 +90,32 @@ def failure(document: NotebookNode) -> tuple[str, str] | None:
     return None
 
 
-def _announce(cell: NotebookNode, cell_index: int) -> None:
-    if cell.cell_type == "markdown" and cell.source.startswith("#"):
-        print(cell.source.splitlines()[0].lstrip("# "), file=sys.stderr, flush=True)
+def _manager(sockets: Path, abandoned: Callable[[], bool], **launch: Any) -> type:
+    class Manager(AsyncKernelManager):
+        """This interpreter, whatever kernels are installed, on sockets only the user can open."""
+
+        def __init__(self, **options: Any) -> None:
+            super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
+            self.connection_file = str(sockets / "kernel.json")
+            if os.name == "posix":
+                self.transport, self.ip = "ipc", str(sockets / "socket")
+
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+            await super().start_kernel(**options, **launch)
+
+        async def is_alive(self) -> bool:  # type: ignore[override]
+            """Asked every second while a cell runs."""
+            if abandoned() and self.provisioner and self.has_kernel:
+                await self.provisioner.kill()
+                await self.provisioner.wait()
+            return await super().is_alive()
+
+        _async_is_alive = is_alive
+
+        async def interrupt_kernel(self) -> None:  # type: ignore[override]
+            """Called before every shutdown, where it would only make the kernel complain."""
+
+    return Manager
 
 
 def _without_traces_of_the_run(document: NotebookNode) -> NotebookNode:

@@ -1,7 +1,8 @@
 """Runs side by side on this machine."""
 
+import threading
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed, wait
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -16,22 +17,18 @@ def available_cores() -> int:
 
 
 def side_by_side(
-    run: Callable[[T], R], items: Sequence[T], jobs: int
+    run: Callable[[T, Callable[[], bool]], R], items: Sequence[T], jobs: int
 ) -> Generator[tuple[int, R], None, None]:
-    """Each item's position and result, as they finish. Closing the iterator ends the kernels.
+    """Each item's position and result, as they finish.
 
-    The work happens in the kernels' processes, so a thread for each is enough.
+    The work happens in kernels, so a thread for each is enough. ``run`` gets an item, and a
+    function that says whether its result is no longer wanted.
     """
-    from fslib.workbook.kernel import stop_kernels
-
-    pool = ThreadPoolExecutor(jobs)
-    waiting = {pool.submit(run, item): position for position, item in enumerate(items)}
+    pool, abandoned = ThreadPoolExecutor(jobs), threading.Event()
     try:
+        waiting = {pool.submit(run, item, abandoned.is_set): k for k, item in enumerate(items)}
         for future in as_completed(waiting):
             yield waiting.pop(future), future.result()
     finally:
-        started = {future for future in waiting if not future.cancel()}
-        while started:  # a kernel that is only now starting needs another try
-            stop_kernels()
-            started = wait(started, timeout=0.2).not_done
-        pool.shutdown()
+        abandoned.set()
+        pool.shutdown(cancel_futures=True)

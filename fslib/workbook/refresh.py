@@ -2,7 +2,6 @@
 
 import re
 import sys
-from functools import partial
 
 import nbformat
 
@@ -33,8 +32,7 @@ def refresh(names: list[str]) -> None:
     if absent := missing(*{name for notebook in chosen for name in notebook.data_sets}):
         sys.exit(f"The stored outputs need the data sets {', '.join(absent)}. {HOW_TO_GET}")
     failed = 0
-    work = partial(execute, parameters={}, cores=1)
-    for position, document in side_by_side(work, chosen, available_cores()):
+    for position, document in side_by_side(execute, chosen, available_cores()):
         path = chosen[position].path
         if stopped := failure(document):
             failed += 1

@@ -1,7 +1,10 @@
+import contextlib
 import subprocess
 import sys
+import time
 
 import nbformat
+import psutil
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
@@ -63,3 +66,44 @@ def fslib(command, tmp_path):
         )
 
     return run
+
+
+@pytest.fixture
+def wait_until():
+    def wait(condition):
+        for _ in range(2400):
+            if result := condition():
+                return result
+            time.sleep(0.05)
+        pytest.fail("Waited in vain.")
+
+    return wait
+
+
+class Gate:
+    """Holds the toy's runs from seed 3 on, and knows the kernels that have come to it."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        folder.mkdir()
+        (folder / "shut").touch()
+
+    def open(self):
+        (self.folder / "shut").unlink(missing_ok=True)
+
+    def kernels(self):
+        return [int(path.stem.partition("-")[2]) for path in sorted(self.folder.glob("*.pid"))]
+
+    def is_deserted(self):
+        for pid in self.kernels():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                if psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+                    return False
+        return True
+
+
+@pytest.fixture
+def gate(tmp_path):
+    gate = Gate(tmp_path / "gate")
+    yield gate
+    gate.open()

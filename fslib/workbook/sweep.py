@@ -1,0 +1,78 @@
+"""``fslib sweep``: a grid of runs, of which the finished ones are never redone."""
+
+import sys
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from fslib.workbook.catalog import Notebook
+from fslib.workbook.errors import RunFailed
+from fslib.workbook.folder import OutputFolder
+from fslib.workbook.grid import folder_name
+from fslib.workbook.job import RESULTS, Job, perform, plan
+from fslib.workbook.pool import available_cores, side_by_side
+from fslib.workbook.runs import read_results, run_folder, store_all
+
+_OWN_VERSIONS = ("fslib", "fslib_source", "notebook_source")
+
+
+def sweep(
+    notebook: Notebook,
+    grid: list[dict[str, Any]],
+    out: Path,
+    jobs: int | None,
+    scheduler: str | None,
+) -> Path:
+    """Run what is not finished yet, and return the path of the page that sums it all up."""
+    planned = [plan(notebook, given) for given in grid]
+    folders = [run_folder(out / "runs" / folder_name(job.changed), job) for job in planned]
+    with ExitStack() as stack:
+        if scheduler:
+            from fslib.workbook.cluster import connect, on_cluster
+
+            client = stack.enter_context(connect(scheduler))
+        top = stack.enter_context(OutputFolder(out, f"sweep {notebook.name}").claimed())
+        top.check("summary.csv", "index.html")
+        pending = [k for k, job in enumerate(planned) if not _is_finished(job, folders[k])]
+        for k in pending:
+            folders[k].check(RESULTS, "report.html")
+        print(
+            f"{len(planned)} runs, {len(planned) - len(pending)} finished already.", file=sys.stderr
+        )
+        todo = [planned[k] for k in pending]
+        if scheduler:
+            outcomes = on_cluster(client, todo, jobs)
+        else:
+            outcomes = side_by_side(partial(perform, cores=1), todo, jobs or available_cores())
+        errors = dict(zip(pending, store_all(outcomes, [folders[k] for k in pending]), strict=True))
+
+        from fslib.workbook.summary import Row, summary_files
+
+        rows = [
+            Row(
+                job.parameters,
+                folder.path.name,
+                {} if errors.get(k) else read_results(folder),
+                errors.get(k, ""),
+            )
+            for k, (job, folder) in enumerate(zip(planned, folders, strict=True))
+        ]
+        top.write(summary_files(notebook, rows))
+    if failed := sum(map(bool, errors.values())):
+        raise RunFailed(
+            f"{failed} of {len(rows)} runs failed. The rest are in {out / 'index.html'}"
+        )
+    return out / "index.html"
+
+
+def _is_finished(job: Job, folder: OutputFolder) -> bool:
+    """Whether the folder holds a whole result of these parameters, data and code."""
+    if not (folder.is_whole() and (folder.path / RESULTS).exists()):
+        return False
+    try:
+        results = read_results(folder)
+    except ValueError:
+        return False
+    same_code = all(results["versions"].get(key) == job.versions[key] for key in _OWN_VERSIONS)
+    return same_code and (results["parameters"], results["data"]) == (job.parameters, job.data)
