@@ -7,15 +7,15 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from sklearn.datasets import make_friedman1
 from sklearn.model_selection import GridSearchCV
 
 from benchmarks.harness import Comparison, Footprint, compare, footprint
 from fslib.core.arrays import Floats
-from fslib.elm import ELM, ORELM, RegularizedELM, ReweightedELM, WeightedELM
+from fslib.elm import ORELM, RegularizedELM, ReweightedELM, WeightedELM
 from fslib.elm.alm import alm
 from fslib.elm.hidden import HiddenLayer, draw_weights
+from fslib.elm.ridge import residual_weights
 
 SIZES = ((600, 20), (10_000, 200), (100_000, 200))
 SIXTEEN_CS = 2.0 ** np.arange(0, 31, 2)
@@ -84,14 +84,41 @@ def literal_alm(p: Problem) -> Floats:
     return beta
 
 
-def hpelm_ridge(p: Problem) -> Floats:
+def hpelm_model(p: Problem, C: float) -> Any:
     import hpelm
 
     with contextlib.redirect_stdout(io.StringIO()):
-        model = hpelm.ELM(p.X.shape[1], 1, norm=1 / p.C)
+        model = hpelm.ELM(p.X.shape[1], 1, norm=1 / C)
         model.add_neurons(len(p.b), "sigm", -p.W, -p.b)  # its sigmoid falls where ours rises
         model.train(p.X, p.y[:, None], "r")
-    return model.nnet.get_B().ravel()
+    return model
+
+
+def hpelm_ridge(p: Problem, C: float) -> Floats:
+    return hpelm_model(p, C).nnet.get_B().ravel()
+
+
+def reweighted_ridge(p: Problem, weighting: str, rounds: int) -> Floats:
+    from sklearn.linear_model import Ridge
+
+    H, model = p.hidden(p.X), Ridge(1 / p.C, fit_intercept=False)
+    coef = model.fit(H, p.y).coef_
+    for _ in range(rounds):
+        coef = model.fit(H, p.y, residual_weights(p.y - H @ coef, weighting)).coef_
+    return coef
+
+
+def prediction(p: Problem, size: str) -> Comparison:
+    ours = RegularizedELM(C=p.C, standardize=False, hidden_weights=(p.W, p.b)).fit(p.X, p.y)
+    return compare(
+        "predict, any machine",
+        size,
+        partial(ours.predict, p.X),
+        "hpelm",
+        partial(hpelm_model(p, p.C).predict, p.X),
+        target=1,
+        answers=lambda ours, peer: f"equal to {np.abs(ours - peer.ravel()).max():.0e}",
+    )
 
 
 def grid_search(p: Problem) -> Floats:
@@ -116,23 +143,22 @@ def comparisons(sizes: tuple[tuple[int, int], ...] = SIZES) -> Iterator[Comparis
             ("ORELM, exact", exact, "scikit-learn HuberRegressor", partial(huber, p), 3),
             ("ORELM, exact", exact, "statsmodels QuantReg", partial(quantreg, p), 50),
             ("ORELM, 20 ALM steps", by_alm, "the same in plain NumPy", partial(literal_alm, p), 3),
-            ("RegularizedELM", ridge, "hpelm", partial(hpelm_ridge, p), 1),
+            ("RegularizedELM", ridge, "hpelm", partial(hpelm_ridge, p, p.C), 1),
             ("ALM at 16 values of C", path, "our ALM fit at one C", by_alm, 1 / 3),
         ]
         if n_rows <= 10_000:
-            peer_name = "GridSearchCV over our exact fit"
-            jobs.append(
-                (
-                    "ORELM, choosing among 16 values of C",
-                    search,
-                    peer_name,
-                    partial(grid_search, p),
-                    2,
-                )
-            )
+            grid, loop = "GridSearchCV over our exact fit", "a loop over scikit-learn's Ridge"
+            weighted = partial(p.fit, WeightedELM, C=p.C)
+            reweighted = partial(p.fit, ReweightedELM, C=p.C, max_iter=5, tol=0.0)
+            jobs += [
+                ("ORELM, choosing among 16 values of C", search, grid, partial(grid_search, p), 2),
+                ("WeightedELM", weighted, loop, partial(reweighted_ridge, p, "ramp", 1), 1),
+                ("ReweightedELM", reweighted, loop, partial(reweighted_ridge, p, "bisquare", 5), 1),
+            ]
+        size = f"{n_rows:,} rows x {n_hidden} nodes"
         for job, ours, peer_name, peer, target in jobs:
-            size = f"{n_rows:,} rows x {n_hidden} nodes"
             yield compare(job, size, ours, peer_name, peer, target=target, answers=p.errors)
+        yield prediction(p, size)
 
 
 def fit_a_million() -> None:
@@ -145,18 +171,7 @@ def predict_a_million() -> None:
     RegularizedELM(200, C=p.C, random_state=0).fit(p.X, p.y).predict(p.X)
 
 
-def default_fit(machine: Any, n_rows: int, n_inputs: int) -> None:
-    X, y = make_friedman1(n_rows, n_inputs, noise=1.0, random_state=0)
-    table = pd.DataFrame(np.asfortranarray(X, dtype=np.float32))
-    machine(random_state=0).fit(table, y).predict(table)
-
-
 def footprints() -> Iterator[Footprint]:
     million = "1,000,000 rows x 200 nodes"
     yield footprint("ORELM, with the choice of C", million, fit_a_million, 2500)
     yield footprint("RegularizedELM, fit and predict", million, predict_a_million, 600)
-    for machine in (ELM, RegularizedELM, WeightedELM, ReweightedELM, ORELM):
-        for shape in ((300, 2000), (2000, 50), (20_000, 50)):
-            job = f"{machine.__name__}, default fit and predict"
-            size = "{:,} x {:,} float32 DataFrame".format(*shape)
-            yield footprint(job, size, partial(default_fit, machine, *shape))

@@ -1,7 +1,7 @@
 """Additive models: a curve for each input, and the selection of inputs."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +20,7 @@ from fslib.basis.likelihood import Binomial, Family, Gaussian, Likelihood
 from fslib.basis.terms import Design, Term, category_codes, find_levels, make_terms
 from fslib.core import checks
 from fslib.core.arrays import Floats
+from fslib.core.parameters import with_parameters
 
 MAX_DF = 200
 _PATHS = ("stagewise", "lasso", "group_lasso")
@@ -38,21 +39,14 @@ class _Effect:
         return self.term.basis(x) - self.mean
 
 
+@with_parameters
 class _AdditiveModel(BaseEstimator):
-    def __init__(
-        self,
-        df: int = 4,
-        *,
-        selection: str | None = None,
-        criterion: str = "aic",
-        alphas: ArrayLike | None = None,
-        cv: Any = 5,
-    ) -> None:
-        self.df = df
-        self.selection = selection
-        self.criterion = criterion
-        self.alphas = alphas
-        self.cv = cv
+    df: int = 4
+    _: KW_ONLY
+    selection: str | None = None
+    criterion: str = "aic"
+    alphas: ArrayLike | None = None
+    cv: Any = 5
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Place the knots, select the terms and fit them."""

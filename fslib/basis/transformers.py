@@ -1,5 +1,6 @@
 """Transformers that replace each column by its spline basis."""
 
+from dataclasses import KW_ONLY
 from itertools import combinations
 from typing import Any, Self
 
@@ -11,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from fslib.basis.splines import Spline, quantile_knots
 from fslib.core.arrays import Floats
 from fslib.core.checks import check_choice, check_count, column_names, new_inputs, training_inputs
+from fslib.core.parameters import with_parameters
 from fslib.core.scaling import constant_columns
 
 MAX_DF = 2_000
@@ -68,6 +70,7 @@ class _SplineBasis(TransformerMixin, BaseEstimator):
         return basis.reshape(len(table), -1)
 
 
+@with_parameters
 class NaturalSpline(_SplineBasis):
     """Natural cubic splines of each column, equal to R's ``ns``.
 
@@ -101,24 +104,18 @@ class NaturalSpline(_SplineBasis):
     (2, 2)
     """
 
-    def __init__(
-        self,
-        df: int = 4,
-        *,
-        knots: ArrayLike | None = None,
-        boundary_knots: ArrayLike | None = None,
-        intercept: bool = False,
-    ) -> None:
-        self.df = df
-        self.knots = knots
-        self.boundary_knots = boundary_knots
-        self.intercept = intercept
+    df: int = 4
+    _: KW_ONLY
+    knots: ArrayLike | None = None
+    boundary_knots: ArrayLike | None = None
+    intercept: bool = False
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Place the knots."""
         return self._fit(X, **self.get_params(), degree=3, natural=True)
 
 
+@with_parameters
 class BSplineBasis(_SplineBasis):
     """B-splines of each column, equal to R's ``bs``.
 
@@ -147,20 +144,12 @@ class BSplineBasis(_SplineBasis):
     array([[0.5, 0.5, 0. ]])
     """
 
-    def __init__(
-        self,
-        df: int = 6,
-        *,
-        degree: int = 3,
-        knots: ArrayLike | None = None,
-        boundary_knots: ArrayLike | None = None,
-        intercept: bool = False,
-    ) -> None:
-        self.df = df
-        self.degree = degree
-        self.knots = knots
-        self.boundary_knots = boundary_knots
-        self.intercept = intercept
+    df: int = 6
+    _: KW_ONLY
+    degree: int = 3
+    knots: ArrayLike | None = None
+    boundary_knots: ArrayLike | None = None
+    intercept: bool = False
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Place the knots."""
@@ -168,6 +157,7 @@ class BSplineBasis(_SplineBasis):
         return self._fit(X, **self.get_params(), natural=False)
 
 
+@with_parameters
 class TensorProductSpline(_SplineBasis):
     """Each column's natural spline, then the products of the bases of every two columns.
 
@@ -187,8 +177,7 @@ class TensorProductSpline(_SplineBasis):
     ['a_1', 'b_1', 'a_1:b_1']
     """
 
-    def __init__(self, df: int = 3) -> None:
-        self.df = df
+    df: int = 3
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Place the knots."""

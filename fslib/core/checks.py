@@ -5,6 +5,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -38,17 +39,37 @@ def training_inputs(
     estimator: BaseEstimator, X: Any, *, min_rows: int = 2, reset: bool = True, **options: Any
 ) -> Floats:
     """Finite float64 X for a ``fit`` that takes no target."""
-    # scikit-learn's checks outlast a small fit, and a plain array of numbers needs none of them.
-    plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "fiu"
-    plain = plain and len(X) >= min_rows and X.size and not hasattr(estimator, "feature_names_in_")
-    if plain and (reset or X.shape[1] == estimator.n_features_in_):
-        table, estimator.n_features_in_ = X.astype(np.float64, copy=False), X.shape[1]
+    # scikit-learn's checks outlast a small fit, and a plain table of numbers needs few of them.
+    if _is_plain(X) and len(X) >= min_rows:
+        if reset and type(X) is np.ndarray:
+            vars(estimator).pop("feature_names_in_", None)
+            estimator.n_features_in_ = X.shape[1]
+        elif not _has_known_columns(estimator, X):
+            validate_data(estimator, X, reset=reset, skip_check_array=True)
+        table = X.astype(np.float64, copy=False) if type(X) is np.ndarray else X.to_numpy(float)
     else:
         # require_finite takes over from scikit-learn's check, which does not say where.
         options |= {"dtype": np.float64, "ensure_all_finite": False, "ensure_min_samples": min_rows}
         table = validate_data(estimator, X, reset=reset, **options)
     require_finite(table, getattr(estimator, "feature_names_in_", None))
     return table
+
+
+def _is_plain(X: Any) -> bool:
+    if type(X) is pd.DataFrame:
+        dtypes = set(X.dtypes.to_numpy())
+    elif type(X) is np.ndarray and X.ndim == 2:
+        dtypes = {X.dtype}
+    else:
+        return False
+    return X.shape[1] > 0 and all(isinstance(t, np.dtype) and t.kind in "fiub" for t in dtypes)
+
+
+def _has_known_columns(estimator: BaseEstimator, X: Any) -> bool:
+    known = getattr(estimator, "feature_names_in_", None)
+    if type(X) is pd.DataFrame:
+        return known is not None and known.tolist() == X.columns.tolist()
+    return known is None and X.shape[1] == getattr(estimator, "n_features_in_", None)
 
 
 def new_inputs(estimator: BaseEstimator, X: ArrayLike) -> Floats:

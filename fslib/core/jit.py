@@ -1,7 +1,7 @@
 """The one way in which kernels are compiled."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numba
@@ -29,3 +29,20 @@ def kernel(*, reorder: bool = True, inline: bool = False) -> Callable[..., Calla
         return compiled
 
     return compile_lazily
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """For callers of kernels that return tuples of arrays.
+
+    numba turns Ctrl-C there into a SystemError, which a grid search would take for a failed fit.
+    """
+    try:
+        yield
+    except SystemError as error:
+        cause: BaseException | None = error
+        while isinstance(cause, SystemError):
+            cause = cause.__cause__
+        if isinstance(cause, KeyboardInterrupt):
+            raise cause from None
+        raise

@@ -22,11 +22,18 @@ def mean_and_scale(X: Floats, ddof: int = 1) -> tuple[Floats, Floats]:
     return X.mean(axis=0), np.where(constant_columns(X), np.inf, X.std(axis=0, ddof=ddof))
 
 
+def median(values: Floats) -> float:
+    """Of a finite vector. NumPy's own selects three values at once, which is much slower."""
+    half = len(values) // 2
+    parted = np.partition(values, half)
+    return float(parted[half] if len(values) % 2 else (parted[:half].max() + parted[half]) / 2)
+
+
 def median_and_scale(y: Floats) -> tuple[float, float]:
     """The median, and a standard deviation that outliers do not move; 1 for constant values."""
-    median = float(np.median(y))
-    deviations = np.abs(y - median)
-    typical = np.median(deviations)
+    centre = median(y)
+    deviations = np.abs(y - centre)
+    typical = median(deviations)
     if typical == 0 and deviations.any():  # most values are tied: measure the others
-        typical = np.quantile(deviations[deviations > 0], 0.5, method="lower")
-    return median, float(typical / MAD_OF_NORMAL) or 1.0
+        typical = float(np.quantile(deviations[deviations > 0], 0.5, method="lower"))
+    return centre, typical / MAD_OF_NORMAL or 1.0

@@ -1,5 +1,6 @@
 """What all five machines share: scaling, the hidden layer, the choice of C, and prediction."""
 
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 
 from fslib.core.arrays import Floats, Ints
 from fslib.core.checks import check_choice, check_count, group_codes, new_inputs, training_data
+from fslib.core.parameters import with_parameters
 from fslib.core.scaling import median_and_scale
 from fslib.elm import hidden, search
 
@@ -15,16 +17,19 @@ MAX_NODES = 10_000
 MAX_HELD_OUTPUTS = 10**9  # 8 GB
 
 
+@with_parameters
 class BaseELM(RegressorMixin, BaseEstimator):
     """A subclass supplies ``_solve`` and, to choose among values of C, ``_path``."""
 
-    n_hidden: int | None
-    C: Any
-    cv: int
-    activation: str
-    standardize: bool
-    hidden_weights: Any
-    random_state: Any
+    n_hidden: int | None = None
+    _: KW_ONLY
+    C: Any = None
+    cv: int = 5
+    activation: str = "sigmoid"
+    standardize: bool = True
+    hidden_weights: Any = None
+    random_state: Any = None
+
     _holds_outputs = True
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:

@@ -1,11 +1,13 @@
 """The four machines that minimise squared errors."""
 
+from dataclasses import KW_ONLY, field
 from typing import Any
 
 import numpy as np
 
 from fslib.core.arrays import Floats
 from fslib.core.checks import check_choice, check_count, check_number
+from fslib.core.parameters import with_parameters
 from fslib.elm.base import BaseELM
 from fslib.elm.ridge import WEIGHTINGS, invert, reweight, ridge
 from fslib.elm.robust import RobustELM
@@ -37,25 +39,6 @@ class RegularizedELM(BaseELM):
 
     _holds_outputs = False
 
-    def __init__(
-        self,
-        n_hidden: int | None = None,
-        *,
-        C: Any = None,
-        cv: int = 5,
-        activation: str = "sigmoid",
-        standardize: bool = True,
-        hidden_weights: Any = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_hidden = n_hidden
-        self.C = C
-        self.cv = cv
-        self.activation = activation
-        self.standardize = standardize
-        self.hidden_weights = hidden_weights
-        self.random_state = random_state
-
     def _fit_coef(self, X: Floats, y: Floats) -> Floats:
         n_hidden = len(self.hidden_layer_.biases)
         if n_hidden > len(y):
@@ -73,6 +56,7 @@ class RegularizedELM(BaseELM):
         return ridge(H, y, Cs)
 
 
+@with_parameters
 class ELM(RegularizedELM):
     """The extreme learning machine of Huang, Zhu and Siew (2006): least squares with no penalty.
 
@@ -96,27 +80,14 @@ class ELM(RegularizedELM):
     array([4.])
     """
 
-    C = np.inf
-
-    def __init__(
-        self,
-        n_hidden: int | None = None,
-        *,
-        activation: str = "sigmoid",
-        standardize: bool = True,
-        hidden_weights: Any = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_hidden = n_hidden
-        self.activation = activation
-        self.standardize = standardize
-        self.hidden_weights = hidden_weights
-        self.random_state = random_state
+    C: Any = field(default=np.inf, init=False)
+    cv: int = field(default=5, init=False)
 
     def _default_nodes(self, n_rows: int, n_inputs: int) -> int:
         return min(20 + 2 * n_inputs, max(n_rows // 10, 2), 400)
 
 
+@with_parameters
 class ReweightedELM(RobustELM):
     """Iteratively reweighted least squares, after Horata, Chiewchanwattana and Sunat (2013).
 
@@ -153,30 +124,10 @@ class ReweightedELM(RobustELM):
     0.0
     """
 
-    def __init__(
-        self,
-        n_hidden: int | None = None,
-        *,
-        C: Any = None,
-        weighting: str = "bisquare",
-        max_iter: int = 20,
-        tol: float = 1e-4,
-        cv: int = 5,
-        activation: str = "sigmoid",
-        standardize: bool = True,
-        hidden_weights: Any = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_hidden = n_hidden
-        self.C = C
-        self.weighting = weighting
-        self.max_iter = max_iter
-        self.tol = tol
-        self.cv = cv
-        self.activation = activation
-        self.standardize = standardize
-        self.hidden_weights = hidden_weights
-        self.random_state = random_state
+    _: KW_ONLY
+    weighting: str = "bisquare"
+    max_iter: int = 20
+    tol: float = 1e-4
 
     def _checked_candidates(self) -> Floats:
         check_choice("weighting", self.weighting, WEIGHTINGS)
@@ -203,6 +154,7 @@ class ReweightedELM(RobustELM):
         return np.array(coefs[:0:-1])
 
 
+@with_parameters
 class WeightedELM(ReweightedELM):
     """The weighted regularised ELM of Deng, Zheng and Chen (2009): a ridge fit and one refit.
 
@@ -228,28 +180,10 @@ class WeightedELM(ReweightedELM):
     0.0001
     """
 
-    max_iter, tol = 1, 0.0
-
-    def __init__(
-        self,
-        n_hidden: int | None = None,
-        *,
-        C: Any = None,
-        weighting: str = "ramp",
-        cv: int = 5,
-        activation: str = "sigmoid",
-        standardize: bool = True,
-        hidden_weights: Any = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_hidden = n_hidden
-        self.C = C
-        self.weighting = weighting
-        self.cv = cv
-        self.activation = activation
-        self.standardize = standardize
-        self.hidden_weights = hidden_weights
-        self.random_state = random_state
+    _: KW_ONLY
+    weighting: str = "ramp"
+    max_iter: int = field(default=1, init=False)
+    tol: float = field(default=0.0, init=False)
 
     def _path(self, H: Floats, y: Floats, Cs: Floats) -> Floats:
         starts = zip(ridge(H, y, Cs), Cs, strict=True)

@@ -1,17 +1,19 @@
 """The outlier-robust extreme learning machine."""
 
-from typing import Any
+from dataclasses import KW_ONLY
 
 import numpy as np
 
 from fslib.core.arrays import Floats
 from fslib.core.checks import check_choice, check_count
+from fslib.core.parameters import with_parameters
 from fslib.elm import search
 from fslib.elm.alm import alm, annealed_alm
 from fslib.elm.exact import exact
 from fslib.elm.robust import RobustELM
 
 
+@with_parameters
 class ORELM(RobustELM):
     """Zhang and Luo's (2015) machine: minimise ||y - H beta||_1 + ||beta||^2 / C.
 
@@ -79,28 +81,9 @@ class ORELM(RobustELM):
     (array([4.]), array([50]))
     """
 
-    def __init__(
-        self,
-        n_hidden: int | None = None,
-        *,
-        C: Any = None,
-        solver: str = "exact",
-        n_iter: int = 20,
-        cv: int = 5,
-        activation: str = "sigmoid",
-        standardize: bool = True,
-        hidden_weights: Any = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_hidden = n_hidden
-        self.C = C
-        self.solver = solver
-        self.n_iter = n_iter
-        self.cv = cv
-        self.activation = activation
-        self.standardize = standardize
-        self.hidden_weights = hidden_weights
-        self.random_state = random_state
+    _: KW_ONLY
+    solver: str = "exact"
+    n_iter: int = 20
 
     def _checked_candidates(self) -> Floats:
         check_choice("solver", self.solver, ("exact", "alm"))

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg.lapack import dtrtri
 
 from fslib.core.arrays import Floats
+from fslib.core.scaling import median
 from fslib.elm.hidden import row_blocks
 from fslib.elm.kernels import root_weighted
 
@@ -66,7 +67,7 @@ WEIGHTINGS: dict[str, Callable[[Floats], Floats]] = {
 def residual_weights(residuals: Floats, weighting: str) -> Floats:
     """A weight for each row, from its residual in robust standard deviations."""
     sizes = np.abs(residuals)
-    scale = np.median(sizes) / MAD_OF_NORMAL or _EPS * sizes.max() or 1.0
+    scale = median(sizes) / MAD_OF_NORMAL or _EPS * sizes.max() or 1.0
     return WEIGHTINGS[weighting](sizes / scale)
 
 

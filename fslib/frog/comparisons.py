@@ -1,5 +1,6 @@
 """The selectors that Random Frog is usually compared with: iPLS, CARS and MC-UVE."""
 
+from dataclasses import KW_ONLY
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ from sklearn.utils import check_random_state
 from fslib.core.arrays import Floats, Ints
 from fslib.core.checks import check_choice, check_count, check_number, group_codes
 from fslib.core.parallel import parallel_map
+from fslib.core.parameters import with_parameters
 from fslib.core.ranking import best_first, ranks
 from fslib.frog.calibration import Calibration
 from fslib.frog.pls import PLSSelector
@@ -16,6 +18,7 @@ from fslib.frog.pls import PLSSelector
 _DRAWS_PER_JOB = 50
 
 
+@with_parameters
 class IntervalPLS(PLSSelector):
     """Cut the axis into blocks and keep those that predict best (iPLS; Nørgaard and others, 2000).
 
@@ -43,18 +46,10 @@ class IntervalPLS(PLSSelector):
     [6, 7, 30, 31]
     """
 
-    def __init__(
-        self,
-        n_intervals_to_select: int | None = None,
-        *,
-        n_intervals: int = 20,
-        max_components: int = 10,
-        cv: Any = 5,
-        standardize: bool | str = "auto",
-    ) -> None:
-        super().__init__(max_components, cv=cv, standardize=standardize)
-        self.n_intervals_to_select = n_intervals_to_select
-        self.n_intervals = n_intervals
+    n_intervals_to_select: int | None = None
+    _: KW_ONLY
+    n_intervals: int = 20
+    cv: Any = 5
 
     def _select(self, data: Calibration) -> Ints:
         wanted = self.n_intervals_to_select
@@ -77,6 +72,7 @@ class IntervalPLS(PLSSelector):
         return chosen
 
 
+@with_parameters
 class CARS(PLSSelector):
     """Competitive adaptive reweighted sampling (Li, Liang, Xu and Cao, 2009).
 
@@ -107,20 +103,11 @@ class CARS(PLSSelector):
     [7, 30]
     """
 
-    def __init__(
-        self,
-        n_steps: int = 50,
-        *,
-        resample: bool = False,
-        max_components: int = 10,
-        cv: Any = 5,
-        standardize: bool | str = "auto",
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(max_components, cv=cv, standardize=standardize)
-        self.n_steps = n_steps
-        self.resample = resample
-        self.random_state = random_state
+    n_steps: int = 50
+    _: KW_ONLY
+    resample: bool = False
+    cv: Any = 5
+    random_state: Any = None
 
     def _select(self, data: Calibration) -> Ints:
         check_count("n_steps", self.n_steps, 2)
@@ -141,6 +128,7 @@ class CARS(PLSSelector):
         return subsets[::-1][self.size_rmsecv_[::-1].argmin()]  # of equals, the smallest
 
 
+@with_parameters
 class MCUVE(PLSSelector):
     """Monte Carlo uninformative variable elimination (Cai, Li and Shao, 2008).
 
@@ -177,24 +165,12 @@ class MCUVE(PLSSelector):
     [7, 30]
     """
 
-    def __init__(
-        self,
-        n_features_to_select: int | None = None,
-        *,
-        n_draws: int = 1000,
-        train_fraction: float = 0.75,
-        max_components: int = 10,
-        cv: Any = 10,
-        standardize: bool | str = "auto",
-        n_jobs: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(max_components, cv=cv, standardize=standardize)
-        self.n_features_to_select = n_features_to_select
-        self.n_draws = n_draws
-        self.train_fraction = train_fraction
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    n_features_to_select: int | None = None
+    _: KW_ONLY
+    n_draws: int = 1000
+    train_fraction: float = 0.75
+    n_jobs: int | None = None
+    random_state: Any = None
 
     def _select(self, data: Calibration) -> Ints:
         check_count("n_draws", self.n_draws, 2)

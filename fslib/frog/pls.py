@@ -1,6 +1,7 @@
 """Cross-validated PLS, and the base of the selectors that end in one."""
 
 import warnings
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -11,10 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from fslib.core.arrays import Bools, Floats, Ints
 from fslib.core.checks import check_choice, check_count, new_inputs, require_varying, training_data
+from fslib.core.jit import interruptible
+from fslib.core.parameters import with_parameters
 from fslib.frog import kernels
 from fslib.frog.calibration import Calibration
 
 
+@with_parameters
 class PLSCV(RegressorMixin, BaseEstimator):
     """Partial least squares for one target, with the components chosen by cross-validation.
 
@@ -48,13 +52,12 @@ class PLSCV(RegressorMixin, BaseEstimator):
     [1.0, 2.0, 3.0]
     """
 
-    def __init__(
-        self, max_components: int = 20, *, cv: Any = 10, standardize: bool | str = "auto"
-    ) -> None:
-        self.max_components = max_components
-        self.cv = cv
-        self.standardize = standardize
+    max_components: int = 20
+    _: KW_ONLY
+    cv: Any = 10
+    standardize: bool | str = "auto"
 
+    @interruptible()
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit the model. Rows with the same label in ``groups`` stay together in every split."""
         check_count("max_components", self.max_components)
@@ -85,8 +88,12 @@ class PLSCV(RegressorMixin, BaseEstimator):
         return data.channels
 
 
+@with_parameters
 class PLSSelector(SelectorMixin, PLSCV):
     """Chooses channels in ``_select``, then is a ``PLSCV`` on them. Constant ones are left out."""
+
+    _: KW_ONLY
+    max_components: int = 10
 
     def _select(self, data: Calibration) -> Ints:
         raise NotImplementedError

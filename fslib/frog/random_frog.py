@@ -1,5 +1,6 @@
 """Random Frog, on single channels and on windows of them."""
 
+from dataclasses import KW_ONLY
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ from sklearn.utils import check_random_state
 from fslib.core.arrays import Ints
 from fslib.core.checks import check_choice, check_count, check_number
 from fslib.core.parallel import parallel_map
+from fslib.core.parameters import with_parameters
 from fslib.core.ranking import best_first, ranks
 from fslib.frog.calibration import Calibration
 from fslib.frog.chains import run_chain, split_rhat
@@ -17,6 +19,7 @@ from fslib.frog.pls import PLSSelector
 from fslib.frog.splits import make_splits
 
 
+@with_parameters
 class RandomFrog(PLSSelector):
     """Select the channels that a random walk over subsets holds most (Li, Xu and Liang, 2012).
 
@@ -82,38 +85,19 @@ class RandomFrog(PLSSelector):
     [7, 30]
     """
 
-    def __init__(
-        self,
-        n_features_to_select: int | None = None,
-        *,
-        n_iter: int = 10_000,
-        n_initial: int = 2,
-        max_size: int | None = 60,
-        size_spread: float = 0.3,
-        oversampling: float = 3,
-        accept_worse: float = 0.1,
-        max_components: int = 10,
-        criterion: str = "coefficient",
-        n_chains: int = 8,
-        chain_cv: Any = 3,
-        cv: Any = 10,
-        standardize: bool | str = "auto",
-        n_jobs: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(max_components, cv=cv, standardize=standardize)
-        self.n_features_to_select = n_features_to_select
-        self.n_iter = n_iter
-        self.n_initial = n_initial
-        self.max_size = max_size
-        self.size_spread = size_spread
-        self.oversampling = oversampling
-        self.accept_worse = accept_worse
-        self.criterion = criterion
-        self.n_chains = n_chains
-        self.chain_cv = chain_cv
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    n_features_to_select: int | None = None
+    _: KW_ONLY
+    n_iter: int = 10_000
+    n_initial: int = 2
+    max_size: int | None = 60
+    size_spread: float = 0.3
+    oversampling: float = 3
+    accept_worse: float = 0.1
+    criterion: str = "coefficient"
+    n_chains: int = 8
+    chain_cv: Any = 3
+    n_jobs: int | None = None
+    random_state: Any = None
 
     def _window_width(self, n_channels: int) -> int:
         return 1
@@ -170,6 +154,7 @@ class RandomFrog(PLSSelector):
         check_choice("criterion", self.criterion, ("coefficient", "selectivity_ratio"))
 
 
+@with_parameters
 class IntervalRandomFrog(RandomFrog):
     """Random Frog over all overlapping windows of channels (Yun and others, 2013).
 
@@ -193,44 +178,13 @@ class IntervalRandomFrog(RandomFrog):
     [7, 8, 9]
     """
 
-    def __init__(
-        self,
-        n_features_to_select: int | None = None,
-        *,
-        width: int = 10,
-        n_iter: int = 1000,
-        n_initial: int = 20,
-        max_size: int | None = 30,
-        size_spread: float = 0.3,
-        oversampling: float = 3,
-        accept_worse: float = 0.1,
-        max_components: int = 10,
-        criterion: str = "coefficient",
-        n_chains: int = 4,
-        chain_cv: Any = 10,
-        cv: Any = 10,
-        standardize: bool | str = "auto",
-        n_jobs: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(
-            n_features_to_select,
-            n_iter=n_iter,
-            n_initial=n_initial,
-            max_size=max_size,
-            size_spread=size_spread,
-            oversampling=oversampling,
-            accept_worse=accept_worse,
-            max_components=max_components,
-            criterion=criterion,
-            n_chains=n_chains,
-            chain_cv=chain_cv,
-            cv=cv,
-            standardize=standardize,
-            n_jobs=n_jobs,
-            random_state=random_state,
-        )
-        self.width = width
+    _: KW_ONLY
+    width: int = 10
+    n_iter: int = 1000
+    n_initial: int = 20
+    max_size: int | None = 30
+    n_chains: int = 4
+    chain_cv: Any = 10
 
     def _window_width(self, n_channels: int) -> int:
         check_count("width", self.width)

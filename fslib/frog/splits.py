@@ -11,6 +11,7 @@ from sklearn.utils import check_array
 
 from fslib.core.arrays import Floats, Ints
 from fslib.core.checks import check_count, check_number, group_codes, require_finite
+from fslib.core.parameters import with_parameters
 from fslib.frog import kernels
 
 Splits: TypeAlias = list[tuple[Ints, Ints]]
@@ -35,6 +36,7 @@ def make_splits(cv: Any, X: Any, y: Floats, groups: ArrayLike | None) -> Splits:
     return splits
 
 
+@with_parameters
 class KennardStone(BaseCrossValidator):
     """One split whose calibration rows span the data (Kennard and Stone, 1969).
 
@@ -53,8 +55,7 @@ class KennardStone(BaseCrossValidator):
     ([4, 0, 2], [1, 3])
     """
 
-    def __init__(self, test_size: float = 0.25) -> None:
-        self.test_size = test_size
+    test_size: float = 0.25
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return 1

@@ -1,5 +1,6 @@
 """PCA-LAP: principal components, ranked by Laplacian score and counted by clustering."""
 
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from fslib.core.checks import (
     require_finite,
     training_inputs,
 )
+from fslib.core.parameters import with_parameters
 from fslib.laplacian.clustering import cluster_sweep, require_clusterable
 from fslib.laplacian.components import PrincipalComponents, count_components
 from fslib.laplacian.kernels import LINKAGES
@@ -31,6 +33,7 @@ def bootstrap_split(n: int, fraction: float = 1.0, random_state: Any = None) -> 
     return train, np.setdiff1d(np.arange(n), train)
 
 
+@with_parameters
 class PCALAP(TransformerMixin, BaseEstimator):
     """Keep the principal components that best preserve neighbourhoods.
 
@@ -91,34 +94,19 @@ class PCALAP(TransformerMixin, BaseEstimator):
     (['pc1', 'pc2'], (178, 2))
     """
 
-    def __init__(
-        self,
-        n_features_to_select: int | None = None,
-        *,
-        eps: float = 1e-3,
-        gap: str = "eigenvalue",
-        rule: str = "first",
-        standardize: bool = True,
-        train_fraction: float = 1.0,
-        n_neighbors: int = 5,
-        bandwidth: float | None = None,
-        n_clusters: int | None = None,
-        linkage: str = "complete",
-        max_test_rows: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_features_to_select = n_features_to_select
-        self.eps = eps
-        self.gap = gap
-        self.rule = rule
-        self.standardize = standardize
-        self.train_fraction = train_fraction
-        self.n_neighbors = n_neighbors
-        self.bandwidth = bandwidth
-        self.n_clusters = n_clusters
-        self.linkage = linkage
-        self.max_test_rows = max_test_rows
-        self.random_state = random_state
+    n_features_to_select: int | None = None
+    _: KW_ONLY
+    eps: float = 1e-3
+    gap: str = "eigenvalue"
+    rule: str = "first"
+    standardize: bool = True
+    train_fraction: float = 1.0
+    n_neighbors: int = 5
+    bandwidth: float | None = None
+    n_clusters: int | None = None
+    linkage: str = "complete"
+    max_test_rows: int | None = None
+    random_state: Any = None
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Choose the components. A ``y`` with fractional values holds no classes and is ignored."""

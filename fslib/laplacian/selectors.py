@@ -1,5 +1,6 @@
 """Selectors that score each column without labels."""
 
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -12,13 +13,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from fslib.core.arrays import Bools, Floats
 from fslib.core.checks import check_choice, check_count, check_number, training_inputs
+from fslib.core.parameters import with_parameters
 from fslib.core.ranking import ranks
 from fslib.laplacian import columns, graphs, spectral
 from fslib.laplacian.columns import Table
 
 
+@with_parameters
 class _RankingSelector(SelectorMixin, BaseEstimator):
-    n_features_to_select: int | None
+    n_features_to_select: int | None = None
 
     def _table(self, X: ArrayLike) -> Table:
         table = training_inputs(self, X, accept_sparse="csr")
@@ -67,9 +70,6 @@ class MaxVariance(_RankingSelector):
     [2, 4, 1, 3]
     """
 
-    def __init__(self, n_features_to_select: int | None = None) -> None:
-        self.n_features_to_select = n_features_to_select
-
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Score the columns of a dense or sparse X. ``y`` is ignored."""
         table = self._table(X)
@@ -79,12 +79,14 @@ class MaxVariance(_RankingSelector):
         return self
 
 
+@with_parameters
 class _GraphSelector(_RankingSelector):
-    n_neighbors: int | None
-    weights: str
-    bandwidth: float | None
-    self_loops: bool | None
-    standardize: bool
+    _: KW_ONLY
+    n_neighbors: int | None = 5
+    weights: str = "heat"
+    bandwidth: float | None = None
+    self_loops: bool | None = False
+    standardize: bool = True
 
     def _score(self, X: Table, graph: Any, function: str = "phi2", n_clusters: int = 0) -> Self:
         """Set the scores and ranks by one of SPEC's functions; phi2 is the Laplacian score."""
@@ -163,23 +165,6 @@ class LaplacianScore(_GraphSelector):
     ['petal length (cm)', 'petal width (cm)']
     """
 
-    def __init__(
-        self,
-        n_features_to_select: int | None = None,
-        *,
-        n_neighbors: int | None = 5,
-        weights: str = "heat",
-        bandwidth: float | None = None,
-        self_loops: bool = False,
-        standardize: bool = True,
-    ) -> None:
-        self.n_features_to_select = n_features_to_select
-        self.n_neighbors = n_neighbors
-        self.weights = weights
-        self.bandwidth = bandwidth
-        self.self_loops = self_loops
-        self.standardize = standardize
-
     def fit(self, X: ArrayLike, y: Any = None, graph: ArrayLike | None = None) -> Self:
         """Score the columns of a dense or sparse X. ``y`` is ignored.
 
@@ -188,6 +173,7 @@ class LaplacianScore(_GraphSelector):
         return self._score(self._table(X), graph)
 
 
+@with_parameters
 class SPEC(_GraphSelector):
     """Keep the columns that follow the smooth eigenvectors of a graph (Zhao and Liu 2007).
 
@@ -223,26 +209,11 @@ class SPEC(_GraphSelector):
     [3, 4, 1, 2]
     """
 
-    def __init__(
-        self,
-        n_features_to_select: int | None = None,
-        *,
-        function: str = "phi2",
-        n_clusters: int = 2,
-        n_neighbors: int | None = None,
-        weights: str = "heat",
-        bandwidth: float | None = None,
-        self_loops: bool | None = None,
-        standardize: bool = True,
-    ) -> None:
-        self.n_features_to_select = n_features_to_select
-        self.function = function
-        self.n_clusters = n_clusters
-        self.n_neighbors = n_neighbors
-        self.weights = weights
-        self.bandwidth = bandwidth
-        self.self_loops = self_loops
-        self.standardize = standardize
+    _: KW_ONLY
+    function: str = "phi2"
+    n_clusters: int = 2
+    n_neighbors: int | None = None
+    self_loops: bool | None = None
 
     def fit(self, X: ArrayLike, y: Any = None, graph: ArrayLike | None = None) -> Self:
         """Score the columns of a dense or sparse X. ``y`` is ignored.

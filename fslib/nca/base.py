@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -25,6 +25,7 @@ from fslib.core.checks import (
     training_data,
 )
 from fslib.core.parallel import parallel_map
+from fslib.core.parameters import with_parameters
 from fslib.core.ranking import top_mask
 from fslib.core.scaling import mean_and_scale
 from fslib.nca.categories import CategoryCodes
@@ -49,11 +50,11 @@ class Given(NamedTuple):
     kept: Ints
 
 
-# The fields become the keyword arguments of __init__, and each subclass adds its own.
-@dataclass(kw_only=True, repr=False, eq=False)
+@with_parameters
 class NCABase(SelectorMixin, BaseEstimator):
     """One subclass says what the target is, and another how alpha is chosen."""
 
+    _: KW_ONLY
     solver: str = "auto"
     standardize: bool = True
     length_scale: float = 1.0

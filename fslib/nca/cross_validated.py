@@ -1,7 +1,7 @@
 """NCA feature selection with the penalty chosen by cross-validation."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from functools import partial
 from itertools import product
 from numbers import Integral
@@ -16,6 +16,7 @@ from fslib.core.arrays import Floats, Ints
 from fslib.core.checks import check_choice, check_count
 from fslib.core.folds import deal_shuffled
 from fslib.core.parallel import parallel_map
+from fslib.core.parameters import with_parameters
 from fslib.nca.base import Given, NCABase
 from fslib.nca.lbfgs import Solution
 from fslib.nca.targets import Classification, Regression
@@ -29,8 +30,9 @@ _LEVEL = 1e-3  # a gain below this part of the curve's range is not worth a wide
 _MOST_LEVELS = 256
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
+@with_parameters
 class SearchedAlpha(NCABase):
+    _: KW_ONLY
     alphas: ArrayLike | None = None
     cv: Any = 5
     scoring: str = "training_loss"
@@ -146,7 +148,7 @@ def _checked_alphas(given: ArrayLike) -> Floats:
     return alphas
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
+@with_parameters
 class NCARegressorCV(Regression, SearchedAlpha):
     """:class:`NCARegressor` with ``alpha`` chosen by cross-validation.
 
@@ -183,7 +185,7 @@ class NCARegressorCV(Regression, SearchedAlpha):
     """
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
+@with_parameters
 class NCAClassifierCV(Classification, SearchedAlpha):
     """:class:`NCAClassifier` with ``alpha`` chosen as in :class:`NCARegressorCV`.
 

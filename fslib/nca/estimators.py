@@ -1,15 +1,17 @@
 """NCA feature selection at a given penalty."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 
 from fslib.core.checks import check_number
+from fslib.core.parameters import with_parameters
 from fslib.nca.base import Given, NCABase
 from fslib.nca.lbfgs import Solution
 from fslib.nca.targets import Classification, Regression
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
+@with_parameters
 class GivenAlpha(NCABase):
+    _: KW_ONLY
     alpha: float | None = None
     warm_start: bool = False
 
@@ -24,7 +26,7 @@ class GivenAlpha(NCABase):
         return self._minimise(self._sample, self.alpha_, self.n_jobs, warm)
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
+@with_parameters
 class NCARegressor(Regression, GivenAlpha):
     """Select the columns under which rows that are close have similar targets.
 
@@ -97,7 +99,7 @@ class NCARegressor(Regression, GivenAlpha):
     """
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
+@with_parameters
 class NCAClassifier(Classification, GivenAlpha):
     """Select the columns under which rows that are close have the same class.
 

@@ -1,7 +1,7 @@
 """The two kinds of target: their pair losses, predictions and held-out errors."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,13 +11,15 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from fslib.core.arrays import Floats
 from fslib.core.checks import check_choice, check_number, require_varying
+from fslib.core.parameters import with_parameters
 from fslib.core.scaling import median_and_scale
 from fslib.nca.base import NCABase
 from fslib.nca.losses import REGRESSION_LOSSES, PairLoss, checked, match, regression_loss
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
+@with_parameters
 class Regression(RegressorMixin, NCABase):
+    _: KW_ONLY
     loss: str | PairLoss = "absolute"
     epsilon: float | None = None
     target_scale: float | str = "auto"
@@ -54,8 +56,9 @@ class Regression(RegressorMixin, NCABase):
         return gaps**2 if kind == "squared_error" else gaps
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
+@with_parameters
 class Classification(ClassifierMixin, NCABase):
+    _: KW_ONLY
     loss: str | PairLoss = "match"
     priors: str | Mapping[Any, float] | ArrayLike = "empirical"
 

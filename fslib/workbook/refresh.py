@@ -1,7 +1,8 @@
-"""``make refresh``: re-execute a checkout's notebooks, and rewrite the README's scoreboard."""
+"""``make refresh``: re-execute a checkout's notebooks, and update the README from them."""
 
 import re
 import sys
+from base64 import b64decode
 
 import nbformat
 
@@ -27,6 +28,13 @@ def short_scoreboard() -> str:
     return "\n".join(lines)
 
 
+def front_figure() -> bytes:
+    """The picture under the cell that is tagged ``readme``."""
+    cells = find("robust_nca").document["cells"]
+    (cell,) = [cell for cell in cells if "readme" in cell["metadata"].get("tags", ())]
+    return b64decode(cell["outputs"][-1]["data"]["image/png"])
+
+
 def refresh(names: list[str]) -> None:
     chosen = [find(name) for name in names] or notebooks()
     if absent := missing(*{name for notebook in chosen for name in notebook.data_sets}):
@@ -45,6 +53,7 @@ def refresh(names: list[str]) -> None:
     between_markers = r"(?s)(?<=<!-- scoreboard -->\n).*(?=<!-- /scoreboard -->)"
     text = re.sub(between_markers, lambda _: short_scoreboard() + "\n", README.read_text("utf-8"))
     README.write_text(text, "utf-8")
+    (README.parent / "docs/figures/robust_nca.png").write_bytes(front_figure())
     sys.exit(bool(failed))
 
 

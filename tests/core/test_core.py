@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.base import BaseEstimator
 
 from fslib.core import progress
-from fslib.core.checks import check_count, check_number, require_finite
+from fslib.core.checks import check_count, check_number, require_finite, training_inputs
 from fslib.core.parallel import parallel_map
 from fslib.core.ranking import ranks, top_mask
-from fslib.core.scaling import mean_and_scale, median_and_scale
+from fslib.core.scaling import mean_and_scale, median, median_and_scale
 from fslib.core.spreadsheet import csv_text
 
 
@@ -56,3 +57,21 @@ def test_formulas_are_exported_as_text_and_numbers_as_numbers():
     table = pd.DataFrame({"=1+1": ["@a", "-5", " +b"], "value": [-1.5, 1 / 3, 2]})
     back = pd.read_csv(io.StringIO(csv_text(table)))
     assert back.to_dict("list") == {"'=1+1": ["'@a", "-5", "' +b"], "value": [-1.5, 1 / 3, 2]}
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 10, 1001, 1002])
+def test_median_is_numpys(size):
+    values = np.random.default_rng(size).normal(size=size).round(2)
+    assert median(values) == np.median(values)
+
+
+def test_a_frame_of_numbers_is_checked_as_scikit_learn_does():
+    frame = pd.DataFrame({"a": [1, 2], "b": [True, False], "c": np.float32([0.5, 3])})
+    model = BaseEstimator()
+    assert training_inputs(model, frame).tolist() == [[1, 1, 0.5], [2, 0, 3]]
+    with pytest.raises(ValueError, match="same order"):
+        training_inputs(model, frame[["c", "b", "a"]], reset=False)
+    with pytest.warns(UserWarning, match="valid feature names"):
+        training_inputs(model, np.ones((2, 3)), reset=False)
+    training_inputs(model, np.ones((2, 4)))
+    assert vars(model) == {"n_features_in_": 4}

@@ -1,5 +1,7 @@
 """What every estimator of the family promises."""
 
+import signal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -167,3 +169,16 @@ def test_threads_do_not_change_results(estimator, planted):
     one, two = (clone(estimator).set_params(n_jobs=n).fit(*planted) for n in (1, 2))
     assert_array_equal(one.ranking_, two.ranking_)
     assert_array_equal(one.coef_, two.coef_)
+
+
+@pytest.mark.parametrize("model", [RandomFrog(n_iter=10**6), MCUVE(n_draws=10**6)])
+def test_ctrl_c_stays_a_keyboard_interrupt(model, planted):
+    RandomFrog(n_iter=10).fit(*planted)  # compiled beforehand
+    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        for seconds in np.linspace(0.05, 0.1, 8):
+            with pytest.raises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+                model.fit(*planted)
+    finally:
+        signal.signal(signal.SIGVTALRM, before)

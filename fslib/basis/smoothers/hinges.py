@@ -1,6 +1,7 @@
 """MARS's two passes: grow a basis of hinge products, then prune it."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -30,11 +31,13 @@ Term: TypeAlias = tuple[Hinge, ...]
 
 
 def evaluate(term: Term, X: Floats) -> Floats:
-    values = np.ones(len(X))
-    for column, knot, side in term:
-        shifted = X[:, column] - knot
-        values *= np.maximum(side * shifted, 0) if side else shifted
-    return values
+    factors = [_hinge_values(hinge, X[:, hinge.column]) for hinge in term]
+    return reduce(np.multiply, factors) if factors else np.ones(len(X))
+
+
+def _hinge_values(hinge: Hinge, x: Floats) -> Floats:
+    shifted = hinge.knot - x if hinge.side < 0 else x - hinge.knot
+    return np.maximum(shifted, 0.0, out=shifted) if hinge.side else shifted
 
 
 @dataclass

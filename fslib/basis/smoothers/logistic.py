@@ -1,6 +1,7 @@
 """Nonparametric logistic regression: a smoothing spline for the log odds."""
 
 import warnings
+from dataclasses import KW_ONLY
 from typing import Self
 
 import numpy as np
@@ -16,12 +17,14 @@ from fslib.basis.smoothers.curve import CurveEstimator
 from fslib.basis.smoothers.state_space import Axis, Spline, posterior_variance
 from fslib.basis.smoothers.tuning import DECADE, check_smoothness, penalty_for_df
 from fslib.core.arrays import Floats
+from fslib.core.parameters import with_parameters
 
 _MAX_STEPS, _MAX_HALVINGS = 100, 30
 _FARTHEST = 1e10  # the limit on a working response's distance from the curve
 _HOPELESS = 50  # a rise in left-out deviance after which rougher curves are not tried
 
 
+@with_parameters
 class LogisticSmoothingSpline(ClassifierMixin, CurveEstimator):
     """The log odds f of two classes that minimise deviance + lambda * integral of f''².
 
@@ -55,9 +58,9 @@ class LogisticSmoothingSpline(ClassifierMixin, CurveEstimator):
     array([False,  True, False])
     """
 
-    def __init__(self, df: float | None = None, *, alpha: float | None = None) -> None:
-        self.df = df
-        self.alpha = alpha
+    df: float | None = None
+    _: KW_ONLY
+    alpha: float | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the log odds by Newton steps, each a weighted smoothing spline."""

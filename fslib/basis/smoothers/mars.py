@@ -1,5 +1,6 @@
 """Multivariate adaptive regression splines."""
 
+from dataclasses import KW_ONLY
 from typing import Self
 
 import numpy as np
@@ -10,8 +11,10 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from fslib.basis.smoothers.hinges import ForwardPass, Term, evaluate, prune
 from fslib.core.arrays import Floats
 from fslib.core.checks import check_count, check_number, column_names, new_inputs, training_data
+from fslib.core.parameters import with_parameters
 
 
+@with_parameters
 class MARS(RegressorMixin, BaseEstimator):
     """Regression on hinges, (x - t)+ and (t - x)+, and their products, chosen from the data.
 
@@ -53,18 +56,11 @@ class MARS(RegressorMixin, BaseEstimator):
     (['h(x0 - 19)'], array([3.]))
     """
 
-    def __init__(
-        self,
-        max_degree: int = 1,
-        *,
-        max_terms: int | None = None,
-        penalty: float | None = None,
-        tol: float = 0.001,
-    ) -> None:
-        self.max_degree = max_degree
-        self.max_terms = max_terms
-        self.penalty = penalty
-        self.tol = tol
+    max_degree: int = 1
+    _: KW_ONLY
+    max_terms: int | None = None
+    penalty: float | None = None
+    tol: float = 0.001
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Choose the terms and their coefficients."""

@@ -1,5 +1,6 @@
 """The cubic smoothing spline."""
 
+from dataclasses import KW_ONLY
 from typing import Self
 
 import numpy as np
@@ -11,10 +12,12 @@ from fslib.basis.smoothers.state_space import Axis, Spline, posterior_variance
 from fslib.basis.smoothers.tuning import best_penalty, check_smoothness, penalty_for_df
 from fslib.core.arrays import Floats
 from fslib.core.checks import check_choice, row_weights
+from fslib.core.parameters import with_parameters
 
 _STEP = 1e-4  # in the log penalty, for a central difference
 
 
+@with_parameters
 class SmoothingSpline(RegressorMixin, CurveEstimator):
     """The curve f that minimises sum w (y - f(x))² + lambda * integral of f''².
 
@@ -50,12 +53,10 @@ class SmoothingSpline(RegressorMixin, CurveEstimator):
     (array([1.]), array([-1.]))
     """
 
-    def __init__(
-        self, df: float | None = None, *, alpha: float | None = None, criterion: str = "gcv"
-    ) -> None:
-        self.df = df
-        self.alpha = alpha
-        self.criterion = criterion
+    df: float | None = None
+    _: KW_ONLY
+    alpha: float | None = None
+    criterion: str = "gcv"
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the curve. A weight is a row's precision, 1 / variance; zero leaves the row out."""

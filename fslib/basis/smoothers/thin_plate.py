@@ -1,6 +1,7 @@
 """The thin-plate spline."""
 
 from collections.abc import Iterator
+from dataclasses import KW_ONLY
 from typing import Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from sklearn.utils import check_array, gen_batches
 from fslib.basis.smoothers.tuning import DECADE, best_penalty, check_smoothness, penalty_for_df
 from fslib.core.arrays import Floats
 from fslib.core.checks import check_choice, check_count, new_inputs, training_data
+from fslib.core.parameters import with_parameters
 from fslib.core.scaling import constant_columns, mean_and_scale
 
 _MOST_KNOTS = 5000  # the work grows with their cube
@@ -20,6 +22,7 @@ _BATCH = 2048  # rows whose distances to the knots are held at once
 _NEGLIGIBLE = 1e-13  # an eigenvalue's share of their sum, below which it is rounding
 
 
+@with_parameters
 class ThinPlateSpline(RegressorMixin, BaseEstimator):
     """The surface that minimises the residual sum of squares + lambda * its bending energy.
 
@@ -52,18 +55,11 @@ class ThinPlateSpline(RegressorMixin, BaseEstimator):
     array([-0.3])
     """
 
-    def __init__(
-        self,
-        df: float | None = None,
-        *,
-        alpha: float | None = None,
-        knots: int | ArrayLike = 500,
-        standardize: bool = True,
-    ) -> None:
-        self.df = df
-        self.alpha = alpha
-        self.knots = knots
-        self.standardize = standardize
+    df: float | None = None
+    _: KW_ONLY
+    alpha: float | None = None
+    knots: int | ArrayLike = 500
+    standardize: bool = True
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the surface, as a ridge regression on what the plane leaves."""

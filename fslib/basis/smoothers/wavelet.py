@@ -1,5 +1,6 @@
 """Smoothing by shrinking wavelet coefficients."""
 
+from dataclasses import KW_ONLY
 from typing import Self
 
 import numpy as np
@@ -10,12 +11,14 @@ from sklearn.base import RegressorMixin
 from fslib.basis.smoothers.curve import CurveEstimator, require_distinct
 from fslib.core.arrays import Floats
 from fslib.core.checks import check_choice, check_count
-from fslib.core.scaling import MAD_OF_NORMAL
+from fslib.core.parameters import with_parameters
+from fslib.core.scaling import MAD_OF_NORMAL, median
 
 _MODES = {"reflect": "symmetric", "periodic": "periodization"}
 _SCALING_FUNCTIONS = 16
 
 
+@with_parameters
 class WaveletShrinkage(RegressorMixin, CurveEstimator):
     """Denoise a signal of any length by setting its small wavelet coefficients to zero.
 
@@ -57,20 +60,12 @@ class WaveletShrinkage(RegressorMixin, CurveEstimator):
     array([0, 5])
     """
 
-    def __init__(
-        self,
-        wavelet: str = "sym8",
-        *,
-        threshold: str = "universal",
-        rule: str = "soft",
-        levels: int | None = None,
-        boundary: str = "reflect",
-    ) -> None:
-        self.wavelet = wavelet
-        self.threshold = threshold
-        self.rule = rule
-        self.levels = levels
-        self.boundary = boundary
+    wavelet: str = "sym8"
+    _: KW_ONLY
+    threshold: str = "universal"
+    rule: str = "soft"
+    levels: int | None = None
+    boundary: str = "reflect"
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Transform the signal, shrink its details, and transform back."""
@@ -88,7 +83,7 @@ class WaveletShrinkage(RegressorMixin, CurveEstimator):
         for _ in range(levels):  # not wavedec, which warns about short signals
             signal, detail = pywt.dwt(signal, self.wavelet, mode)
             details.insert(0, detail)
-        self.sigma_ = float(np.median(np.abs(details[-1]), overwrite_input=True) / MAD_OF_NORMAL)
+        self.sigma_ = median(np.abs(details[-1])) / MAD_OF_NORMAL
         if self.threshold == "sure":
             self.thresholds_ = np.array([_sure(detail, self.sigma_) for detail in details])
         else:

@@ -15,6 +15,7 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from fslib.core.arrays import Floats, Ints
+from fslib.core.parameters import with_parameters
 from fslib.core.ranking import best_first, ranks
 from fslib.core.scaling import mean_and_scale
 from fslib.data import Table
@@ -34,14 +35,14 @@ _MOST_KNOWN = 2000  # training rows among which neighbours are sought
 GUESSING = Measure("error in guessing hidden columns", lambda _, losses: losses, root=True)
 
 
+@with_parameters
 class ShortList(BaseEstimator):
     """Guesses rows from their neighbours under ``method``; None is ``n_keep`` random columns."""
 
-    def __init__(self, method: Any, n_keep: int, standardize: bool, seed: int) -> None:
-        self.method = method
-        self.n_keep = n_keep
-        self.standardize = standardize
-        self.seed = seed
+    method: Any
+    n_keep: int
+    standardize: bool
+    seed: int
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
         self.mean_, scale = mean_and_scale(X.to_numpy())

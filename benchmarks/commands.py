@@ -1,0 +1,105 @@
+"""What a user waits for: whole commands in new processes, on all cores."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+
+from benchmarks.harness import Comparison, Finding
+from benchmarks.tables import samples
+from fslib.workbook.catalog import find
+
+FIRST_FITS = (
+    "NCARegressor",
+    "PCALAP",
+    "RandomFrog",
+    "ORELM",
+    "SmoothingSpline",
+    "MARS",
+    "AdditiveRegressor",
+)
+REPORTS = {
+    "select_features": [(1000, 50), (300, 2000), (20_000, 50)],
+    "rank_unlabelled": [(1000, 50), (300, 2000), (20_000, 50)],
+    "select_wavelengths": [(300, 2000), (20_000, 200)],
+    "robust_regression": [(1000, 50), (300, 2000), (20_000, 50)],
+    "additive_model": [(1000, 50), (300, 2000), (20_000, 50)],
+}
+
+
+def wait_for(*words: object, **environment: str) -> tuple[float, float]:
+    """The seconds that ``python words`` takes, and the peak megabytes of all its processes."""
+    start, peak = time.perf_counter(), 0
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    process = psutil.Popen(
+        [sys.executable, *map(str, words)], env=os.environ | environment, **quiet
+    )
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(each.memory_info().rss for each in family))
+        time.sleep(min(0.25, (time.perf_counter() - start) / 20))
+    if process.returncode:
+        raise RuntimeError(f"{words} failed.")
+    return time.perf_counter() - start, peak / 1e6
+
+
+def command(question: str, target: str, *words: object) -> Finding:
+    seconds, peak = wait_for("-m", "fslib", *words)
+    return Finding(question, f"{seconds:.3g} s, {peak:,.0f} MB", target)
+
+
+def comparisons() -> Iterator[Comparison]:
+    with TemporaryDirectory() as folder:
+        path, out = find("overview").path, Path(folder, "out.ipynb")
+        ours = min(
+            wait_for("-m", "fslib", "run", path, "--out", Path(folder, "run"))[0] for _ in "12"
+        )
+        plain = wait_for("-m", "papermill", path, out, JUPYTER_PREFER_ENV_PATH="1")[0]
+        plain += wait_for("-m", "nbconvert", "--to", "html", out)[0]
+        yield Comparison("fslib run", "overview", "papermill, then nbconvert", ours, plain, 1, "")
+
+        grid = ("-m", "fslib", "sweep", "robust_nca", "seed=1..2", "n_outliers=0,25")
+        one, two = (wait_for(*grid, "--jobs", n, "--out", Path(folder, n))[0] for n in "12")
+        same = len({Path(folder, n, "summary.csv").read_bytes() for n in "12"}) == 1
+        answers = "identical" if same else "DIFFERENT"
+        yield Comparison(
+            "fslib sweep, two jobs", "4 runs of robust_nca", "one job", two, one, 1.7, answers
+        )
+
+
+def findings() -> Iterator[Finding]:
+    with TemporaryDirectory() as folder:
+        yield command("`fslib --help`", "1 s", "--help")
+        yield command("`fslib list`", "1 s", "list")
+        yield command("`fslib copy`", "", "copy", Path(folder, "copies"))
+        yield command("`fslib fetch`, with the files there", "", "fetch")
+        for name in FIRST_FITS:
+            data = (
+                f"X = numpy.random.default_rng(0).normal(size=(60, {1 if 'Spline' in name else 3}))"
+            )
+            fit = f"import numpy, fslib; {data}; fslib.{name}().fit(X, X[:, 0] ** 2 + X[::-1, 0])"
+            first, later = (
+                wait_for("-c", fit, NUMBA_CACHE_DIR=f"{folder}/{name}")[0] for _ in "12"
+            )
+            question = f"A new process that fits {name}: the first ever, and a later one"
+            yield Finding(question, f"{first:.1f} s and {later:.1f} s", "10 s and 2 s")
+        for name, shapes in REPORTS.items():
+            for n, p in shapes:
+                samples(n, p, p > n or name == "select_wavelengths").to_csv(
+                    path := Path(folder, "table.csv")
+                )
+                target = "exclude=y" if name == "rank_unlabelled" else "target=y"
+                words = ("run", name, f"data={path}", target, "--out", Path(folder, name))
+                yield command(
+                    f"`fslib run {name}` on {n:,} x {p:,}", "60 s" if n <= 1000 else "", *words
+                )
+        yield command(
+            "`fslib reproduce`", "300 s, 2,000 MB", "reproduce", "--out", Path(folder, "all")
+        )

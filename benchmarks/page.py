@@ -1,0 +1,146 @@
+"""docs/performance.md, its chart and the README's headline ratios, from the saved results."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from fslib.studies.style import BLACK, BLUE
+
+ROOT = Path(__file__).parents[1]
+RESULTS = ROOT / "benchmarks/results"
+SUITES = {
+    "nca": "NCA",
+    "laplacian": "Laplacian score, SPEC and PCA-LAP",
+    "frog": "Random Frog and PLS",
+    "elm": "Extreme learning machines",
+    "basis": "Bases and additive models",
+    "smoothers": "Smoothers",
+    "breadth": "Every estimator, on other shapes",
+    "tables": "Reading tables",
+    "commands": "Commands",
+}
+# The suite, and the start of the job and of the peer; every size that was measured is shown.
+HEADLINES = {
+    "NCA": ("nca", "NCARegressor.fit", "ncafs"),
+    "Laplacian score": ("laplacian", "Graph and Laplacian", "scikit-feature"),
+    "SPEC": ("laplacian", "Graph and SPEC", "scikit-feature"),
+    "Random Frog": ("frog", "Random Frog", "nirs4all-methods"),
+    "ORELM, exact": ("elm", "ORELM, exact", "scikit-learn HuberRegressor"),
+    "Backward AIC": ("basis", "Additive", "statsmodels"),
+    "Smoothing spline": ("smoothers", "SmoothingSpline.fit", "scatter-smooth"),
+    "MARS": ("smoothers", "MARS.fit", "py-earth2"),
+}
+
+
+def saved(suite: str) -> dict:
+    return json.loads((RESULTS / f"{suite}.json").read_bytes())
+
+
+def table(header: str, rows: Iterable[Sequence[object]]) -> str:
+    lines = [" | ".join(map(str, row)).replace(" x ", " × ") for row in rows]
+    rule = "|".join("---" for _ in header.split("|"))
+    return "".join(f"| {line} |\n" for line in [header, rule, *lines]) + "\n" if lines else ""
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1000:.3g} ms"
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:,.0f}×" if ratio >= 100 else f"{ratio:.{1 if ratio >= 2 else 2}f}×"
+
+
+def ratio_of(row: dict) -> float:
+    return row["peer_seconds"] / row["ours_seconds"]
+
+
+def comparison(row: dict) -> list[str]:
+    goal = f"{row['target']:.2g}×" if row["target"] < 10 else f"{row['target']:.0f}×"
+    goal += " **missed**" * (ratio_of(row) < row["target"])
+    ours = duration(row["ours_seconds"])
+    return [row["job"], row["size"], ours, row["peer"], times(ratio_of(row)), goal, row["answers"]]
+
+
+def memory(row: dict) -> list[str]:
+    limit = f"{row['limit_mb']:,.0f} MB" if row["limit_mb"] else ""
+    return [row["job"], row["size"], duration(row["seconds"]), f"{row['peak_mb']:,.0f} MB", limit]
+
+
+def profile(row: dict) -> list[str]:
+    layout = f"{row['worst_layout']}, {times(row['worst_layout_seconds'] / row['tall'])}"
+    fits = [duration(row[shape]) for shape in ("small", "wide", "tall")]
+    uses = [duration(row[method]) for method in ("predict", "transform")]
+    return [
+        row["estimator"],
+        *fits,
+        times(row["taller"] / row["tall"]),
+        layout,
+        *uses,
+        f"{row['peak_mb']:,.0f} MB",
+    ]
+
+
+def section(suite: str) -> str:
+    results = saved(suite)
+    shapes = "130 × 7 | 90 × 610 | 1,700 × 23 | Ten times the rows | Slowest layout"
+    return f"## {SUITES[suite]}\n\n" + "".join(
+        table(header, map(describe, results.get(kind, ())))
+        for kind, header, describe in [
+            (
+                "comparisons",
+                "Job | Size | Ours | Peer | Speed-up | Goal | Answers, ours first",
+                comparison,
+            ),
+            ("footprints", "Job | Size | Time | Peak memory | Goal", memory),
+            ("profiles", f"Fit of | {shapes} | Predict | Transform | Peak memory", profile),
+            ("findings", "Question | Measured | Goal", lambda row: list(row.values())),
+        ]
+    )
+
+
+def headline_ratios() -> dict[tuple[str, str], list[float]]:
+    return {
+        (name, peer): [
+            ratio_of(row)
+            for row in saved(suite)["comparisons"]
+            if row["job"].startswith(job) and row["peer"].startswith(peer)
+        ]
+        for name, (suite, job, peer) in HEADLINES.items()
+    }
+
+
+def draw_chart(path: Path) -> None:
+    canvas = Figure(figsize=(8, 3.4), dpi=110, layout="constrained")
+    ax, ratios = canvas.subplots(), headline_ratios()
+    for row, values in enumerate(ratios.values()):
+        ax.plot(values, [row] * len(values), "o", color=BLUE, alpha=0.7)
+    ax.axvline(1, color=BLACK, lw=1)
+    ax.set_yticks(range(len(ratios)), [f"{name} / {peer}" for name, peer in ratios])
+    ax.set(xscale="log", xlabel="times as fast as the peer (a dot for each input)")
+    ax.set_xticks(ticks := [1, 2, 5, 10, 20, 50, 100], map(str, ticks))
+    ax.invert_yaxis()
+    ax.grid(color="#e4e4e4")
+    ax.spines[["top", "right"]].set_visible(False)
+    canvas.savefig(path, metadata={"Software": None})
+
+
+def fill(path: Path, marker: str, text: str) -> None:
+    between = rf"(?s)(?<=<!-- {marker} -->\n).*(?=<!-- /{marker} -->)"
+    path.write_text(re.sub(between, lambda _: text, path.read_text("utf-8")), "utf-8")
+
+
+def write() -> None:
+    machines = sorted({saved(suite)["machine"] for suite in SUITES})
+    measured = f"Measured on: {'; '.join(machines)}.\n\n" + "".join(map(section, SUITES))
+    fill(ROOT / "docs/performance.md", "results", measured)
+    draw_chart(ROOT / "docs/figures/speed.png")
+    rows = [
+        (name, peer, " to ".join(dict.fromkeys(map(times, (min(values), max(values))))))
+        for (name, peer), values in headline_ratios().items()
+    ]
+    fill(ROOT / "README.md", "speed", table("Fit | Beside | Speed-up", rows))
