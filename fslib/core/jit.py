@@ -10,7 +10,7 @@ import numba
 _VECTORISING = {"reassoc", "contract", "nsz", "arcp"}
 
 
-def kernel(*, reorder: bool = True, inline: bool = False) -> Callable[..., Callable[..., Any]]:
+def kernel(*, reorder: bool = True) -> Callable[..., Callable[..., Any]]:
     """Compile a function on first call, release the GIL, and cache the result on disk.
 
     The cache notices changes to a kernel's own file only, so kernels that call each other
@@ -20,9 +20,10 @@ def kernel(*, reorder: bool = True, inline: bool = False) -> Callable[..., Calla
     def compile_lazily(function: Callable[..., Any]) -> Callable[..., Any]:
         compiled = numba.njit(
             nogil=True,
+            # Or a fresh and a cached kernel call differently optimised copies of their helpers.
+            forceinline=True,
             error_model="numpy",
             fastmath=_VECTORISING if reorder else False,
-            inline="always" if inline else "never",
         )(function)
         with suppress(RuntimeError):  # no folder is writable: compile in each process instead
             compiled.enable_caching()

@@ -110,7 +110,7 @@ def _blocks(folds: Folds, fold: int, channels: Ints) -> tuple[Floats, Floats, bo
     return train, held, True
 
 
-@kernel(inline=True)
+@kernel()
 def _product(block: Floats, crossed: bool, i: int, j: int) -> float:
     return block[i, j] if crossed else dot(block, i, block, j)
 
@@ -130,7 +130,7 @@ def _mix(out: Floats, i: int, keep: float, factors: Floats, k: int, block: Float
         keep = 1.0
 
 
-@kernel(inline=True)
+@kernel()
 def _project(block: Floats, crossed: bool, vectors: Floats, i: int, scores: Floats) -> float:
     """Put ``vectors[i] @ block`` in the one line of ``scores``, and return |Z'v|^2."""
     _mix(scores, np.intp(0), 0.0, vectors, i, block, len(block))
@@ -241,7 +241,7 @@ def _cover(items: Ints, width: int) -> tuple[Ints, Ints, Ints]:
     return channels[:count], ordered, places
 
 
-@kernel(inline=True)
+@kernel()
 def _score(folds: Folds, rules: Rules, items: Ints, give_up_at: float) -> float:
     least = np.inf
     for error in rmsecv(folds, _cover(items, rules.width)[0], rules.max_components, give_up_at):
@@ -249,7 +249,7 @@ def _score(folds: Folds, rules: Rules, items: Ints, give_up_at: float) -> float:
     return least
 
 
-@kernel(inline=True)
+@kernel()
 def _by_importance(folds: Folds, rules: Rules, items: Ints) -> Ints:
     """The items, most important first, according to one fit on every row."""
     channels, items, places = _cover(items, rules.width)

@@ -1,4 +1,7 @@
 import io
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -75,3 +78,14 @@ def test_a_frame_of_numbers_is_checked_as_scikit_learn_does():
         training_inputs(model, np.ones((2, 3)), reset=False)
     training_inputs(model, np.ones((2, 4)))
     assert vars(model) == {"n_features_in_": 4}
+
+
+def test_fresh_and_cached_kernels_agree_to_the_last_bit(tmp_path):
+    code = (
+        "import numpy, fslib; X = numpy.random.default_rng(0).normal(size=(300, 40));"
+        "print(fslib.NCARegressor().fit(X, X[:, 0] ** 2).feature_weights_.tolist())"
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    fresh = subprocess.check_output([sys.executable, "-c", code], env=environment)
+    assert list(tmp_path.rglob("*.nbc"))
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment) == fresh

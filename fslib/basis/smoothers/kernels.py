@@ -22,7 +22,7 @@ _SLOT = 6 * LANES
 _BLOCK = 256  # rows whose information is held at once, so that it stays in the cache
 
 
-@kernel(inline=True)
+@kernel()
 def _load(slot: Floats, lane: int) -> Information:
     return (
         slot[lane],
@@ -55,7 +55,7 @@ def _advance(slot: Floats, q: Floats, weight: float, y: float, gap: float) -> No
         slot[lane + 5 * LANES] = (h - gap * g) * shrink
 
 
-@kernel(inline=True)
+@kernel()
 def _combine(left: Floats, right: Floats, lane: int) -> Information:
     """The information from all other rows. The right side sees the slope reversed."""
     a, b, c, det, g, h = _load(left, lane)
@@ -63,7 +63,7 @@ def _combine(left: Floats, right: Floats, lane: int) -> Information:
     return a + a2, b - b2, c + c2, det + det2 + a * c2 + a2 * c + 2 * b * b2, g + g2, h - h2
 
 
-@kernel(inline=True)
+@kernel()
 def _copy(source: Floats, target: Floats) -> None:
     for index in range(_SLOT):
         target[index] = source[index]
