@@ -38,11 +38,16 @@ def labels(sheet: Sheet, j: int) -> pd.Series:
 
 def categories(sheet: Sheet, j: int) -> pd.Series:
     """Column j as categories. Words that differ only in case take their commonest spelling."""
-    column = labels(sheet, j)
+    codes, texts = _distinct(sheet, j)
+    counts = Counter(np.array(texts, dtype=object)[codes].tolist())
     spellings: dict[str, str] = {}
-    for text, _ in Counter(column.dropna()).most_common():
-        spellings.setdefault(same_word(text), text)
-    return column.map(lambda text: text and spellings[same_word(text)]).astype("category")
+    usual = {
+        text: spellings.setdefault(same_word(text), text)
+        for text, _ in counts.most_common()
+        if text
+    }
+    words = pd.Categorical([usual.get(text) for text in texts], sorted(spellings.values()))
+    return pd.Series(words[codes], sheet.body.index)
 
 
 def same_word(text: str) -> str:
@@ -107,9 +112,11 @@ def place(sheet: Sheet, row: int, j: int) -> str:
 
 def _distinct(sheet: Sheet, j: int) -> tuple[np.ndarray, list[str | None]]:
     """Each row's code, and each code's text, so that a repeated cell is looked at once."""
-    codes, cells = pd.factorize(sheet.body.iloc[:, j], use_na_sentinel=False)
-    texts = map(cell_text, cells)
-    return codes, [None if text.lower() in _MISSING else text for text in texts]
+    if j not in sheet.tidied:
+        codes, cells = pd.factorize(sheet.body.iloc[:, j], use_na_sentinel=False)
+        texts = map(cell_text, cells.tolist())
+        sheet.tidied[j] = codes, [None if text.lower() in _MISSING else text for text in texts]
+    return sheet.tidied[j]
 
 
 def _parsed(sheet: Sheet, j: int, codes: np.ndarray, texts: list[str | None]) -> np.ndarray:
@@ -124,12 +131,16 @@ def _parsed(sheet: Sheet, j: int, codes: np.ndarray, texts: list[str | None]) ->
         try:
             if isinstance(cell, float):
                 values[code] = cell
-            elif text and (value := parse_number(text, decimal)) is not None:
+            elif (
+                text
+                and not text[0].isalpha()
+                and (value := parse_number(text, decimal)) is not None
+            ):
                 values[code] = value
         except Ambiguous:
             raise TableError(
-                f"{place(sheet, (codes == code).argmax(), j)}: {text} could have a "
-                "decimal mark or a "
-                "thousands separator. Say which is the decimal mark, with decimal=. or decimal=,"
+                f"{place(sheet, (codes == code).argmax(), j)}: {text} could have a decimal mark "
+                "or a thousands separator. Say which is the decimal mark, with decimal=. or "
+                "decimal=,"
             ) from None
     return values

@@ -9,7 +9,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVis
 
 from fslib.data.tables.errors import MAX_CELLS, TableError, check_size, listing
 from fslib.data.tables.numbers import decimal_mark
-from fslib.data.tables.sheet import HEAD_ROWS, Sheet, find_header, make_sheet
+from fslib.data.tables.sheet import Sheet, find_header, head, make_sheet
 
 _BYTES_PER_CELL = 40  # of a workbook's XML
 
@@ -32,7 +32,7 @@ def read_workbook(
     rows: list[list[Any]] = cells.to_python(
         skip_empty_area=False, preserve_errors=True, empty_as_none=True
     )
-    above, names = find_header(rows[: HEAD_ROWS + (header_row or 0)], header_row)
+    above, names = find_header(head(rows, header_row), header_row)
     for (top, left), (bottom, right) in cells.merged_cell_ranges or ():
         if top >= above and left == right and top < len(rows):  # one value for several replicates
             for row in rows[top + 1 : bottom + 1]:

@@ -22,7 +22,7 @@ _LEAST_ROWS = 8  # fewer could count upwards, or all differ, by chance
 def why_an_id(name: str, column: pd.Series) -> str:
     """The reason to take a typed column for an id, or nothing."""
     values = column.dropna()
-    distinct = len(values) >= _LEAST_ROWS and values.is_unique
+    distinct = len(values) >= _LEAST_ROWS and values.nunique() == len(values)
     if name == "":
         return "it has no name, like a saved index"
     if column.dtype != float:
@@ -59,7 +59,10 @@ def sample_ids(cells: Sheet, id_name: str | None) -> pd.Index:
     if id_name is None:
         return pd.Index(cells.body.index, name=cells.line)
     written = labels(cells, cells.names.index(id_name))
-    ids = [label or f"{cells.line} {row}" for row, label in written.items()]
+    ids = [
+        label or f"{cells.line} {row}"
+        for row, label in zip(written.index, written.tolist(), strict=True)
+    ]
     return pd.Index(ids, name=id_name or "id")
 
 

@@ -25,7 +25,8 @@ def choose_inputs(
     # Most columns are plain measurements, and are taken as one block. Others get a closer look.
     numeric = [j for j, dtype in enumerate(cells.body.dtypes) if dtype.kind in "fiu"]
     block = cells.body.iloc[:, numeric].to_numpy(float, na_value=np.nan)
-    low, high = np.fmin.reduce(block[rows]), np.fmax.reduce(block[rows])
+    used = block if rows.all() else block[rows]
+    low, high = np.fmin.reduce(used), np.fmax.reduce(used)
     could_count = np.fmax.reduce(block) - np.fmin.reduce(block) == len(block) - 1
     usual = (low < high) & ~np.isinf(block).any(axis=0) & ~could_count
     plain = {cells.names[j]: k for k, j in enumerate(numeric) if usual[k]}
@@ -34,9 +35,7 @@ def choose_inputs(
         for name, k in plain.items()
         if name in candidates and name not in as_text and not has_an_ids_name(name)
     }
-    parts = [
-        pd.DataFrame(block[np.ix_(rows, np.fromiter(plain.values(), int))], columns=list(plain))
-    ]
+    parts = [pd.DataFrame(used.T[list(plain.values())].T, columns=list(plain), copy=False)]
     for name, j in candidates.items():
         if name in plain:
             continue

@@ -19,7 +19,7 @@ _SHAPES = {
     for mark, other in (".,", ",.")
 }
 _SPACES = str.maketrans("\xa0\u202f\u2009", "   ")
-_VOTES = 2000
+_VOTES = 200
 
 
 class Ambiguous(ValueError):

@@ -2,16 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from itertools import islice
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from fslib.data.tables.errors import TableError
 
-HEAD_ROWS = 200  # in which the header and the separator must show
+# The header and the separator must show in this many rows, or soon after this many cells.
+HEAD_ROWS, _HEAD_CELLS, _ROWS_AFTER = 200, 1000, 20
+
+Row: TypeAlias = list[Any]
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,7 @@ class Sheet:
     decimal: str | None = "."
     notes: list[str] = field(default_factory=list)
     line: str = "row"  # what a sample is in the file
+    tidied: dict[int, Any] = field(default_factory=dict, init=False)  # a cache, by column
 
     def transposed(self) -> "Sheet":
         """For a file with a sample in each column, and the variables' names in the first."""
@@ -35,6 +40,8 @@ class Sheet:
 
 def cell_text(cell: Any) -> str:
     """A cell as tidy text: no padding, 7 rather than 7.0, and nothing for a missing value."""
+    if type(cell) is str and cell.isprintable() and " " not in cell:
+        return cell
     if isinstance(cell, float | np.floating) and cell.is_integer() and abs(float(cell)) < 1e16:
         return str(int(cell))
     if not isinstance(cell, str) and pd.isna(cell) is True:
@@ -42,17 +49,30 @@ def cell_text(cell: Any) -> str:
     return " ".join(re.sub("[\ufeff\u200b\x1a]", "", str(cell)).split())
 
 
-def find_header(rows: Sequence[Sequence[Any]], header_row: int | None) -> tuple[int, list[str]]:
+def head(rows: Iterable[Row], header_row: int | None = None) -> list[Row]:
+    """Enough of the first rows to show the layout."""
+    source = iter(rows)
+    taken, n_filled = list(islice(source, header_row or 0)), 0
+    for row in islice(source, HEAD_ROWS):
+        taken.append(row)
+        n_filled += len(row) - row.count("") - row.count(None)
+        if n_filled > _HEAD_CELLS:
+            return [*taken, *islice(source, _ROWS_AFTER)]
+    return taken
+
+
+def find_header(rows: Sequence[Row], header_row: int | None) -> tuple[int, list[str]]:
     """The number of rows above the samples, and the names in the last of them.
 
     The header is the first row that is as wide as most; narrower rows above it are titles.
     """
-    texts = [[cell_text(cell) for cell in row] for row in rows]
     if header_row is not None:
         if not 0 <= header_row <= len(rows):
             raise TableError(f"header_row={header_row} is not among the first {len(rows)} rows.")
-        return header_row, texts[header_row - 1] if header_row else []
-    filled = [[j for j, text in enumerate(row) if text] for row in texts]
+        return header_row, list(map(cell_text, rows[header_row - 1])) if header_row else []
+    filled = [
+        [j for j, cell in enumerate(row) if type(cell) is float or cell_text(cell)] for row in rows
+    ]
     spans = Counter[tuple[int, int]]()
     for columns in filter(None, filled):
         spans[columns[0], columns[-1]] += len(columns) ** 2
@@ -61,13 +81,14 @@ def find_header(rows: Sequence[Sequence[Any]], header_row: int | None) -> tuple[
     first, last = spans.most_common(1)[0][0]
     enough = max((last - first + 1) / 2, 1 if first == last else 2)
     for position, columns in enumerate(filled):
-        if not columns or texts[position][columns[0]].startswith("# "):
+        texts = list(map(cell_text, rows[position]))
+        if not columns or texts[columns[0]].startswith("# "):
             continue
         lacks_a_corner = columns == list(range(first + 1, last + 1))
         # R names the columns but not the row labels, so its header is one cell short.
-        is_from_r = len(texts[position]) == last and len(columns) == last > 2
+        is_from_r = len(texts) == last and len(columns) == last > 2
         if (len(columns) >= enough and columns[-1] >= last) or lacks_a_corner or is_from_r:
-            return position + 1, texts[position]
+            return position + 1, texts
     raise TableError("No row names every column. Give its number with header_row=, or 0 for none.")
 
 
@@ -78,10 +99,12 @@ def make_sheet(names: list[str], body: pd.DataFrame, above: int, decimal: str | 
     names = names + [""] * (width - len(names))
     filled = body.notna().to_numpy(copy=True)
     for j in np.flatnonzero([dtype.kind not in "fiub" for dtype in body.dtypes]):
-        filled[:, j] &= (body[j].astype(str).str.strip("\x1a\xa0 \t") != "").to_numpy()
+        filled[:, j] &= [str(cell).strip("\x1a\xa0 \t") != "" for cell in body[j].tolist()]
     used = np.flatnonzero(filled.any(axis=0) | np.array(names, dtype=bool))
     notes = [f"The header is row {above}; the rows above it were skipped."] if above > 1 else []
-    return Sheet([names[j] for j in used], body.iloc[filled.any(axis=1), used], decimal, notes)
+    if not (rows := filled.any(axis=1)).all() or len(used) < width:
+        body = body.iloc[rows, used]
+    return Sheet([names[j] for j in used], body, decimal, notes)
 
 
 def from_frame(frame: pd.DataFrame) -> Sheet:

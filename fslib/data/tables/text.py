@@ -3,17 +3,17 @@
 import csv
 import io
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
+from typing import Any
 
 import pandas as pd
 from charset_normalizer import from_bytes
 
 from fslib.data.tables.errors import TableError, check_size
 from fslib.data.tables.numbers import decimal_mark
-from fslib.data.tables.sheet import HEAD_ROWS, Sheet, find_header, make_sheet
+from fslib.data.tables.sheet import HEAD_ROWS, Sheet, find_header, head, make_sheet
 
 _SEPARATORS = "\t;|, "  # in order of preference, since the last two also occur within cells
 # A few accents cannot tell code pages apart, so any but the Western one has to be named.
@@ -49,10 +49,10 @@ def _parse(text: str, header_row: int | None, decimal: str | None) -> Sheet:
     separator = _separator(text)
     if separator == " ":
         text = re.sub(r"(?m)^ +| +$", "", text.replace("\t", " "))
-    reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True)
-    head = [(row, reader.line_num) for row in islice(reader, HEAD_ROWS + (header_row or 0))]
-    above, names = find_header([row for row, _ in head], header_row)
-    rows = [row for row, _ in head[above:] if any(row)]
+    reader = _rows(_lines(text), separator)
+    top = head(reader, header_row)
+    above, names = find_header(top, header_row)
+    rows = [row for row in top[above:] if any(row)]
     width = max(map(len, [names, *rows]))
     check_size(text.count("\n"), width)
     names = _aligned(names, rows, separator)
@@ -60,7 +60,7 @@ def _parse(text: str, header_row: int | None, decimal: str | None) -> Sheet:
     # Commas that separate cells leave little doubt that a dot is the decimal mark.
     cells = chain(names, *rows, chain.from_iterable(reader) if "," in text or "." in text else ())
     decimal = decimal or decimal_mark(cells) or ("." if separator == "," else None)
-    rest = text[sum(map(len, islice(_lines(text), head[above - 1][1] if above else 0))) :]
+    rest = _below(text, above, separator)
     if not rows:
         raise TableError("It has a header but no rows.")
     # Labels such as 007 must stay as they are written.
@@ -75,18 +75,19 @@ def _parse(text: str, header_row: int | None, decimal: str | None) -> Sheet:
             io.BytesIO(rest.encode()),
             sep=separator,
             names=range(width),
-            dtype=dict.fromkeys({0} | labels, str) if decimal else str,
+            **{"converters": dict.fromkeys({0} | labels, str)} if decimal else {"dtype": str},
             decimal=decimal or ".",
             keep_default_na=False,
             na_values=[""],
             skip_blank_lines=False,
             skipinitialspace=True,
             low_memory=False,
-        )
+        ).copy()  # into one block, on which the later steps are quicker
     except pd.errors.ParserError:
         _require_whole_rows(rest, separator, names or [""] * width, above)
         raise
-    if body.iloc[:, len(names) - 1].isna().any() or width > len(names):
+    last = body.iloc[:, len(names) - 1]
+    if (last.isna() | (last == "")).any() or width > len(names):
         _require_whole_rows(rest, separator, names or [""] * width, above)
     return make_sheet(names, body, above, decimal)
 
@@ -95,19 +96,25 @@ def _lines(text: str) -> Iterator[str]:
     return (line[0] for line in re.finditer(r".*\n|.+", text))
 
 
+def _rows(lines: Iterable[str], separator: str) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _below(text: str, n_rows: int, separator: str) -> str:
+    """The text after its first rows, each of which may span lines."""
+    reader = _rows(_lines(text), separator)
+    list(islice(reader, n_rows))
+    return text[sum(map(len, islice(_lines(text), reader.line_num))) :]
+
+
 def _separator(text: str) -> str:
-    """The first separator that cuts most lines into the same number of cells."""
+    """The first separator that cuts most lines into cells."""
     if declared := re.match(r'"?sep=(.)"?\n', text):
         return declared[1]
-    lines = list(islice(filter(str.strip, _lines(text)), HEAD_ROWS))
     for separator in _SEPARATORS:
-        rows = csv.reader(
-            map(str.strip if separator == " " else str, lines),
-            delimiter=separator,
-            skipinitialspace=True,
-        )
-        widths = Counter(len(row) for row in rows)
-        if sum(count for width, count in widths.items() if width > 1) > 0.6 * len(lines):
+        lines = islice(filter(str.strip, _lines(text)), HEAD_ROWS)
+        rows = head(_rows(map(str.strip, lines) if separator == " " else lines, separator))
+        if sum(len(row) > 1 for row in rows) > 0.6 * len(rows):
             return separator
     return ","
 
@@ -126,8 +133,7 @@ def _aligned(names: list[str], rows: list[list[str]], separator: str) -> list[st
 def _require_whole_rows(text: str, separator: str, names: list[str], above: int) -> None:
     """A row with too many or too few cells would put values under the wrong names."""
     named = max((j + 1 for j, name in enumerate(names) if name), default=len(names))
-    rows = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True)
-    for number, row in enumerate(rows, above + 1):
+    for number, row in enumerate(_rows(_lines(text), separator), above + 1):
         too_few = len(row) < named and any(cell[-1:].isdigit() for cell in row[1:])
         if any(row[len(names) :]) or (too_few and not row[0].startswith("#")):
             raise TableError(
