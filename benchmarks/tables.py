@@ -1,4 +1,4 @@
-"""``read_table`` beside pandas, which is told the separator, the decimal mark and the id column."""
+"""``read_table`` beside pandas, which is told the decimal mark and the id column."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -52,28 +52,25 @@ def comparisons() -> Iterator[Comparison]:
             path, table = Path(folder, f"table.{suffix}"), samples(n, p, spectra=p > n)
             if suffix == "csv":
                 table.to_csv(path, sep=";", decimal=",")
-                peer = partial(pd.read_csv, path, sep=";", decimal=",", index_col=0)
+                csv = partial(pd.read_csv, path, decimal=",", index_col=0)
+                peers = {
+                    "pandas, finding the separator": partial(csv, sep=None, engine="python"),
+                    "pandas, told the separator": partial(csv, sep=";"),
+                }
             else:
                 table.to_excel(path)
-                peer = partial(pd.read_excel, path, index_col=0, engine="calamine")
-            ours = partial(lambda path: read_table(path, "y").X, path)
-            yield compare(
-                "read_table",
-                f"{n:,} x {p:,} {suffix}",
-                ours,
-                "pandas",
-                peer,
-                target=1,
-                answers=same,
-            )
+                peers = {"pandas": partial(pd.read_excel, path, index_col=0, engine="calamine")}
+            ours, size = partial(_inputs, path), f"{n:,} x {p:,} {suffix}"
+            for name, peer in peers.items():
+                yield compare("read_table", size, ours, name, peer, target=1, answers=same)
 
 
 def footprints() -> Iterator[Footprint]:
     with TemporaryDirectory() as folder:
         for n in (20_000, 200_000):
             samples(n, 50).to_csv(path := Path(folder, "table.csv"))
-            yield footprint("read_table", f"{n:,} x 50 csv", partial(_read, path))
+            yield footprint("read_table", f"{n:,} x 50 csv", partial(_inputs, path))
 
 
-def _read(path: Path) -> None:
-    read_table(path, "y")
+def _inputs(path: Path) -> pd.DataFrame:
+    return read_table(path, "y").X

@@ -37,6 +37,7 @@ from fslib.nca.stochastic import minibatch_lbfgs, sgd
 
 MIN_ROWS = 3  # of two rows, neither has a choice of neighbour
 _EXACT_ROWS, _POOL_ROWS = 2000, 1000
+_FURTHEST = 1e5  # deviations from the median; a wilder value would only cost the others digits
 # Each solver's default max_iter and batch_size.
 _SOLVERS = {"auto": (1000, 0), "lbfgs": (1000, 0), "sgd": (5, 10), "minibatch_lbfgs": (20, 500)}
 
@@ -138,14 +139,16 @@ class NCABase(SelectorMixin, BaseEstimator):
 
     def _learn_columns(self, X: Floats) -> tuple[Floats, Bools]:
         """Set the scales and the cold start; return the scaled columns, and which are codes."""
-        centre, spread = mean_and_scale(X)
+        ordered, spread = np.sort(X, axis=0), mean_and_scale(X)[1]
         varies, categorical = spread < np.inf, np.zeros(X.shape[1], dtype=bool)
         if not varies.any():
             raise ValueError("Every column of X is constant, so none can explain y.")
         categorical[self._categories.positions] = True
         as_given = (categorical | (not self.standardize)) & varies
-        self._centre = np.where(as_given, 0.0, centre)
-        self._scale = np.where(as_given, 1.0, _tamed(X, spread)) * self.length_scale
+        self._centre = np.where(categorical, 0.0, ordered[len(X) // 2])
+        spread = _tamed(ordered, spread)
+        self._scale = np.where(as_given, 1.0, spread) * self.length_scale
+        self._reach = np.where(categorical, np.inf, _FURTHEST * spread)
         start = np.asarray(1.0 if self.initial_weights is None else self.initial_weights, float)
         if start.shape not in ((), varies.shape) or not (np.isfinite(start) & (start > 0)).all():
             raise ValueError(
@@ -153,8 +156,11 @@ class NCABase(SelectorMixin, BaseEstimator):
                 "a weight that starts at 0 stays there."
             )
         self._cold = start * varies
-        columns = np.ascontiguousarray(((X - self._centre) / self._scale).T)
+        columns = np.ascontiguousarray(self._scaled(X).T)
         return columns, categorical
+
+    def _scaled(self, X: Floats) -> Floats:
+        return (X - self._centre).clip(-self._reach, self._reach) / self._scale
 
     def _minimise(
         self, sample: Sample, alpha: float, n_jobs: int | None, warm: Floats | None = None
@@ -221,14 +227,14 @@ class NCABase(SelectorMixin, BaseEstimator):
     def _neighbours(self, X: ArrayLike) -> Iterator[Floats]:
         check_is_fitted(self, "feature_weights_")
         table = new_inputs(self, self._categories.encode(X))
-        return self._sample.neighbours((table - self._centre) / self._scale, self.feature_weights_)
+        return self._sample.neighbours(self._scaled(table), self.feature_weights_)
 
 
-def _tamed(X: Floats, deviations: Floats) -> Floats:
+def _tamed(ordered: Floats, deviations: Floats) -> Floats:
     """At most twice the deviation without the outer 5%, lest a wild value flatten its column."""
-    ordered, cut = np.sort(X, axis=0), len(X) // 20
+    cut = len(ordered) // 20
     low, high = ordered[cut], ordered[-1 - cut]
-    limit = 2 * np.clip(X, low, high).std(axis=0, ddof=1)
+    limit = 2 * np.clip(ordered, low, high).std(axis=0, ddof=1)
     return np.where((low < high) & (deviations < np.inf), np.minimum(deviations, limit), deviations)
 
 

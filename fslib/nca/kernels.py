@@ -3,6 +3,9 @@
 Four rows at a time ask who their neighbours are, and meet four columns in each sweep, so that a
 value fetched from memory is used four times. The work space is four rows of distances.
 
+|x - z| is 2 max(x, z) - x - z. Only the maximum is needed for each pair, which saves a third of the
+arithmetic. The columns must be centred, or the rest would cancel its digits.
+
 ``order`` lists the columns in use. Its first ``n_plain`` are numbers; the rest are categories,
 which are ``mismatch`` apart when they differ.
 
@@ -30,16 +33,31 @@ def _four(askers: Floats, i: int, r: tuple) -> tuple:
 
 
 @kernel()
+def _max(x: float, z: float) -> float:
+    return x if x > z else z  # one instruction, unlike max()
+
+
+@kernel()
 def _distance(a: tuple, x: tuple, z: tuple, total: float) -> float:
-    total += a[0] * abs(x[0] - z[0])
-    total += a[1] * abs(x[1] - z[1])
-    total += a[2] * abs(x[2] - z[2])
-    return total + a[3] * abs(x[3] - z[3])
+    total += a[0] * _max(x[0], z[0])
+    total += a[1] * _max(x[1], z[1])
+    total += a[2] * _max(x[2], z[2])
+    return total + a[3] * _max(x[3], z[3])
 
 
 @kernel()
 def _pull(c: tuple, x: float, z0: float, z1: float, z2: float, z3: float) -> float:
-    return c[0] * abs(x - z0) + c[1] * abs(x - z1) + c[2] * abs(x - z2) + c[3] * abs(x - z3)
+    return c[0] * _max(x, z0) + c[1] * _max(x, z1) + c[2] * _max(x, z2) + c[3] * _max(x, z3)
+
+
+@kernel()
+def _weighted_sums(columns: Floats, a: Floats, order: Ints, n_plain: int) -> Floats:
+    """For each row j, the sum over the numeric columns r of a[r] columns[r, j]."""
+    sums = np.zeros(columns.shape[1])
+    for r in order[:n_plain]:
+        for j in range(len(sums)):
+            sums[j] += a[r] * columns[r, j]
+    return sums
 
 
 @kernel()
@@ -52,10 +70,10 @@ def _add_distances(
     order: Ints,
     n_plain: int,
 ) -> None:
-    """work[i, j] += sum over r of a[r] |askers[i, r] - columns[r, j]|."""
+    """work[i, j] += sum over r of 2 a[r] max(askers[i, r], columns[r, j]), and the mismatches."""
     for k in range(0, n_plain, 4):
         r, real = _sweep(order, k, n_plain)
-        a4 = a[r[0]], a[r[1]] * real[1], a[r[2]] * real[2], a[r[3]] * real[3]
+        a4 = 2 * a[r[0]], 2 * a[r[1]] * real[1], 2 * a[r[2]] * real[2], 2 * a[r[3]] * real[3]
         z0, z1 = _four(askers, 0, r), _four(askers, 1, r)
         z2, z3 = _four(askers, 2, r), _four(askers, 3, r)
         for j in range(work.shape[1]):
@@ -82,7 +100,7 @@ def _add_pulls(
     order: Ints,
     n_plain: int,
 ) -> None:
-    """pulls[r] += sum over i and j of work[i, j] |askers[i, r] - columns[r, j]|."""
+    """pulls[r] += sum over i and j of 2 work[i, j] max(askers[i, r], columns[r, j])."""
     for k in range(0, n_plain, 4):
         r, real = _sweep(order, k, n_plain)
         z0, z1 = _four(askers, 0, r), _four(askers, 1, r)
@@ -94,10 +112,10 @@ def _add_pulls(
             s1 += _pull(c, columns[r[1], j], z0[1], z1[1], z2[1], z3[1])
             s2 += _pull(c, columns[r[2], j], z0[2], z1[2], z2[2], z3[2])
             s3 += _pull(c, columns[r[3], j], z0[3], z1[3], z2[3], z3[3])
-        pulls[r[0]] += s0
-        pulls[r[1]] += s1 * real[1]
-        pulls[r[2]] += s2 * real[2]
-        pulls[r[3]] += s3 * real[3]
+        pulls[r[0]] += 2 * s0
+        pulls[r[1]] += 2 * s1 * real[1]
+        pulls[r[2]] += 2 * s2 * real[2]
+        pulls[r[3]] += 2 * s3 * real[3]
     for category in order[n_plain:]:
         total = 0.0
         for i in range(4):
@@ -111,6 +129,7 @@ def _add_pulls(
 def _to_closeness(row: Floats) -> float:
     """Replace each distance d by exp(smallest - d), which cannot all underflow; return the sum."""
     # Non-negative floats sort as their bits do, and only the minimum of integers vectorises.
+    # A negative distance is 0 but for rounding, so any of those will do.
     bits = row.view(np.int64)
     lowest = bits[0]
     for j in range(len(bits)):
@@ -150,15 +169,16 @@ def loss_and_pulls(
     """
     p, n = columns.shape
     work, askers = np.empty((4, n)), np.empty((4, p))
+    sums, received = _weighted_sums(columns, a, order, n_plain), np.zeros(n)
     loss = 0.0
     for first in range(0, len(rows), 4):
         for i in range(4):
             row = rows[first + i if first + i < len(rows) else first]
             for k in range(len(order)):
                 askers[i, order[k]] = columns[order[k], row]
-            group = groups[row]
+            group, own = groups[row], sums[row]
             for j in range(n):
-                work[i, j] = np.inf if groups[j] == group else 0.0
+                work[i, j] = np.inf if groups[j] == group else -own - sums[j]
         _add_distances(work, askers, columns, a, mismatch, order, n_plain)
         for i in range(4):
             line = first + i if first + i < len(rows) else first
@@ -171,7 +191,10 @@ def loss_and_pulls(
             loss += share * expected
             for j in range(n):
                 work[i, j] *= share / total * (expected - losses[line, j])
+                received[j] += work[i, j]
         _add_pulls(pulls, work, askers, columns, mismatch, order, n_plain)
+    for r in order[:n_plain]:  # each line of work sums to 0, so the askers' own values drop out
+        pulls[r] -= _dot(received, columns[r])
     return loss
 
 
@@ -185,11 +208,18 @@ def closeness(
     order: Ints,
     n_plain: int,
 ) -> None:
-    """Turn ``near`` from zeros into exp(-distance) between new rows and training rows.
+    """Fill ``near`` with exp(-distance) between new rows and training rows.
 
     Each line has a factor of its own. The number of new rows must be a multiple of four.
     """
+    sums = _weighted_sums(columns, a, order, n_plain)
     for i in range(0, len(new_rows), 4):
+        for k in range(i, i + 4):
+            own = 0.0
+            for r in order[:n_plain]:
+                own += a[r] * new_rows[k, r]
+            for j in range(len(sums)):
+                near[k, j] = -own - sums[j]
         _add_distances(near[i : i + 4], new_rows[i : i + 4], columns, a, mismatch, order, n_plain)
         for k in range(i, i + 4):
             _to_closeness(near[k])

@@ -88,6 +88,7 @@ def _dropping_steps(
         start = _point(v, *in_v(v))
         if start.gradient[dropped].min() >= -flat:
             return
+        watched = (v > 0) | (start.gradient < 0)
 
 
 def wake(objective: Objective, w: Floats, cold: Floats) -> Floats:

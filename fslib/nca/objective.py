@@ -68,7 +68,7 @@ class Sample:
             block = X[start : start + size]
             padded = np.zeros((len(block) + -len(block) % 4, X.shape[1]))
             padded[: len(block)] = block
-            near = np.zeros((len(padded), len(self)))
+            near = np.empty((len(padded), len(self)))
             kernels.closeness(near, padded, columns, *metric)
             q = near[: len(block)]
             q *= self.weights

@@ -113,7 +113,7 @@ def test_cross_validation_keeps_exactly_the_features_of_friedmans_function():
     assert NCARegressorCV().fit(table, target).get_support(indices=True).tolist() == [0, 1, 2, 3, 4]
 
 
-@pytest.mark.parametrize("wild", [-999.0, 1e9])
+@pytest.mark.parametrize("wild", [-999.0, 1e9, 9.97e36])
 def test_a_few_wild_values_do_not_hide_their_column(wild):
     table = X.copy()
     table[:3, 1] = table[3:5, 7] = wild
