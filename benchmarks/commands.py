@@ -65,12 +65,12 @@ def comparisons() -> Iterator[Comparison]:
         plain += wait_for("-m", "nbconvert", "--to", "html", out)[0]
         yield Comparison("fslib run", "overview", "papermill, then nbconvert", ours, plain, 1, "")
 
-        grid = ("-m", "fslib", "sweep", "robust_nca", "seed=1..2", "n_outliers=0,25")
+        grid = ("-m", "fslib", "sweep", "robust_nca", "seed=1..4", "n_outliers=0,25,50")
         one, two = (wait_for(*grid, "--jobs", n, "--out", Path(folder, n))[0] for n in "12")
         same = len({Path(folder, n, "summary.csv").read_bytes() for n in "12"}) == 1
         answers = "identical" if same else "DIFFERENT"
         yield Comparison(
-            "fslib sweep, two jobs", "4 runs of robust_nca", "one job", two, one, 1.7, answers
+            "fslib sweep, two jobs", "12 runs of robust_nca", "one job", two, one, 1.7, answers
         )
 
 

@@ -41,7 +41,7 @@ def saved(suite: str) -> dict:
 
 def table(header: str, rows: Iterable[Sequence[object]]) -> str:
     lines = [" | ".join(map(str, row)).replace(" x ", " × ") for row in rows]
-    rule = "|".join("---" for _ in header.split("|"))
+    rule = " | ".join("---" for _ in header.split("|"))
     return "".join(f"| {line} |\n" for line in [header, rule, *lines]) + "\n" if lines else ""
 
 
@@ -52,7 +52,7 @@ def duration(seconds: float | None) -> str:
 
 
 def times(ratio: float) -> str:
-    return f"{ratio:,.0f}×" if ratio >= 100 else f"{ratio:.{1 if ratio >= 2 else 2}f}×"
+    return f"{ratio:,.0f}×" if ratio >= 20 else f"{ratio:.{1 if ratio >= 2 else 2}f}×"
 
 
 def ratio_of(row: dict) -> float:
