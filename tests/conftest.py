@@ -1,5 +1,7 @@
 import functools
 import json
+import signal
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -14,3 +16,21 @@ def reference():
     """``reference("nca")`` is the content of tests/reference/nca.json."""
     folder = Path(__file__).parent / "reference"
     return functools.cache(lambda name: json.loads((folder / f"{name}.json").read_bytes()))
+
+
+@pytest.fixture
+def ctrl_c_after():
+    """By a timer's signal, since a shell's background jobs ignore the real one."""
+
+    @contextmanager
+    def interrupted(seconds):
+        with pytest.raises(KeyboardInterrupt):
+            try:
+                signal.setitimer(signal.ITIMER_VIRTUAL, seconds, 1.0)
+                yield
+            finally:
+                signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+
+    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    yield interrupted
+    signal.signal(signal.SIGVTALRM, before)

@@ -1,7 +1,5 @@
 """What every estimator of the family promises."""
 
-import signal
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -172,13 +170,8 @@ def test_threads_do_not_change_results(estimator, planted):
 
 
 @pytest.mark.parametrize("model", [RandomFrog(n_iter=10**6), MCUVE(n_draws=10**6)])
-def test_ctrl_c_stays_a_keyboard_interrupt(model, planted):
+def test_ctrl_c_stays_a_keyboard_interrupt(model, planted, ctrl_c_after):
     RandomFrog(n_iter=10).fit(*planted)  # compiled beforehand
-    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-    try:
-        for seconds in np.linspace(0.05, 0.1, 8):
-            with pytest.raises(KeyboardInterrupt):
-                signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
-                model.fit(*planted)
-    finally:
-        signal.signal(signal.SIGVTALRM, before)
+    for seconds in np.linspace(0.05, 0.1, 8):
+        with ctrl_c_after(seconds):
+            model.fit(*planted)

@@ -1,7 +1,5 @@
 """The compiled objective and predictions against the formulas, written out with broadcasting."""
 
-import _thread
-import threading
 import tracemalloc
 
 import numpy as np
@@ -146,11 +144,10 @@ def test_memory_stays_far_below_that_of_all_pairs():
     assert peak < 6000**2 * 8 / 20
 
 
-def test_ctrl_c_stops_a_fit():
+def test_ctrl_c_stops_a_fit(ctrl_c_after):
     X = np.random.default_rng(0).normal(size=(1500, 200))
     NCARegressor().fit(X[:20], X[:20, 0])  # compiles
     model = NCARegressor(solver="lbfgs", tol=0, alpha=0)
-    with pytest.raises(KeyboardInterrupt):
-        threading.Timer(0.2, _thread.interrupt_main).start()
+    with ctrl_c_after(0.2):
         while True:
             model.fit(X, X[:, 0])

@@ -89,34 +89,22 @@ def test_estimators_work_under_joblibs_dask_backend(cluster, model, learned):
     assert executed() > before
 
 
-def test_a_killed_sweep_leaves_no_kernel_on_the_cluster(
-    command, cluster, toy, gate, wait_until, tmp_path
-):
-    words = [
-        "sweep",
-        toy,
-        "seed=3",
-        f"gate={gate.folder}",
-        "--scheduler",
-        cluster.scheduler.address,
-    ]
-    with subprocess.Popen(command(*words), cwd=tmp_path) as running:
+@pytest.fixture
+def start_gated_sweep(command, cluster, toy, gate, tmp_path):
+    words = ["seed=3", f"gate={gate.folder}", "--scheduler", cluster.scheduler.address]
+    return lambda: subprocess.Popen(command("sweep", toy, *words), cwd=tmp_path)
+
+
+def test_a_killed_sweep_leaves_no_kernel_on_the_cluster(start_gated_sweep, gate, wait_until):
+    with start_gated_sweep() as running:
         wait_until(gate.kernels)
         assert not gate.is_deserted()
         running.kill()
     wait_until(gate.is_deserted)
 
 
-def test_a_killed_worker_costs_a_retry(command, cluster, toy, gate, wait_until, tmp_path):
-    words = [
-        "sweep",
-        toy,
-        "seed=3",
-        f"gate={gate.folder}",
-        "--scheduler",
-        cluster.scheduler.address,
-    ]
-    with subprocess.Popen(command(*words), cwd=tmp_path) as running:
+def test_a_killed_worker_costs_a_retry(start_gated_sweep, gate, wait_until, tmp_path):
+    with start_gated_sweep() as running:
         (kernel,) = wait_until(gate.kernels)
         psutil.Process(kernel).parent().kill()
         wait_until(lambda: len(gate.kernels()) == 2)
