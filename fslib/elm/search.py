@@ -53,7 +53,7 @@ def held_out_errors(
     folds = deal_folds(order, groups, n_folds)
     H, y = layer.outputs(X[order]), y[order]
     errors = []
-    for fold in progress(range(folds.max() + 1), "Choosing C", folds.max() + 1):
+    for fold in progress(range(folds.max() + 1), "Choosing C"):
         held = folds == fold
         predicted = H[held] @ path(H[~held], y[~held]).T
         # Moving a target up to the nearest prediction changes all its errors alike. A gross

@@ -32,7 +32,7 @@ def merge_repeats(X: Floats, y: Floats, weights: Floats, groups: Ints | None) ->
     whole = _row_codes(np.column_stack([inputs, y[rows]]))
     _, first, counts = np.unique(whole, return_index=True, return_counts=True)
     totals = np.bincount(whole, weights[rows]).astype(np.float64)
-    if _is_crowded(X[rows[first]], inputs.max() + 1):
+    if _is_crowded(X[rows[first]], int(inputs.max()) + 1):
         repetitions = np.gcd.reduce(counts)
         kept = np.sort(np.argsort(whole, kind="stable")[::repetitions])
         totals, own_groups = totals * repetitions / counts, kept

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from fslib.studies.display import publish, render
@@ -23,7 +24,9 @@ class Claim:
     measured: str = ""
     verdict: str = "not run"
 
-    def judge(self, measured: str, holds: bool, partly: bool = False) -> "Claim":
+    def judge(
+        self, measured: str, holds: bool | np.bool_, partly: bool | np.bool_ = False
+    ) -> "Claim":
         """The claim with our value (and its spread) and the verdict of its rule."""
         verdict = "reproduced" if holds else "partly" if partly else "not reproduced"
         return replace(self, measured=measured, verdict=verdict)
