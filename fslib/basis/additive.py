@@ -7,15 +7,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import chdtrc, expit
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from scipy.special import chdtrc
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import check_cv
-from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fslib.basis import paths, stepwise
+from fslib.basis.binary import LogOddsClassifier, two_classes
 from fslib.basis.likelihood import Binomial, Family, Gaussian, Likelihood
 from fslib.basis.terms import Design, Term, category_codes, find_levels, make_terms
 from fslib.core import checks
@@ -300,7 +299,7 @@ class AdditiveRegressor(RegressorMixin, _AdditiveModel):
         return Gaussian(y)
 
 
-class AdditiveClassifier(ClassifierMixin, _AdditiveModel):
+class AdditiveClassifier(LogOddsClassifier, _AdditiveModel):
     """Logistic regression of two classes on a natural spline of each input.
 
     The parameters and attributes are those of `AdditiveRegressor`, but ``deviance_`` is minus
@@ -328,26 +327,8 @@ class AdditiveClassifier(ClassifierMixin, _AdditiveModel):
         """The log-odds of the second class."""
         return self._linear_predictor(X)
 
-    def predict_proba(self, X: ArrayLike) -> Floats:
-        """The probability of each class."""
-        return expit(np.outer(self.decision_function(X), [-1, 1]))
-
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The likelier class."""
-        second = self.decision_function(X) > 0
-        return self.classes_[second.astype(int)]
-
     def _family(self, y: NDArray[Any], reset: bool) -> Binomial:
-        check_classification_targets(y)
-        classes = np.unique(y)
-        if len(classes) != 2:
-            count = "1 class" if len(classes) == 1 else f"{len(classes)} classes"
-            raise ValueError(f"Only binary classification is supported, but y has {count}.")
+        classes = two_classes(y)
         if reset:
             self.classes_ = classes
         return Binomial((y == classes[1]).astype(np.float64))
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags

@@ -8,11 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize_scalar
 from scipy.special import expit
-from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
 
+from fslib.basis.binary import LogOddsClassifier, two_classes
 from fslib.basis.smoothers.curve import CurveEstimator
 from fslib.basis.smoothers.state_space import Axis, Spline, posterior_variance
 from fslib.basis.smoothers.tuning import DECADE, check_smoothness, penalty_for_df
@@ -25,7 +23,7 @@ _HOPELESS = 50  # a rise in left-out deviance after which rougher curves are not
 
 
 @with_parameters
-class LogisticSmoothingSpline(ClassifierMixin, CurveEstimator):
+class LogisticSmoothingSpline(LogOddsClassifier, CurveEstimator):
     """The log odds f of two classes that minimise deviance + lambda * integral of f''².
 
     If a threshold on x, or the curve that tuning leads to, separates the classes, the log odds
@@ -65,14 +63,9 @@ class LogisticSmoothingSpline(ClassifierMixin, CurveEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the log odds by Newton steps, each a weighted smoothing spline."""
         x, labels = self._training_xy(X, y)
-        check_classification_targets(labels)
-        self.classes_, codes = np.unique(labels, return_inverse=True)
-        if len(self.classes_) != 2:
-            raise ValueError(
-                f"Only binary classification is supported; y has {len(self.classes_)} class(es)."
-            )
+        self.classes_ = two_classes(labels)
         order = x.argsort()
-        axis, second = Axis(x[order]), codes[order] == 1
+        axis, second = Axis(x[order]), labels[order] == self.classes_[1]
         check_smoothness(self.df, self.alpha, 2, axis.n_distinct)
         zeros, ones = axis.x[~second], axis.x[second]
         self.separated_ = bool(zeros[-1] <= ones[0] or ones[-1] <= zeros[0])
@@ -103,15 +96,6 @@ class LogisticSmoothingSpline(ClassifierMixin, CurveEstimator):
         """The log odds of the second class."""
         x = self._new_x(X)
         return self._spline(x)
-
-    def predict_proba(self, X: ArrayLike) -> Floats:
-        """The probability of each class."""
-        return expit(np.outer(self.decision_function(X), [-1, 1]))
-
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        """The more probable class."""
-        second = self.decision_function(X) > 0
-        return self.classes_[second.astype(int)]
 
     def standard_error(self, X: ArrayLike) -> Floats:
         """The pointwise Bayesian standard error of the log odds."""
@@ -149,11 +133,6 @@ class LogisticSmoothingSpline(ClassifierMixin, CurveEstimator):
                 break
         bounds, options = (best - DECADE, best + DECADE), {"xatol": 0.01}
         return minimize_scalar(newton.left_out_deviance, bounds=bounds, options=options).x
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
 
 
 class _Newton:
