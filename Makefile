@@ -4,6 +4,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(if $(VENV),$(VENV)/bin/)
 OUT ?= report
+LAB ?= lab
 
 ifneq ($(wildcard ../shared/data/download),)
 export FSLIB_DATA ?= $(abspath ../shared/data/download)
@@ -29,8 +30,10 @@ test: $(call with,test)
 refresh: $(call with,run)
 	$(BIN)python -m fslib.workbook.refresh $(NOTEBOOKS)
 
+# On copies, so that nothing tried there changes the commands. Delete the folder to start afresh.
 lab: $(call with,lab)
-	$(BIN)jupyter lab notebooks/00_overview.ipynb
+	test -d $(LAB) || $(BIN)fslib copy $(LAB)
+	$(BIN)jupyter lab $(LAB)/00_overview.ipynb
 
 bench: $(call with,bench)
 	$(BIN)python -m benchmarks $(SUITES)

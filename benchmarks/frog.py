@@ -9,9 +9,9 @@ from scipy.ndimage import gaussian_filter1d
 from sklearn.cross_decomposition import PLSRegression
 
 from benchmarks.harness import Comparison, Footprint, compare, footprint
+from fslib.core.folds import make_splits, target_order
 from fslib.data import load_corn
 from fslib.frog import CARS, MCUVE, PLSCV, IntervalPLS, IntervalRandomFrog, KennardStone, RandomFrog
-from fslib.frog.splits import make_splits
 
 N4M, LOOP = "nirs4all-methods", "a scikit-learn loop"
 
@@ -65,7 +65,7 @@ def comparisons() -> Iterator[Comparison]:
 
     def ikpls_rmsecv(X: Any, y: Any) -> Any:
         squares = np.zeros(20)
-        for fit, held in make_splits(10, X, y, None):
+        for fit, held in make_splits(10, X, y, None, target_order(y, None)):
             model = PLS(algorithm=1, scale_X=False, scale_Y=False)
             model.fit(X[fit], y[fit], 20)
             squares += ((model.predict(X[held])[..., 0] - y[held]) ** 2).sum(axis=1)
@@ -126,7 +126,11 @@ def _pls(X: Any, y: Any) -> PLSRegression:
 
 def _frog_loop(X: Any, y: Any, n_iter: int = 2000) -> Any:
     """The top 60 of a chain with one fit for each fold, which keeps the current score."""
-    random, splits, p = np.random.default_rng(0), make_splits(3, X, y, None), X.shape[1]
+    random, splits, p = (
+        np.random.default_rng(0),
+        make_splits(3, X, y, None, target_order(y, None)),
+        X.shape[1],
+    )
 
     def score(channels: Any) -> float:
         squares = 0

@@ -1,5 +1,6 @@
 import functools
 import json
+import shutil
 import signal
 from contextlib import contextmanager
 from pathlib import Path
@@ -34,3 +35,14 @@ def ctrl_c_after():
     before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     yield interrupted
     signal.signal(signal.SIGVTALRM, before)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """The system's Chromium, driven by Playwright."""
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs Chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)

@@ -1,9 +1,12 @@
 """What nbval cannot see: that the committed notebooks were executed, and are in shape."""
 
+import ast
+import re
+
 import pytest
 
 from fslib.data.files import FILES_OF
-from fslib.workbook.catalog import notebooks
+from fslib.workbook.catalog import notebooks, parameter_cell
 from fslib.workbook.refresh import README, short_scoreboard
 from fslib.workbook.results import gather
 
@@ -32,6 +35,22 @@ def test_every_claim_has_a_verdict_that_nbval_checks(notebook):
     claims = gather(notebook.document)["claims"]
     assert len({claim["id"] for claim in claims}) == len(claims)
     assert "not run" not in {claim["verdict"] for claim in claims}
+
+
+@pytest.mark.parametrize("notebook", notebooks(), ids=lambda notebook: notebook.name)
+def test_the_saved_parameters_are_the_published_ones(notebook):
+    assert "".join(parameter_cell(notebook.as_saved())["source"]) == notebook.parameter_source
+
+
+@pytest.mark.parametrize("notebook", notebooks(), ids=lambda notebook: notebook.name)
+def test_only_documented_names_are_imported(notebook):
+    manual = "".join(page.read_text("utf-8") for page in README.parent.glob("docs/*.md"))
+    documented = set(re.findall(r"`(\w+)[`(]", manual))
+    tree = ast.parse("\n".join("".join(cell["source"]) for cell in code_cells(notebook)))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("fslib"):
+            assert node.module.count(".") <= 1 + node.module.startswith("fslib.studies")
+            assert {alias.name for alias in node.names} <= documented
 
 
 def test_the_readme_shows_the_stored_verdicts():

@@ -1,6 +1,9 @@
 """Additive models: a curve for each input, and the selection of inputs."""
 
+from __future__ import annotations
+
 import warnings
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -10,15 +13,16 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import chdtrc
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import check_cv
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from fslib.basis import paths, stepwise
 from fslib.basis.binary import LogOddsClassifier, two_classes
 from fslib.basis.likelihood import Binomial, Family, Gaussian, Likelihood
-from fslib.basis.terms import Design, Term, category_codes, find_levels, make_terms
+from fslib.basis.terms import Design, Term, make_terms
 from fslib.core import checks
-from fslib.core.arrays import Floats
+from fslib.core.arrays import Floats, Ints
+from fslib.core.columns import category_codes
+from fslib.core.folds import Splits, make_splits
 from fslib.core.parameters import with_parameters
 
 MAX_DF = 200
@@ -40,6 +44,59 @@ class _Effect:
 
 @with_parameters
 class _AdditiveModel(BaseEstimator):
+    """What the regressor and the classifier share.
+
+    Parameters
+    ----------
+    df : int
+        The number of basis functions for each numeric input; 1 means the input itself.
+    selection : {None, "backward", "forward", "stagewise", "lasso", "group_lasso"}
+        None keeps every term. Backward and forward move whole terms by ``criterion``. The others
+        shrink, as far as cross-validation advises: the group Lasso drops whole terms, stagewise
+        and the Lasso single basis functions.
+    criterion : {"aic", "bic"}
+        What backward and forward selection minimise. BIC keeps fewer terms.
+    alphas : float, array-like or None
+        The Lasso or group Lasso penalties to choose from. None descends from the smallest
+        penalty that keeps nothing, until cross-validation has passed its best.
+    cv : int, splitter or list of splits
+        The folds that choose the penalty. A number gives folds that are balanced in y, keep
+        groups whole, and do not depend on the order of the rows.
+
+    Attributes
+    ----------
+    terms_ : list of str
+        The inputs that were kept.
+    basis_names_ : list of str
+        The names of all basis functions.
+    coef_ : ndarray
+        Their coefficients; 0 for those that were dropped.
+    intercept_ : float
+        The constant term.
+    deviance_ : float
+        The residual sum of squares, or for classes minus twice the log-likelihood.
+    n_parameters_ : int
+        The number of free, non-zero coefficients, with the intercept.
+    aic_ : float
+        ``n log(deviance_ / n) + 2 n_parameters_``; for classes, ``deviance_ + 2 n_parameters_``.
+    path_ : DataFrame
+        A row for each model on the way: each move, penalty or count of stagewise steps.
+    coef_path_ : ndarray
+        ``coef_`` for each row of ``path_``, after a Lasso, group Lasso or stagewise fit.
+    alpha_ : float
+        The chosen penalty, after a Lasso or group Lasso fit.
+    separated_ : bool
+        Whether the terms separate the classes in some or all rows, so that no unpenalised fit is
+        best. ``fit`` then warns, and stops at finite coefficients. Never true of a regressor.
+    categories_ : dict
+        The levels of each categorical column, by the column's position.
+
+    References
+    ----------
+    Hastie, Tibshirani and Friedman (2009). The Elements of Statistical Learning, 2nd edition,
+    section 5.2.2.
+    """
+
     df: int = 4
     _: KW_ONLY
     selection: str | None = None
@@ -47,19 +104,40 @@ class _AdditiveModel(BaseEstimator):
     alphas: ArrayLike | None = None
     cv: Any = 5
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Place the knots, select the terms and fit them."""
+    _takes_categories = True
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Place the knots, select the terms and fit them.
+
+        ``sample_weight`` multiplies each row's deviance; 0 leaves the row out. Rows with the same
+        label in ``groups`` stay in one fold.
+        """
         checks.check_count("df", self.df, 1, MAX_DF)
         checks.check_choice("selection", self.selection, (None, "backward", "forward", *_PATHS))
         checks.check_choice("criterion", self.criterion, ("aic", "bic"))
-        self._levels = find_levels(X)
-        table, target = checks.training_data(self, self._coded(X), y)
-        table = np.asfortranarray(table)  # every term reads one column
-        family = self._family(target, reset=True)
+        given, labels = checks.training_data(self, X, y)
+        table, family, used = self._weighted_rows(given, labels, sample_weight, reset=True)
         terms = self._make_terms(table)
-        design = Design(terms, table, orthogonal=self.selection not in ("stagewise", "lasso"))
-        select = self._fit_path if self.selection in _PATHS else self._fit_stepwise
-        coef, covariances = select(terms, design, family)
+        orthogonal = self.selection not in ("stagewise", "lasso")
+        design = Design(terms, table, family.prior, orthogonal)
+        codes = None if groups is None else checks.group_codes(groups, len(given))
+
+        def folds() -> Splits:
+            # Ties in y go by leverage, so that the order of the rows does not matter.
+            sizes = np.einsum("ij,ij->i", design.matrix, design.matrix).round(8)
+            splits = make_splits(self.cv, given, labels, codes, used[np.lexsort((sizes, family.y))])
+            return [(used.searchsorted(train), used.searchsorted(held)) for train, held in splits]
+
+        if self.selection in _PATHS:
+            coef, covariances = self._fit_path(design, family, folds)
+        else:
+            coef, covariances = self._fit_stepwise(terms, design, family)
 
         self._mean_eta = coef[0]
         parts = zip(terms, design.blocks, design.means, design.scalings, covariances, strict=True)
@@ -91,7 +169,7 @@ class _AdditiveModel(BaseEstimator):
             x = np.asarray(values, dtype=np.float64).ravel()
         else:
             values = levels.tolist() if values is None else values
-            x = category_codes(np.ravel(np.asarray(values, dtype=object)), levels, name)
+            x = category_codes(np.ravel(np.asarray(values, dtype=object)), levels, name, False)
         checks.require_finite(x, name="values")
         basis = fitted.centred(x)
         effect = basis @ fitted.coef
@@ -101,22 +179,25 @@ class _AdditiveModel(BaseEstimator):
 
     def term_effects(self, X: ArrayLike) -> pd.DataFrame:
         """What each kept term adds to each row's prediction (its log-odds, for a classifier)."""
-        table = checks.new_inputs(self, self._recoded(X))
+        table = checks.new_inputs(self, X)
         effects = {
             name: effect.centred(table[:, effect.term.position]) @ effect.coef
             for name, effect in self._effects.items()
         }
         return pd.DataFrame(effects, X.index if isinstance(X, pd.DataFrame) else range(len(table)))
 
-    def drop_one(self, X: ArrayLike, y: ArrayLike) -> pd.DataFrame:
+    def drop_one(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> pd.DataFrame:
         """Refit the kept terms on the training data without a penalty, leaving out each in turn.
 
         The first row, "none", drops nothing. ``lrt`` is the likelihood-ratio statistic, and
         ``p_value`` its chi-squared tail, which makes no allowance for the selection.
         """
-        table, target = checks.training_data(self, self._recoded(X), y, reset=False)
-        family = self._family(target, reset=False)
-        design = Design([effect.term for effect in self._effects.values()], table)
+        check_is_fitted(self)
+        given, labels = checks.training_data(self, X, y, reset=False)
+        table, family, _ = self._weighted_rows(given, labels, sample_weight, reset=False)
+        design = Design([effect.term for effect in self._effects.values()], table, family.prior)
         if design.matrix.shape[1] >= len(table):
             raise ValueError(f"{len(table)} rows are too few to fit these terms without a penalty.")
         model, every = Likelihood(design.matrix, family), range(len(self.terms_))
@@ -131,27 +212,20 @@ class _AdditiveModel(BaseEstimator):
         index = pd.Index(["none", *self.terms_], name="term")
         return pd.DataFrame(columns | {"p_value": chdtrc(df, lrt)}, index)
 
-    def _family(self, y: Any, reset: bool) -> Family:
+    def _family(self, y: Any, weights: Floats, reset: bool) -> Family:
         raise NotImplementedError
 
-    def _coded(self, X: Any) -> Any:
-        """X with numbers in place of the categories."""
-        if not self._levels:
-            return X
-        coded = pd.DataFrame(X).copy(deep=False)
-        for position, levels in self._levels.items():
-            column = coded.iloc[:, position]
-            coded.isetitem(position, category_codes(column, levels, column.name))
-        return coded
-
-    def _recoded(self, X: Any) -> Any:
-        check_is_fitted(self)
-        if self._levels:  # the columns must be the right ones before they are read by position
-            validate_data(self, X, reset=False, skip_check_array=True)
-        return self._coded(X)
+    def _weighted_rows(
+        self, X: Floats, y: Any, sample_weight: ArrayLike | None, reset: bool
+    ) -> tuple[Floats, Family, Ints]:
+        """The inputs and the family of the rows that have weight, and which rows those are."""
+        weights = checks.row_weights(sample_weight, len(X))
+        used = np.flatnonzero(weights)
+        table = np.asfortranarray(X if weights.all() else X[used])  # every term reads one column
+        return table, self._family(y[used], weights[used], reset), used
 
     def _linear_predictor(self, X: ArrayLike) -> Floats:
-        table = checks.new_inputs(self, self._recoded(X))
+        table = checks.new_inputs(self, X)
         eta = np.full(len(table), self._mean_eta)
         for effect in self._effects.values():
             eta += effect.centred(table[:, effect.term.position]) @ effect.coef
@@ -160,10 +234,10 @@ class _AdditiveModel(BaseEstimator):
     def _make_terms(self, table: Floats) -> list[Term]:
         names, n = checks.column_names(self), len(table)
         if self.selection not in (None, "backward"):
-            return make_terms(table, names, self._levels, self.df)
+            return make_terms(table, names, self.categories_, self.df)
         # These two start from the full model, which must not interpolate.
         for df in range(self.df, 0, -1):
-            terms = make_terms(table, names, self._levels, df)
+            terms = make_terms(table, names, self.categories_, df)
             size = 1 + sum(len(term.labels) for term in terms)
             if size < (n if df in (1, self.df) else n / 2):
                 if df < self.df:
@@ -207,7 +281,7 @@ class _AdditiveModel(BaseEstimator):
         return coef, [padded[place[block, None], place[block]] for block in design.blocks]
 
     def _fit_path(
-        self, terms: list[Term], design: Design, family: Family
+        self, design: Design, family: Family, folds: Callable[[], Splits]
     ) -> tuple[Floats, list[Floats]]:
         H, by_steps = design.matrix, self.selection == "stagewise"
         path, grid = paths.make_path(str(self.selection), design, family)
@@ -217,14 +291,9 @@ class _AdditiveModel(BaseEstimator):
                 raise ValueError(f"alphas must be finite and above 0; got {self.alphas!r}.")
         scores = np.array([np.nan])
         if len(grid) > 1:
-            if np.isscalar(self.cv):
-                checks.check_count("cv", self.cv, 2)
-                folds = paths.balanced_folds(H, family.y, self.cv)  # type: ignore[arg-type]
-            else:
-                folds = list(check_cv(self.cv).split(H, family.y))
-            scores = paths.cross_validate(path, grid, H, family, folds, stop=not given)
+            scores = paths.cross_validate(path, grid, H, family, folds(), stop=not given)
         grid, best = grid[: len(scores)], np.argmin(scores)
-        coefs = np.array(list(path(grid, np.full(len(H), 1 / len(H)))))
+        coefs = np.array(list(path(grid, np.full(len(H), 1 / family.prior.sum()))))
 
         index = pd.Index(grid, name="steps" if by_steps else "alpha")
         sizes = 1 + np.count_nonzero(coefs[:, 1:], axis=1)
@@ -238,46 +307,18 @@ class _AdditiveModel(BaseEstimator):
         return coefs[best], [np.full((len(block),) * 2, np.nan) for block in design.blocks]
 
 
+@with_parameters
 class AdditiveRegressor(RegressorMixin, _AdditiveModel):
     """Least squares on a natural spline of each input, with selection of the inputs.
 
     Text and categorical columns of a DataFrame become indicators. A column with few distinct
     values gets fewer basis functions, and a constant one gets none.
 
-    Parameters
-    ----------
-    df : int, default=4
-        Basis functions for each numeric input (M_j); 1 means the input itself.
-    selection : {None, "backward", "forward", "stagewise", "lasso", "group_lasso"}, default=None
-        None keeps every term. Backward and forward move whole terms by ``criterion``. The others
-        shrink, as far as cross-validation advises: the group Lasso drops whole terms, stagewise
-        and the Lasso single basis functions.
-    criterion : {"aic", "bic"}, default="aic"
-    alphas : float or array-like, optional
-        The Lasso or group Lasso penalties (lambda) to choose from. The default descends from the
-        smallest penalty that keeps nothing, until cross-validation has passed its best.
-    cv : int, splitter or iterable of splits, default=5
-        A number gives folds that are balanced in y and do not depend on the order of the rows.
-
-    Attributes
-    ----------
-    terms_ : list of str
-        The inputs kept.
-    coef_ : ndarray
-        The coefficients (theta) of the basis functions in ``basis_names_``; 0 if dropped.
-    intercept_ : float
-    deviance_ : float
-        The residual sum of squares.
-    n_parameters_ : int
-        The free, non-zero coefficients, with the intercept.
-    aic_ : float
-        ``n log(deviance_ / n) + 2 n_parameters_``.
-    path_ : DataFrame
-        A row for each model on the way: each move, penalty or count of stagewise steps.
-    coef_path_ : ndarray
-        ``coef_`` for each row of ``path_``, after a Lasso, group Lasso or stagewise fit.
-    alpha_ : float
-        The chosen penalty, after a Lasso or group Lasso fit.
+    See Also
+    --------
+    AdditiveClassifier : The same for classes.
+    MARS : Also finds interactions.
+    SmoothingSpline : A curve of one input.
 
     Examples
     --------
@@ -294,25 +335,26 @@ class AdditiveRegressor(RegressorMixin, _AdditiveModel):
         """The intercept plus every kept term."""
         return self._linear_predictor(X)
 
-    def _family(self, y: Floats, reset: bool) -> Gaussian:
+    def _family(self, y: Floats, weights: Floats, reset: bool) -> Gaussian:
         checks.require_varying(y)
-        return Gaussian(y)
+        return Gaussian(y, weights)
 
 
+@with_parameters
 class AdditiveClassifier(LogOddsClassifier, _AdditiveModel):
     """Logistic regression of two classes on a natural spline of each input.
 
-    The parameters and attributes are those of `AdditiveRegressor`, but ``deviance_`` is minus
-    twice the log-likelihood, and ``aic_`` is ``deviance_ + 2 n_parameters_``. With ``df=1`` this
-    is plain logistic regression, and ``coef_`` is in the inputs' own units.
+    With ``df=1`` this is plain logistic regression, and ``coef_`` is in the inputs' own units.
 
     Attributes
     ----------
     classes_ : ndarray of shape (2,)
-        The terms add up to the log-odds of the second class.
-    separated_ : bool
-        Whether the terms separate the classes in some or all rows, so that no unpenalised fit is
-        best. ``fit`` then warns, and stops at finite coefficients.
+        The labels. The terms add up to the log-odds of the second.
+
+    See Also
+    --------
+    AdditiveRegressor : The same for a numeric target.
+    LogisticSmoothingSpline : A curve of one input.
 
     Examples
     --------
@@ -327,8 +369,8 @@ class AdditiveClassifier(LogOddsClassifier, _AdditiveModel):
         """The log-odds of the second class."""
         return self._linear_predictor(X)
 
-    def _family(self, y: NDArray[Any], reset: bool) -> Binomial:
+    def _family(self, y: NDArray[Any], weights: Floats, reset: bool) -> Binomial:
         classes = two_classes(y)
         if reset:
             self.classes_ = classes
-        return Binomial((y == classes[1]).astype(np.float64))
+        return Binomial((y == classes[1]).astype(np.float64), weights)

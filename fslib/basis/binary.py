@@ -1,5 +1,7 @@
 """What the logistic models share: two classes, predicted from their log-odds."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,11 @@ def two_classes(y: NDArray[Any]) -> NDArray[Any]:
         count = "1 class" if len(classes) == 1 else f"{len(classes)} classes"
         raise ValueError(f"Only binary classification is supported, but y has {count}.")
     return classes
+
+
+def binomial_deviances(y: Floats, log_odds: Floats) -> Floats:
+    """Minus twice each row's log-likelihood, without overflow."""
+    return 2 * (np.log1p(np.exp(-np.abs(log_odds))) + (np.maximum(log_odds, 0) - y * log_odds))
 
 
 class LogOddsClassifier(ClassifierMixin):

@@ -7,7 +7,9 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.special import expit, logit
 
+from fslib.basis.binary import binomial_deviances
 from fslib.core.arrays import Bools, Floats, Ints
+from fslib.core.linalg import weighted_gram
 
 ALIASED = 1e-9  # a column is redundant if the others leave less than this share of its variance
 _PERFECT = 1e-3  # a logistic deviance below this has every row on its own side
@@ -16,54 +18,54 @@ _MAX_STEPS = 100
 
 
 class Gaussian:
-    """A numeric target. Its deviance is the residual sum of squares."""
+    """A numeric target. Its deviance is the residual sum of squares, weighted by ``prior``."""
 
     max_weight = 1.0
 
-    def __init__(self, y: Floats) -> None:
-        self.y = y
-        self.null_eta = y.mean()
-        self.unit = y.std()  # of the linear predictor
+    def __init__(self, y: Floats, prior: Floats) -> None:
+        self.y, self.prior = y, prior
+        self.null_eta = np.average(y, weights=prior)
+        self.unit = np.average((y - self.null_eta) ** 2, weights=prior) ** 0.5  # of eta
 
     def residuals(self, eta: Floats) -> Floats:
-        return self.y - eta
+        return self.prior * (self.y - eta)
 
     def weights(self, eta: Floats) -> Floats:
-        return np.ones_like(eta)
+        return self.prior
 
     def deviances(self, eta: Floats) -> Floats:
-        return (self.y - eta) ** 2
+        return self.prior * (self.y - eta) ** 2
 
     def misfit(self, deviance: Floats | float) -> Floats:
         """The criterion before its penalty. Fits that are exact but for rounding tie."""
         n = len(self.y)
-        return n * np.log(np.maximum(deviance / n, 1e-20 * self.unit**2))
+        return n * np.log(np.maximum(deviance / n, 1e-20 * self.unit**2 * self.prior.mean()))
 
 
 class Binomial:
-    """A target of zeros and ones."""
+    """A target of zeros and ones. A row counts ``prior`` times."""
 
     max_weight = 0.25
     unit = 1.0
 
-    def __init__(self, y: Floats) -> None:
-        self.y = y
-        self.null_eta = logit(y.mean())
+    def __init__(self, y: Floats, prior: Floats) -> None:
+        self.y, self.prior = y, prior
+        self.null_eta = logit(np.average(y, weights=prior))
         self.sign = 2 * y - 1
 
     def residuals(self, eta: Floats) -> Floats:
-        return self.sign * expit(-self.sign * eta)
+        return self.prior * self.sign * expit(-self.sign * eta)
 
     def weights(self, eta: Floats) -> Floats:
         odds = np.exp(-np.abs(eta))
-        return odds / (1 + odds) ** 2
+        return self.prior * odds / (1 + odds) ** 2
 
     def deviances(self, eta: Floats) -> Floats:
-        return 2 * (np.log1p(np.exp(-np.abs(eta))) + np.maximum(-self.sign * eta, 0))
+        return self.prior * binomial_deviances(self.y, eta)
 
     def misfit(self, deviance: Floats | float) -> Floats:
         """The criterion before its penalty. Perfect fits tie."""
-        return np.where(deviance < _PERFECT, 0.0, deviance)
+        return np.where(deviance < _PERFECT * self.prior.mean(), 0.0, deviance)
 
 
 Family = Gaussian | Binomial
@@ -92,12 +94,11 @@ class Likelihood:
 
     def __init__(self, matrix: Floats, family: Family) -> None:
         self.matrix, self.family = matrix, family
-        self._gram = matrix.T @ matrix if matrix.shape[1] <= len(matrix) else None
+        self._gram = weighted_gram(matrix, family.prior) if matrix.shape[1] <= len(matrix) else None
 
     def gram(self, columns: Ints) -> Floats:
         if self._gram is None:
-            chosen = self.matrix[:, columns]
-            return chosen.T @ chosen
+            return weighted_gram(self.matrix[:, columns], self.family.prior)
         return self._gram[columns][:, columns]
 
     def criterion(self, fit: Fit, penalty: float) -> float:
@@ -115,7 +116,7 @@ class Likelihood:
                 coef += _solve(root, self.family.residuals(H @ coef) @ H)
             eta = H @ coef
             return Fit(columns, coef, eta, self.family.deviances(eta).sum(), root)
-        root *= np.sqrt(self.family.weights(coef[0]))  # at the start, all rows weigh the same
+        root *= np.sqrt(expit(coef[0]) * expit(-coef[0]))  # at the start, one variance
         if near is not None and not near.separated:
             weights = self.family.weights(near.eta)
             working = weights * near.eta + self.family.residuals(near.eta)
@@ -132,7 +133,7 @@ class Likelihood:
             score = family.residuals(eta) @ H
             step = _solve(root, score)
             change = H @ step
-            if step @ score < _CONVERGED:
+            if step @ score < _CONVERGED * family.prior.mean():
                 # Under separation the deviance settles while some log-odds march on.
                 if np.abs(change).max() > 0.1:
                     break
@@ -141,7 +142,7 @@ class Likelihood:
             while (trial := family.deviances(eta + size * change).sum()) > deviance * (1 + 1e-13):
                 size /= 2
             coef, eta, deviance = coef + size * step, eta + size * change, trial
-            if deviance < _PERFECT:
+            if deviance < _PERFECT * family.prior.mean():
                 break
             root = weighted_root(H, family.weights(eta))
         return Fit(columns, coef, eta, deviance, root, separated=True)
@@ -149,8 +150,7 @@ class Likelihood:
 
 def weighted_root(H: Floats, weights: Floats) -> Floats:
     """The upper Cholesky factor of H'WH, with a tiny ridge if the weights have vanished."""
-    scaled = H * np.sqrt(weights)[:, None]
-    information = scaled.T @ scaled
+    information = weighted_gram(H, weights)
     root, failed = lapack.dpotrf(information)
     if failed:
         root, _ = lapack.dpotrf(information + 1e-12 * information.trace() * np.eye(H.shape[1]))

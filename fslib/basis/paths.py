@@ -1,7 +1,8 @@
 """Coefficient paths (Lasso, group Lasso, forward stagewise) and their cross-validation.
 
 A path yields one coefficient vector for each point of a grid. ``share`` gives each row's share
-of the loss: 1/n, or 0 for a held-out row, so that all folds use one design matrix.
+of the loss: one over the total weight, or 0 for a held-out row, so that all folds use one
+design matrix.
 """
 
 from collections.abc import Callable, Iterator
@@ -14,6 +15,8 @@ from scipy.optimize import nnls
 from fslib.basis.likelihood import Family
 from fslib.basis.terms import Design
 from fslib.core.arrays import Floats, Ints
+from fslib.core.folds import Splits
+from fslib.core.linalg import weighted_gram
 from fslib.core.progress import progress
 from fslib.core.ranking import best_first
 
@@ -34,28 +37,23 @@ def make_path(selection: str, design: Design, family: Family) -> tuple[Path, Flo
         return partial(_stagewise, H, family), steps
     grouped = selection == "group_lasso"
     widths = np.array([len(b) for b in design.blocks] if grouped else [1] * (H.shape[1] - 1), int)
-    score = family.residuals(np.full(len(H), family.null_eta)) @ H[:, 1:] / len(H)
+    score = family.residuals(np.full(len(H), family.null_eta)) @ H[:, 1:] / family.prior.sum()
     largest = np.max(_norms(score, widths) / np.sqrt(widths), initial=1e-9 * family.unit)
     return partial(_penalised, H, family, widths), largest * np.geomspace(1, 1e-4, _GRID_POINTS)
 
 
-def balanced_folds(H: Floats, y: Floats, count: int) -> list[tuple[Ints, Ints]]:
-    """Deal out the rows in order of y, so that folds are alike and row order does not matter."""
-    order = np.lexsort((np.einsum("ij,ij->i", H, H).round(8), y))
-    tests = [order[fold::count] for fold in range(min(count, len(y)))]
-    return [(np.setdiff1d(order, test), test) for test in tests]
-
-
 def cross_validate(
-    path: Path, grid: Floats, H: Floats, family: Family, folds: list[tuple[Ints, Ints]], stop: bool
+    path: Path, grid: Floats, H: Floats, family: Family, folds: Splits, stop: bool
 ) -> Floats:
     """The mean held-out deviance along the grid; if ``stop``, only until it has passed its best."""
-    runs = [path(grid, np.bincount(train, minlength=len(H)) / len(train)) for train, _ in folds]
+    counts = [np.bincount(train, minlength=len(H)) for train, _ in folds]
+    runs = [path(grid, count / (count @ family.prior)) for count in counts]
+    held_weight = sum(family.prior[test].sum() for _, test in folds)
     scores: list[float] = []
     for coefs in progress(zip(*runs, strict=True), "Cross-validating", len(grid)):
         etas = np.array(coefs) @ H.T
         held_out = [family.deviances(eta)[test] for eta, (_, test) in zip(etas, folds, strict=True)]
-        scores.append(np.concatenate(held_out).mean())
+        scores.append(np.concatenate(held_out).sum() / held_weight)
         # Spectra give long plateaus, so a rise counts only if it is worth ten rows' deviance.
         worse = scores[-1] > min(scores) * (1 + 10 / len(H))
         if stop and worse and len(scores) - np.argmin(scores) > _PATIENCE:
@@ -67,7 +65,7 @@ def _stagewise(H: Floats, family: Family, grid: Floats, share: Floats) -> Iterat
     """Move the coefficient of the column most correlated with the residuals by a small step."""
     coef, eta = np.zeros(H.shape[1]), np.full(len(H), family.null_eta)
     coef[0] = family.null_eta
-    curvature = family.max_weight * np.einsum("ij,ij,i->j", H, H, share)
+    curvature = family.max_weight * np.einsum("ij,ij,i->j", H, H, share * family.prior)
     limit = STAGEWISE_STEP * family.unit
     for steps in np.diff(grid, prepend=0):
         for _ in range(steps):
@@ -98,8 +96,8 @@ def _penalised(
         previous = np.inf if working.any() else 0.0
         for _ in range(_MAX_STEPS):
             lengths = _norms(coef[1:], widths)
-            pull = np.repeat(costs / np.where(lengths, lengths, np.inf), widths) * coef[1:]
-            excess = _norms(score[1:] - pull, widths) / costs - (lengths == 0)
+            subgradient = np.repeat(costs / np.where(lengths, lengths, np.inf), widths) * coef[1:]
+            excess = _norms(score[1:] - subgradient, widths) / costs - (lengths == 0)
             error = np.max(excess, initial=abs(score[0]) / alpha)
             if error < tolerance:
                 break
@@ -132,8 +130,7 @@ def _penalised(
 
 def _curvature(H: Floats, weights: Floats) -> tuple[float, Floats, Floats]:
     """The total weight, the columns' weighted means, and H'WH with the intercept solved for."""
-    scaled = H * np.sqrt(weights)[:, None]
-    full = scaled.T @ scaled
+    full = weighted_gram(H, weights)
     centre = full[0, 1:] / full[0, 0]
     ridge = 1e-12 * full.trace() * np.eye(len(centre))
     return full[0, 0], centre, full[1:, 1:] - np.outer(centre, full[0, 1:]) + ridge

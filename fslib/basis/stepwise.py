@@ -85,40 +85,40 @@ def _drop_bounds(
 ) -> tuple[Floats, Floats]:
     """For each term, a lower bound on the criterion without it, and its Wald statistic."""
     family, blocks = model.family, [design.blocks[term] for term in terms]
-    tangled = _tangled(design, model, terms, fit)
+    aliased = _aliased(design, model, terms, fit)
     rises = np.zeros(len(terms))
     moves = np.zeros((len(terms), design.matrix.shape[1]))  # Newton's first step without the term
-    for index in np.flatnonzero(~tangled):
+    for index in np.flatnonzero(~aliased):
         start = fit.columns.searchsorted(blocks[index][0])
         own = slice(start, start + len(blocks[index]))
-        pull = np.linalg.lstsq(fit.inverse[own, own], fit.coef[own])[0]
-        rises[index] = pull @ fit.coef[own]
-        moves[index, fit.columns] = -pull @ fit.inverse[own]
+        multiplier = np.linalg.lstsq(fit.inverse[own, own], fit.coef[own])[0]
+        rises[index] = multiplier @ fit.coef[own]
+        moves[index, fit.columns] = -multiplier @ fit.inverse[own]
     if isinstance(family, Gaussian):
         deviances = fit.deviance + rises
     else:
         # Duality: twice the entropy of any probabilities that solve the smaller model's score
         # equations is at most its deviance. The present fit solves them, so does the linearised
         # Newton step, and so does every point between: go as far as [0, 1] allows.
-        wrong = np.abs(family.residuals(fit.eta))
+        wrong = np.abs(family.residuals(fit.eta)) / family.prior
         changes = moves @ design.matrix.T * -family.sign
         reach = np.maximum(changes * wrong, changes * (wrong - 1)).max(axis=1, initial=1.0)
         wrong = np.clip(wrong + wrong * (1 - wrong) * changes / reach[:, None], 0.0, 1.0)
-        deviances = 2 * (entr(wrong) + entr(1 - wrong)).sum(axis=1)
+        deviances = 2 * (entr(wrong) + entr(1 - wrong)) @ family.prior
         deviances = np.where(family.misfit(fit.deviance), deviances, 0.0)
     sizes = len(fit.columns) - np.array([len(block) for block in blocks])
-    return np.where(tangled, -np.inf, family.misfit(deviances) + penalty * sizes), rises
+    return np.where(aliased, -np.inf, family.misfit(deviances) + penalty * sizes), rises
 
 
-def _tangled(design: Design, model: Likelihood, terms: list[int], fit: Fit) -> Bools:
+def _aliased(design: Design, model: Likelihood, terms: list[int], fit: Fit) -> Bools:
     """The terms that take part in a linear dependency, so that others can stand in for them."""
     columns = design.columns(terms)
     if len(columns) == len(fit.columns):
         return np.zeros(len(terms), dtype=bool)
     kept, gram = np.isin(columns, fit.columns), model.gram(columns)
-    recipe = np.linalg.solve(gram[kept][:, kept], gram[kept][:, ~kept])
+    combination = np.linalg.solve(gram[kept][:, kept], gram[kept][:, ~kept])
     involved = np.ones(design.matrix.shape[1], dtype=bool)
-    involved[fit.columns] = (recipe**2).max(axis=1) > ALIASED
+    involved[fit.columns] = (combination**2).max(axis=1) > ALIASED
     return np.array([involved[design.blocks[term]].any() for term in terms])
 
 
@@ -126,10 +126,8 @@ def _score_tests(design: Design, model: Likelihood, fit: Fit) -> tuple[Floats, F
     """For each term, the fall in deviance that a Newton step promises, and the rank it adds."""
     H, weights = design.matrix, model.family.weights(fit.eta)
     present = H[:, fit.columns]
-    if isinstance(model.family, Gaussian):
-        root, weighted = fit.root, H
-    else:
-        root, weighted = weighted_root(present, weights), H * weights[:, None]
+    root = fit.root if isinstance(model.family, Gaussian) else weighted_root(present, weights)
+    weighted = H if (weights == 1).all() else H * weights[:, None]
     shared = solve_triangular(root, present.T @ weighted, trans="T", check_finite=False)
     score = model.family.residuals(fit.eta) @ H
     widths = np.array([len(block) for block in design.blocks])

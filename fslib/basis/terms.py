@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from scipy.linalg import blas
 
 from fslib.basis.splines import Spline, quantile_knots
@@ -14,38 +13,6 @@ from fslib.core.scaling import constant_columns
 
 MAX_LEVELS = 1_000
 _RANK_TOLERANCE = 1e-9  # of a term's singular values, relative to the largest
-
-
-def find_levels(X: ArrayLike) -> dict[int, pd.Index]:
-    """The categories of each text or categorical column of a DataFrame, by position."""
-    levels = {}
-    for position, dtype in enumerate(X.dtypes if isinstance(X, pd.DataFrame) else []):
-        if pd.api.types.is_numeric_dtype(dtype):
-            continue
-        column = X.iloc[:, position].infer_objects()  # type: ignore[union-attr]
-        if column.dtype.kind in "mM":
-            raise ValueError(f"Column {column.name!r} holds times. Convert them to numbers.")
-        if not pd.api.types.is_numeric_dtype(column):
-            levels[position] = found = pd.Categorical(column).categories
-            if len(found) > MAX_LEVELS:
-                raise ValueError(
-                    f"Column {column.name!r} has {len(found):,} categories; the limit is "
-                    f"{MAX_LEVELS:,}. If it is an identifier, drop it."
-                )
-    return levels
-
-
-def category_codes(values: ArrayLike, levels: pd.Index, name: object) -> Floats:
-    """Each value's position among the levels; NaN where it is missing."""
-    cells = np.asarray(values, dtype=object)
-    codes = levels.get_indexer(cells)
-    unseen = cells[codes < 0]
-    if (unseen := unseen[~pd.isna(unseen)]).size:
-        raise ValueError(
-            f"Column {name!r} has the category {unseen[0]!r}, which fit did not see. To give it "
-            "the average effect, declare it in a pandas Categorical before fitting."
-        )
-    return np.where(codes < 0, np.nan, codes)
 
 
 @dataclass(frozen=True)
@@ -98,6 +65,11 @@ def _numeric(name: str, position: int, x: Floats, df: int) -> Term:
 
 
 def _categorical(name: str, position: int, codes: Floats, levels: pd.Index) -> Term:
+    if len(levels) > MAX_LEVELS:
+        raise ValueError(
+            f"Column {name!r} has {len(levels):,} categories; the limit is {MAX_LEVELS:,}. "
+            "If it is an identifier, drop it."
+        )
     shares = np.bincount(codes.astype(np.intp), minlength=len(levels)) / len(codes)
     contrasts = np.flatnonzero(shares)[1:]
     indicators = np.eye(len(levels))[:, contrasts]
@@ -113,18 +85,20 @@ class Design:
     uncorrelated if ``orthogonal``, so that nothing depends on how the term's basis was written.
     """
 
-    def __init__(self, terms: Sequence[Term], table: Floats, orthogonal: bool = True) -> None:
+    def __init__(
+        self, terms: Sequence[Term], table: Floats, weights: Floats, orthogonal: bool = True
+    ) -> None:
         matrix = np.empty((len(table), 1 + sum(len(term.labels) for term in terms)), order="F")
         matrix[:, 0] = 1.0
         self.blocks: list[Ints] = []
         self.means: list[Floats] = []
         self.scalings: list[Floats] = []
-        end = 1
+        end, roots = 1, np.sqrt(weights / weights.mean())[:, None]
         for term in terms:
             basis = np.asfortranarray(term.basis(table[:, term.position]))
-            mean = basis.mean(axis=0)
+            mean = weights @ basis / weights.sum()
             centred = basis - mean
-            scaling = _scaling(centred, orthogonal)
+            scaling = _scaling(centred * roots, orthogonal)
             start, end = end, end + scaling.shape[1]
             matrix[:, start:end] = centred.dot(scaling)
             self.blocks.append(np.arange(start, end))

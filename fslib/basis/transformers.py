@@ -1,5 +1,7 @@
 """Transformers that replace each column by its spline basis."""
 
+from __future__ import annotations
+
 from dataclasses import KW_ONLY
 from itertools import combinations
 from typing import Any, Self
@@ -11,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fslib.basis.splines import Spline, quantile_knots
 from fslib.core.arrays import Floats
-from fslib.core.checks import check_choice, check_count, column_names, new_inputs, training_inputs
+from fslib.core.checks import check_count, check_flag, column_names, new_inputs, training_inputs
 from fslib.core.parameters import with_parameters
 from fslib.core.scaling import constant_columns
 
@@ -21,7 +23,32 @@ _BLOCK_CELLS = 2**18  # output cells filled at a time, so that they stay in the 
 
 
 class _SplineBasis(TransformerMixin, BaseEstimator):
-    """A spline for each column; the subclasses say which kind."""
+    """A spline for each column; the subclasses say which kind.
+
+    Parameters
+    ----------
+    knots : array-like or None
+        The interior knots, for every column. They override ``df``. None puts them at quantiles
+        of each column; if ties pile those up, at quantiles of its distinct values.
+    boundary_knots : (float, float) or None
+        The two ends of the basis. None takes each column's range.
+    intercept : bool
+        Whether each column's basis spans the constant too.
+
+    Attributes
+    ----------
+    knots_ : ndarray of shape (n_features, n_knots)
+        Each column's interior knots.
+    boundary_knots_ : ndarray of shape (n_features, 2)
+        Each column's boundary knots.
+    splines_ : list
+        For each column, a function from its values to their basis.
+
+    References
+    ----------
+    Hastie, Tibshirani and Friedman (2009). The Elements of Statistical Learning, 2nd edition,
+    chapter 5.
+    """
 
     def _fit(
         self,
@@ -31,7 +58,7 @@ class _SplineBasis(TransformerMixin, BaseEstimator):
         boundary_knots: ArrayLike | None = None,
         **kind: Any,
     ) -> Self:
-        check_choice("intercept", kind["intercept"], (False, True))
+        check_flag("intercept", kind["intercept"])
         fewest = (1 if kind["natural"] else kind["degree"]) + kind["intercept"]
         if knots is None:
             check_count("df", df, fewest, MAX_DF)
@@ -78,21 +105,14 @@ class NaturalSpline(_SplineBasis):
 
     Parameters
     ----------
-    df : int, default=4
-        Basis functions for each column (M). Without the intercept they need ``df - 1`` interior
-        knots, which go to quantiles of the column. If ties pile the quantiles up so that the
-        basis would break, the quantiles of the distinct values are used.
-    knots : array-like, optional
-        The interior knots (xi), for every column. They override ``df``.
-    boundary_knots : (float, float), optional
-        The default is each column's range.
-    intercept : bool, default=False
-        Whether each column's basis spans the constant too.
+    df : int
+        The number of basis functions for each column. Without the intercept they need ``df - 1``
+        interior knots.
 
-    Attributes
-    ----------
-    knots_ : ndarray of shape (n_features, n_knots)
-    boundary_knots_ : ndarray of shape (n_features, 2)
+    See Also
+    --------
+    BSplineBasis : Any degree, and polynomial beyond the boundary.
+    AdditiveRegressor : Builds these bases and fits them.
 
     Examples
     --------
@@ -123,18 +143,15 @@ class BSplineBasis(_SplineBasis):
 
     Parameters
     ----------
-    df : int, default=6
-        Basis functions for each column (M). Without the intercept they need ``df - degree``
-        interior knots, placed as in `NaturalSpline`.
-    degree : int, default=3
-        Of the polynomial pieces (the book's order less one).
-    knots, boundary_knots, intercept
-        As in `NaturalSpline`.
+    df : int
+        The number of basis functions for each column. Without the intercept they need
+        ``df - degree`` interior knots.
+    degree : int
+        The degree of the polynomial pieces; 3 is cubic.
 
-    Attributes
-    ----------
-    knots_ : ndarray of shape (n_features, n_knots)
-    boundary_knots_ : ndarray of shape (n_features, 2)
+    See Also
+    --------
+    NaturalSpline : Cubic, and straight beyond the boundary.
 
     Examples
     --------
@@ -166,8 +183,13 @@ class TensorProductSpline(_SplineBasis):
 
     Parameters
     ----------
-    df : int, default=3
-        Basis functions for each column, without the constant (M1 - 1 and M2 - 1).
+    df : int
+        The number of basis functions for each column, without the constant.
+
+    See Also
+    --------
+    NaturalSpline : The bases alone, without their products.
+    ThinPlateSpline : A surface that chooses its own smoothness.
 
     Examples
     --------

@@ -1,1 +1,1 @@
-"""What the method families share: compilation, input checks, scaling, ranking and threads."""
+"""What the method families share: checks, folds, seeds, scaling, compilation and threads."""

@@ -9,24 +9,28 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_array, get_tags
 from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_or_1d, validate_data
 
+from fslib.core import columns
 from fslib.core.arrays import Floats, Ints
+
+_MOST_NUMBERED_CLASSES = 50
 
 
 def training_data(
     estimator: BaseEstimator, X: ArrayLike, y: ArrayLike, *, min_rows: int = 2, reset: bool = True
 ) -> tuple[Floats, Any]:
-    """Finite float64 X and 1-D y for ``fit``; y is float64 unless the estimator classifies."""
+    """X as ``training_inputs`` gives it, and 1-D y: float64 unless the estimator classifies."""
     if y is None:
         name = type(estimator).__name__
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")
     table = training_inputs(estimator, X, min_rows=min_rows, reset=reset)
-    plain = type(y) is np.ndarray and y.ndim == 1 and y.dtype == np.float64
-    target: Any = y if plain else column_or_1d(y, warn=True)
+    target = column_or_1d(y, warn=True)
     if len(target) != len(table):
         raise ValueError(f"X has {len(table)} rows, but y has {len(target)}.")
     if not isinstance(estimator, ClassifierMixin):
+        columns.refuse_times(target, "y")
         target = np.ascontiguousarray(target, dtype=np.float64)
     if target.dtype.kind == "f":
         require_finite(target, name="y")
@@ -38,44 +42,84 @@ def training_data(
 def training_inputs(
     estimator: BaseEstimator, X: Any, *, min_rows: int = 2, reset: bool = True, **options: Any
 ) -> Floats:
-    """Finite float64 X for a ``fit`` that takes no target."""
-    # scikit-learn's checks outlast a small fit, and a plain table of numbers needs few of them.
-    if _is_plain(X) and len(X) >= min_rows:
-        if reset and type(X) is np.ndarray:
-            vars(estimator).pop("feature_names_in_", None)
-            estimator.n_features_in_ = X.shape[1]
-        elif not _has_known_columns(estimator, X):
-            validate_data(estimator, X, reset=reset, skip_check_array=True)
-        table = X.astype(np.float64, copy=False) if type(X) is np.ndarray else X.to_numpy(float)
-    else:
-        # require_finite takes over from scikit-learn's check, which does not say where.
-        options |= {"dtype": np.float64, "ensure_all_finite": False, "ensure_min_samples": min_rows}
+    """Finite float64 X. With ``reset``, as in ``fit``, all that an earlier fit learnt is dropped.
+
+    An estimator that sets ``_takes_categories`` gets codes for them, and the levels in
+    ``categories_``. If it also sets ``_takes_unseen``, a new category has the code
+    ``columns.UNSEEN``. One with scikit-learn's tag ``allow_nan`` gets gaps as NaN.
+    """
+    if reset:
+        for name in [name for name in vars(estimator) if name.endswith("_") and name[0] != "_"]:
+            delattr(estimator, name)
+    X = columns.as_pandas(X)
+    # require_finite takes over from scikit-learn's check, which does not say where.
+    options |= {"dtype": np.float64, "ensure_all_finite": False, "ensure_min_samples": min_rows}
+    frame = columns.as_frame(X)
+    if getattr(estimator, "categorical_features", None) is not None and np.ndim(X) == 2:
+        frame = pd.DataFrame(X) if frame is None else frame
+    if reset and getattr(estimator, "_takes_categories", False):
+        estimator.categories_ = {} if frame is None else _learn_categories(estimator, frame)
+    if frame is None and not getattr(estimator, "categories_", None):
         table = validate_data(estimator, X, reset=reset, **options)
-    require_finite(table, getattr(estimator, "feature_names_in_", None))
+    else:  # the columns must be the right ones before they are read by position
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+        table = check_array(
+            _coded(estimator, pd.DataFrame(X) if frame is None else frame), **options
+        )
+    gaps = get_tags(estimator).input_tags.allow_nan
+    names = getattr(estimator, "feature_names_in_", None)
+    require_finite(np.where(np.isnan(table), 0.0, table) if gaps else table, names)
     return table
 
 
-def _is_plain(X: Any) -> bool:
-    if type(X) is pd.DataFrame:
-        dtypes = set(X.dtypes.to_numpy())
-    elif type(X) is np.ndarray and X.ndim == 2:
-        dtypes = {X.dtype}
-    else:
-        return False
-    return X.shape[1] > 0 and all(isinstance(t, np.dtype) and t.kind in "fiub" for t in dtypes)
+def _learn_categories(estimator: BaseEstimator, frame: pd.DataFrame) -> dict[int, pd.Index]:
+    positions = columns.category_positions(frame)
+    if (named := getattr(estimator, "categorical_features", None)) is not None:
+        positions = columns.named_positions(frame, named)
+    return {j: pd.Categorical(frame.iloc[:, j]).categories for j in positions}
 
 
-def _has_known_columns(estimator: BaseEstimator, X: Any) -> bool:
-    known = getattr(estimator, "feature_names_in_", None)
-    if type(X) is pd.DataFrame:
-        return known is not None and known.tolist() == X.columns.tolist()
-    return known is None and X.shape[1] == getattr(estimator, "n_features_in_", None)
+def _coded(estimator: BaseEstimator, frame: pd.DataFrame) -> Any:
+    levels = getattr(estimator, "categories_", {})
+    for position in columns.category_positions(frame):
+        if position not in levels:
+            advice = "Encode it first, as OneHotEncoder does, or drop it."
+            if hasattr(estimator, "categories_"):
+                advice = "Give it as numbers, or as categories in fit as well."
+            raise ValueError(
+                f"Column {columns.label(frame.columns[position])} holds text or categories, but "
+                f"{type(estimator).__name__} needs numbers there. {advice}"
+            )
+    coded, unseen = frame.copy(deep=False), getattr(estimator, "_takes_unseen", False)
+    for position, known in levels.items():
+        column = frame.iloc[:, position]
+        coded.isetitem(position, columns.category_codes(column, known, column.name, unseen))
+    # check_array inspects a DataFrame column by column, which is slow on spectra.
+    is_real = all(dtype.kind in "fiub" for dtype in set(coded.dtypes))
+    return coded.to_numpy(np.float64, na_value=np.nan) if is_real else coded
 
 
 def new_inputs(estimator: BaseEstimator, X: ArrayLike) -> Floats:
-    """Finite float64 X with the columns that the fitted estimator knows."""
+    """X as ``training_inputs`` gives it, with the columns that the fitted estimator knows."""
     check_is_fitted(estimator)
     return training_inputs(estimator, X, min_rows=1, reset=False)
+
+
+def checked_numbers(X: ArrayLike, user: str) -> Floats:
+    """Finite float64 X, for a ``user`` that is no estimator."""
+    return training_inputs(type(user, (BaseEstimator,), {})(), X, min_rows=1)
+
+
+def holds_classes(y: Any) -> bool:
+    """Whether y names classes: text, categories, or a few whole numbers that each recur."""
+    values = (y if isinstance(y, pd.Series) else pd.Series(np.asarray(y).ravel())).infer_objects()
+    if values.dtype.kind not in "fiu":
+        return True
+    sizes = values.value_counts()
+    if (sizes.index % 1 != 0).any():
+        return False
+    most = min(2 * len(values) ** 0.5, _MOST_NUMBERED_CLASSES)
+    return len(sizes) <= most and (len(sizes) <= 10 or sizes.min() > 1)
 
 
 def column_names(estimator: BaseEstimator) -> list[str]:
@@ -85,7 +129,7 @@ def column_names(estimator: BaseEstimator) -> list[str]:
     return [f"x{index}" for index in range(estimator.n_features_in_)]
 
 
-def require_finite(values: Any, columns: Any = None, *, name: str = "X") -> None:
+def require_finite(values: Any, names: Any = None, *, name: str = "X") -> None:
     """Raise at the first NaN or infinity of a dense or sparse array, naming its place."""
     stored = values if isinstance(values, np.ndarray) else values.data
     if np.isfinite(stored).all():
@@ -99,7 +143,7 @@ def require_finite(values: Any, columns: Any = None, *, name: str = "X") -> None
         value = values[place]
     where = f"row {place[0]}"
     if len(place) > 1:
-        column = f"x{place[1]}" if columns is None else columns[place[1]]
+        column = f"x{place[1]}" if names is None else names[place[1]]
         where = f"column {column!r}, {where}"
     kind = "NaN" if np.isnan(value) else "infinity"
     raise ValueError(f"{name} contains {kind} in {where} (from 0). Impute it or drop the row.")
@@ -137,10 +181,15 @@ def group_codes(groups: ArrayLike | None, n_rows: int) -> Ints:
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
+    value = bool(value) if isinstance(value, np.bool_) else value
     if not any(
         value is choice or (isinstance(value, str) and value == choice) for choice in choices
     ):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+
+
+def check_flag(name: str, value: object) -> None:
+    check_choice(name, value, (True, False))
 
 
 def check_count(name: str, value: Any, low: int = 1, high: float = np.inf) -> None:

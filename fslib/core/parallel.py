@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
 
 from fslib.core.progress import progress
 
@@ -21,7 +22,8 @@ def parallel_map(
     """
 
     def results() -> Iterator[R]:  # starts inside the bar, so that no job shows one of its own
-        run = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator")
+        streams = get_active_backend(prefer="threads")[0].supports_return_generator
+        run = Parallel(n_jobs, prefer="threads", return_as="generator" if streams else "list")
         yield from run(delayed(function)(item) for item in items)
 
     return list(progress(results(), description, len(items)))

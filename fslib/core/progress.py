@@ -22,7 +22,10 @@ def progress(items: Iterable[T], description: str, total: int | None = None) -> 
     if not (_someone_is_watching() and _one_bar.acquire(blocking=False)):
         yield from items
         return
-    bar = tqdm(items, description, total, leave=False, delay=_QUIET_SECONDS)
+    # A notebook would keep a red box for whatever was written to stderr.
+    in_notebook = "ipykernel" in sys.modules and "FSLIB_PROGRESS" not in os.environ
+    stream = sys.stdout if in_notebook else sys.stderr
+    bar = tqdm(items, description, total, leave=False, file=stream, delay=_QUIET_SECONDS)
     # tqdm draws only when an item is done, and the first may take minutes.
     first_drawing = threading.Timer(_QUIET_SECONDS, bar.update, [0])
     try:

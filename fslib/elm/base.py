@@ -1,5 +1,7 @@
 """What all five machines share: scaling, the hidden layer, the choice of C, and prediction."""
 
+from __future__ import annotations
+
 from dataclasses import KW_ONLY
 from typing import Any, Self
 
@@ -7,10 +9,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from fslib.core.arrays import Floats, Ints
-from fslib.core.checks import check_choice, check_count, group_codes, new_inputs, training_data
+from fslib.core.arrays import Floats
+from fslib.core.checks import (
+    check_choice,
+    check_count,
+    check_flag,
+    group_codes,
+    new_inputs,
+    row_weights,
+    training_data,
+)
 from fslib.core.parameters import with_parameters
-from fslib.core.scaling import median_and_scale
+from fslib.core.scaling import median_and_scale, winsorised_mean_and_scale
+from fslib.core.seeds import Seed, draw_seed
 from fslib.elm import hidden, search
 
 MAX_NODES = 10_000
@@ -19,35 +30,88 @@ MAX_HELD_OUTPUTS = 10**9  # 8 GB
 
 @with_parameters
 class BaseELM(RegressorMixin, BaseEstimator):
-    """A subclass supplies ``_solve`` and, to choose among values of C, ``_path``."""
+    """A subclass supplies ``_solve`` and, to choose among values of C, ``_path``.
+
+    Parameters
+    ----------
+    n_hidden : int or None
+        The number of hidden nodes, which may exceed the number of rows. None gives 100, and 4
+        more for each input after the first, up to 400.
+    C : float, sequence of floats or None
+        The inverse of the penalty: larger values regularise less, and ``numpy.inf`` not at all.
+        Of several values, the one with the least cross-validated absolute error is used. None
+        tries 2^-4, 2^-2, ..., 2^30.
+    activation : {"sigmoid", "tanh"}
+        The function of each hidden node.
+    standardize : bool
+        Standardise X, centre and scale y by its median and median absolute deviation, and draw
+        nodes that range from gentle to steep. False is the papers' setting: X and y as they are,
+        with weights and biases drawn uniformly from -1 to 1.
+    hidden_weights : pair of arrays of shapes (n_features, n_hidden) and (n_hidden,), or None
+        The hidden layer's weights and biases, to use instead of random ones. They apply to the
+        standardised X unless ``standardize=False``.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_hidden,)
+        The output weights (beta), in the units of y.
+    intercept_ : float
+        The centre of y, which is added to every prediction.
+    target_scale_ : float
+        The scale of y. C applies to ``(y - intercept_) / target_scale_``.
+    hidden_layer_ : HiddenLayer
+        Has ``weights`` and ``biases``; its ``outputs(X)`` is the matrix H.
+    C_ : float
+        The value of C that was used.
+    Cs_ : ndarray
+        After a search, the values of C that were tried.
+    cv_excess_ : ndarray
+        After a search, each one's held-out mean absolute error above the best.
+
+    References
+    ----------
+    Huang, Zhu and Siew (2006). Extreme learning machine: theory and applications.
+    Neurocomputing 70, 489-501.
+    """
 
     n_hidden: int | None = None
     _: KW_ONLY
     C: Any = None
-    cv: int = 5
+    cv: Any = 5
     activation: str = "sigmoid"
     standardize: bool = True
     hidden_weights: Any = None
-    random_state: Any = None
+    random_state: Seed = 0
 
     _holds_outputs = True
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         """Draw the hidden layer, choose C if need be, and fit the output weights.
 
         Rows with the same label in ``groups``, such as replicates of one sample, stay in one fold
-        while C is chosen.
+        while C is chosen. ``sample_weight`` multiplies each row's loss; 0 leaves the row out.
         """
         Cs = self._checked_candidates()
+        check_flag("standardize", self.standardize)
         X, y = training_data(self, X, y)
-        self._fit(X, y, None if groups is None else group_codes(groups, len(y)), Cs)
+        weights = None if sample_weight is None else row_weights(sample_weight, len(y))
+        codes = None if groups is None else group_codes(groups, len(y))
+        used = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
+        self._fit(search.Rows(X, y, weights, codes, used), Cs)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
         """``H @ coef_ + intercept_``, without ever holding all of H."""
         return self._predict(new_inputs(self, X))
 
-    def _fit(self, X: Floats, y: Floats, groups: Ints | None, Cs: Floats) -> None:
+    def _fit(self, data: search.Rows, Cs: Floats) -> None:
+        X, y, weights = data.take(data.used)
         self.hidden_layer_ = self._draw_layer(X)
         n_hidden = len(self.hidden_layer_.biases)
         if self._holds_outputs and len(y) * n_hidden > MAX_HELD_OUTPUTS:
@@ -58,9 +122,9 @@ class BaseELM(RegressorMixin, BaseEstimator):
         self.intercept_, self.target_scale_ = (
             median_and_scale(y) if self.standardize else (0.0, 1.0)
         )
-        y = (y - self.intercept_) / self.target_scale_
-        self.C_ = float(Cs[0]) if len(Cs) == 1 else self._choose(X, y, groups, Cs)
-        self.coef_ = self.target_scale_ * self._fit_coef(X, y)
+        data = data._replace(y=(data.y - self.intercept_) / self.target_scale_)
+        self.C_ = float(Cs[0]) if len(Cs) == 1 else self._choose(data, Cs)
+        self.coef_ = self.target_scale_ * self._fit_coef(X, data.y[data.used], weights)
 
     def _predict(self, X: Floats) -> Floats:
         predicted = np.empty(len(X))
@@ -77,40 +141,37 @@ class BaseELM(RegressorMixin, BaseEstimator):
 
     def _draw_layer(self, X: Floats) -> hidden.HiddenLayer:
         check_choice("activation", self.activation, hidden.ACTIVATIONS)
-        check_choice("standardize", self.standardize, (True, False))
-        scaling = hidden.input_scaling(X) if self.standardize else ()
+        scaling = winsorised_mean_and_scale(X) if self.standardize else ()
         if self.hidden_weights is not None:
             pair = hidden.given_weights(self.hidden_weights, X.shape[1])
         else:
             n_hidden = self._default_nodes(*X.shape) if self.n_hidden is None else self.n_hidden
             check_count("n_hidden", n_hidden, high=MAX_NODES)
-            pair = hidden.draw_weights(X.shape[1], n_hidden, self.random_state)
+            pair = hidden.draw_weights(X.shape[1], n_hidden, draw_seed(self.random_state))
             if scaling:
                 pair = hidden.with_gains(*pair, n_varying=np.isfinite(scaling[1]).sum())
         return hidden.HiddenLayer(*pair, self.activation, *scaling)
 
-    def _choose(self, X: Floats, y: Floats, groups: Ints | None, Cs: Floats) -> float:
-        def path(H: Floats, y: Floats) -> Floats:
+    def _choose(self, data: search.Rows, Cs: Floats) -> float:
+        def path(H: Floats, y: Floats, weights: Floats | None) -> Floats:
             H, rotation = _at_most_square(H)
-            coefs = self._path(H, y, Cs)
+            coefs = self._path(H, y, weights, Cs)
             return coefs if rotation is None else coefs @ rotation.T
 
-        check_count("cv", self.cv, low=2)
-        errors = search.held_out_errors(self.hidden_layer_, X, y, groups, self.cv, path)
-        mean = errors.mean(axis=0)
+        mean = search.held_out_errors(self.hidden_layer_, data, self.cv, path)
         self.Cs_, self.cv_excess_ = Cs, self.target_scale_ * (mean - mean.min())
         return float(Cs[mean.argmin()])
 
-    def _fit_coef(self, X: Floats, y: Floats) -> Floats:
+    def _fit_coef(self, X: Floats, y: Floats, weights: Floats | None) -> Floats:
         H, rotation = _at_most_square(self.hidden_layer_.outputs(X))
-        coef = self._solve(H, y)
+        coef = self._solve(H, y, weights)
         return coef if rotation is None else rotation @ coef
 
-    def _solve(self, H: Floats, y: Floats) -> Floats:
+    def _solve(self, H: Floats, y: Floats, weights: Floats | None) -> Floats:
         """The output weights at ``C_``."""
         raise NotImplementedError
 
-    def _path(self, H: Floats, y: Floats, Cs: Floats) -> Floats:
+    def _path(self, H: Floats, y: Floats, weights: Floats | None, Cs: Floats) -> Floats:
         """A row of output weights for each C, accurate enough to compare them."""
         raise NotImplementedError
 

@@ -2,7 +2,7 @@
 
 The dual problem is to maximise y'u - C ||H'u||^2 / 4 over -1 <= u <= 1. At the optimum, u is the
 sign of a row's residual wherever that is not 0. So a row that is clearly above or below the fit
-acts as a constant force, however far it lies, and only the others need solving for.
+adds a constant to the gradient, however far it lies, and only the others need solving for.
 """
 
 import warnings
@@ -12,10 +12,10 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from fslib.core.arrays import Floats
+from fslib.core.linalg import row_blocks, weighted_gram
 from fslib.elm.alm import annealed_alm, typical_size
-from fslib.elm.hidden import row_blocks
 from fslib.elm.kernels import newton_step
-from fslib.elm.ridge import invert, weighted_gram
+from fslib.elm.ridge import invert
 
 # Targets are divided by their typical size, so these have no units.
 _GAP_PER_ROW = 1e-9
@@ -98,18 +98,18 @@ def _solve_near_rows(H: Floats, y: Floats, C: float) -> tuple[Floats, Floats, in
 
 
 def _solve_rows(
-    H: Floats, y: Floats, C: float, start: Floats, force: Floats
+    H: Floats, y: Floats, C: float, start: Floats, offset: Floats
 ) -> tuple[Floats, Floats, int]:
-    """Solve for these rows, given the H'u of all others as ``force``.
+    """Solve for these rows, given the H'u of all others as ``offset``.
 
     A weak penalty would be lost in the rounding of H'WH. On the principal axes of H, each entry
     is rounded in proportion to its own size, so H is turned onto them for the while, in place.
     """
     if C * H.size < _WEAK_PENALTY:
-        return _interior_point(H, y, C, start, force)
+        return _interior_point(H, y, C, start, offset)
     _, axes = np.linalg.eigh(H.T @ H)
     _rotate(H, axes)
-    coef, dual, n_iter = _interior_point(H, y, C, start @ axes, force @ axes)
+    coef, dual, n_iter = _interior_point(H, y, C, start @ axes, offset @ axes)
     _rotate(H, axes.T)
     return axes @ coef, dual, n_iter
 
@@ -120,7 +120,7 @@ def _rotate(H: Floats, rotation: Floats) -> None:
 
 
 def _interior_point(
-    H: Floats, y: Floats, C: float, start: Floats, force: Floats
+    H: Floats, y: Floats, C: float, start: Floats, offset: Floats
 ) -> tuple[Floats, Floats, int]:
     """Newton steps until the duality gap closes.
 
@@ -136,7 +136,7 @@ def _interior_point(
         total = np.vdot(parts, slacks)
         if total < 1e3 * enough or n_iter == _MAX_STEPS:
             dual = (0.5 * (slacks[1] - slacks[0])).clip(-1.0, 1.0)
-            gap = _gap(parts[0] - parts[1], dual, dual @ H + force, coef, C)
+            gap = _gap(parts[0] - parts[1], dual, dual @ H + offset, coef, C)
             if gap < least:
                 least, best = gap, (coef.copy(), dual)
             # At the very end rounding can widen the gap again, so the best point is kept.
@@ -145,11 +145,11 @@ def _interior_point(
         ratios = parts / slacks
         weights = 1.0 / (ratios[0] + ratios[1])
         inverse = invert(weighted_gram(H, weights), penalty)
-        coef += newton_step(H, *inverse, weights, force - penalty * coef, parts, slacks)
+        coef += newton_step(H, *inverse, weights, offset - penalty * coef, parts, slacks)
     return *best, n_iter
 
 
-def _gap(residuals: Floats, dual: Floats, pull: Floats, coef: Floats, C: float) -> float:
-    """The objective minus the dual's, as two sums that cannot cancel; ``pull`` is H'u."""
-    imbalance = coef - 0.5 * C * pull
+def _gap(residuals: Floats, dual: Floats, moment: Floats, coef: Floats, C: float) -> float:
+    """The objective minus the dual's, as two sums that cannot cancel; ``moment`` is H'u."""
+    imbalance = coef - 0.5 * C * moment
     return float((np.abs(residuals) - dual * residuals).sum() + imbalance @ imbalance / C)

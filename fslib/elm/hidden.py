@@ -7,12 +7,9 @@ import numpy as np
 
 from fslib.core.arrays import Floats
 from fslib.core.checks import require_finite
-from fslib.core.scaling import mean_and_scale, median_and_scale
+from fslib.core.linalg import BLOCK_ROWS, row_blocks
 
 ACTIVATIONS = ("sigmoid", "tanh")
-BLOCK_ROWS = 1024  # a block of hidden outputs stays in the processor's cache
-
-_SUSPECT, _WILD = 4.0, 10.0  # in standard deviations: plain, and robust
 
 
 class HiddenLayer(NamedTuple):
@@ -52,15 +49,9 @@ class HiddenLayer(NamedTuple):
             yield rows, block
 
 
-def row_blocks(n_rows: int) -> Iterator[slice]:
-    return (slice(i, min(i + BLOCK_ROWS, n_rows)) for i in range(0, n_rows, BLOCK_ROWS))
-
-
-def draw_weights(n_inputs: int, n_hidden: int, random_state: Any) -> tuple[Floats, Floats]:
+def draw_weights(n_inputs: int, n_hidden: int, seed: int) -> tuple[Floats, Floats]:
     """Weights and biases from U(-1, 1), as in the papers."""
-    if isinstance(random_state, np.random.RandomState):
-        random_state = random_state.randint(2**31 - 1)
-    drawn = np.random.default_rng(random_state).uniform(-1.0, 1.0, (n_inputs + 1, n_hidden))
+    drawn = np.random.default_rng(seed).uniform(-1.0, 1.0, (n_inputs + 1, n_hidden))
     return drawn[:-1], drawn[-1]
 
 
@@ -88,14 +79,3 @@ def given_weights(pair: Any, n_inputs: int) -> tuple[Floats, Floats]:
     for part in parts:
         require_finite(part, name="hidden_weights")
     return parts[0], parts[1]
-
-
-def input_scaling(X: Floats) -> tuple[Floats, Floats]:
-    """Each column's mean and standard deviation, without the wild values that would flatten it."""
-    mean, scale = mean_and_scale(X)
-    reach = np.maximum(X.max(axis=0) - mean, mean - X.min(axis=0))
-    for j in np.flatnonzero(reach > _SUSPECT * scale):
-        median, spread = median_and_scale(X[:, j])
-        tamed = X[:, j].clip(median - _WILD * spread, median + _WILD * spread)
-        mean[j], scale[j] = tamed.mean(), tamed.std(ddof=1)
-    return mean, scale

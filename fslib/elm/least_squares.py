@@ -7,6 +7,7 @@ import numpy as np
 
 from fslib.core.arrays import Floats
 from fslib.core.checks import check_choice, check_count, check_number
+from fslib.core.linalg import weighted_gram
 from fslib.core.parameters import with_parameters
 from fslib.elm.base import BaseELM
 from fslib.elm.ridge import WEIGHTINGS, invert, reweight, ridge
@@ -15,20 +16,17 @@ from fslib.elm.robust import RobustELM
 _SEARCH_ROUNDS = 36  # in each fold, over all values of C
 
 
+@with_parameters
 class RegularizedELM(BaseELM):
     """Ridge regression on a random hidden layer: minimise ||y - H beta||^2 + ||beta||^2 / C.
 
-    The fit never holds all of H, so its memory does not grow with rows times nodes.
+    H holds the outputs of the hidden nodes. The fit never holds all of H, so its memory does not
+    grow with rows times nodes.
 
-    Parameters
-    ----------
-    n_hidden, C, cv, activation, standardize, hidden_weights, random_state
-        As for :class:`ORELM`. C may also be ``numpy.inf``, for no penalty.
-
-    Attributes
-    ----------
-    coef_, intercept_, C_, Cs_, cv_excess_, hidden_layer_, target_scale_
-        As for :class:`ORELM`.
+    See Also
+    --------
+    ELM : The same without a penalty.
+    ORELM : Absolute errors, for targets of which some are wrong.
 
     Examples
     --------
@@ -39,39 +37,42 @@ class RegularizedELM(BaseELM):
 
     _holds_outputs = False
 
-    def _fit_coef(self, X: Floats, y: Floats) -> Floats:
+    def _fit_coef(self, X: Floats, y: Floats, weights: Floats | None) -> Floats:
         n_hidden = len(self.hidden_layer_.biases)
         if n_hidden > len(y):
-            return super()._fit_coef(X, y)
+            return super()._fit_coef(X, y, weights)
         gram, moment = np.zeros((n_hidden, n_hidden)), np.zeros(n_hidden)
+        weighted = y if weights is None else weights * y
         for rows, block in self.hidden_layer_.blocks(X):
-            moment += y[rows] @ block
-            gram += block.T @ block
+            moment += weighted[rows] @ block
+            gram += block.T @ block if weights is None else weighted_gram(block, weights[rows])
         return invert(gram, np.array([1.0 / self.C_])).solve(moment)[0]
 
-    def _solve(self, H: Floats, y: Floats) -> Floats:
-        return ridge(H, y, np.array([self.C_]))[0]
+    def _solve(self, H: Floats, y: Floats, weights: Floats | None) -> Floats:
+        return ridge(H, y, np.array([self.C_]), weights)[0]
 
-    def _path(self, H: Floats, y: Floats, Cs: Floats) -> Floats:
-        return ridge(H, y, Cs)
+    def _path(self, H: Floats, y: Floats, weights: Floats | None, Cs: Floats) -> Floats:
+        return ridge(H, y, Cs, weights)
 
 
 @with_parameters
 class ELM(RegularizedELM):
-    """The extreme learning machine of Huang, Zhu and Siew (2006): least squares with no penalty.
+    """The extreme learning machine: least squares on a random hidden layer, with no penalty.
 
     Parameters
     ----------
-    n_hidden : int, optional
-        L, the number of nodes. Nothing else restrains this fit, so the default is small: 20, and
-        2 more for each input, but at most 400, and at most one for every ten rows.
-    activation, standardize, hidden_weights, random_state
-        As for :class:`ORELM`.
+    n_hidden : int or None
+        The number of hidden nodes. Nothing else restrains this fit, so None gives few: 20, and 2
+        more for each input, but at most 400, and at most one for every ten rows.
 
     Attributes
     ----------
-    coef_, intercept_, hidden_layer_, target_scale_
-        As for :class:`ORELM`. ``C_`` is infinite.
+    C_ : float
+        Infinite, since there is no penalty.
+
+    See Also
+    --------
+    RegularizedELM : Adds a ridge penalty, which is usually more accurate.
 
     Examples
     --------
@@ -81,7 +82,7 @@ class ELM(RegularizedELM):
     """
 
     C: Any = field(default=np.inf, init=False)
-    cv: int = field(default=5, init=False)
+    cv: Any = field(default=5, init=False)
 
     def _default_nodes(self, n_rows: int, n_inputs: int) -> int:
         return min(20 + 2 * n_inputs, max(n_rows // 10, 2), 400)
@@ -89,31 +90,38 @@ class ELM(RegularizedELM):
 
 @with_parameters
 class ReweightedELM(RobustELM):
-    """Iteratively reweighted least squares, after Horata, Chiewchanwattana and Sunat (2013).
+    """An extreme learning machine that resists outliers by iteratively reweighted least squares.
 
     Each round weights the rows by their residuals and fits again. The source has no penalty:
     that is ``C=numpy.inf``.
 
     Parameters
     ----------
-    n_hidden, C, cv, activation, standardize, hidden_weights, random_state
-        As for :class:`ORELM`.
     weighting : {"bisquare", "huber", "ramp"}
-        A row's weight, given its residual z in robust standard deviations: Tukey's bisquare
-        (0 from z = 4.685), Huber's min(1, 1.345 / z), or the ramp of :class:`WeightedELM`.
+        A row's weight, given its residual z in robust standard deviations. Tukey's bisquare
+        falls to 0 at z = 4.685. Huber's is min(1, 1.345 / z). The ramp is 1 up to z = 2.5, falls
+        to 0 at z = 3, and is 0.0001 beyond.
     max_iter : int
-        The most rounds.
+        The most rounds of reweighting.
     tol : float
         Stop sooner when no weight changes by more than this.
 
     Attributes
     ----------
     weights_ : ndarray of shape (n_rows,)
-        The weights of the last fit.
+        The weight that each row's residual earned it in the last round.
     n_iter_ : int
         The rounds made. Each costs one factorisation, as does the unweighted start.
-    coef_, intercept_, C_, Cs_, cv_excess_, residuals_, residual_scale_, outliers_, gross_
-        As for :class:`ORELM`.
+
+    See Also
+    --------
+    WeightedELM : One round only.
+    ORELM : Minimises absolute errors instead.
+
+    References
+    ----------
+    Horata, Chiewchanwattana and Sunat (2013). Robust extreme learning machine.
+    Neurocomputing 102, 31-44.
 
     Examples
     --------
@@ -135,41 +143,37 @@ class ReweightedELM(RobustELM):
         check_number("tol", self.tol)
         return super()._checked_candidates()
 
-    def _solve(self, H: Floats, y: Floats) -> Floats:
-        (start,) = ridge(H, y, np.array([self.C_]))
-        coef, weights, self.n_iter_ = reweight(
-            H, y, start, self.C_, self.weighting, self.max_iter, self.tol
-        )
+    def _solve(self, H: Floats, y: Floats, weights: Floats | None) -> Floats:
+        (start,) = ridge(H, y, np.array([self.C_]), weights)
         self.weights_ = np.zeros(len(self.gross_))
-        self.weights_[~self.gross_] = weights
+        coef, self.weights_[self._used], self.n_iter_ = reweight(
+            H, y, start, self.C_, self.weighting, self.max_iter, self.tol, weights
+        )
         self.residuals_ = self.target_scale_ * (y - H @ coef)
         return coef
 
-    def _path(self, H: Floats, y: Floats, Cs: Floats) -> Floats:
+    def _path(self, H: Floats, y: Floats, weights: Floats | None, Cs: Floats) -> Floats:
         # Each C carries on from the fit at the next larger one, so a round or two is enough.
-        coefs = [ridge(H, y, Cs[-1:])[0]]
+        coefs = [ridge(H, y, Cs[-1:], weights)[0]]
         rounds = min(self.max_iter, -(-_SEARCH_ROUNDS // len(Cs)))
         for C in Cs[::-1]:
-            coefs.append(reweight(H, y, coefs[-1], C, self.weighting, rounds, self.tol)[0])
+            coefs.append(reweight(H, y, coefs[-1], C, self.weighting, rounds, self.tol, weights)[0])
         return np.array(coefs[:0:-1])
 
 
 @with_parameters
 class WeightedELM(ReweightedELM):
-    """The weighted regularised ELM of Deng, Zheng and Chen (2009): a ridge fit and one refit.
+    """An extreme learning machine that fits once, lowers the weight of outliers, and fits again.
 
-    Parameters
-    ----------
-    n_hidden, C, cv, activation, standardize, hidden_weights, random_state
-        As for :class:`ORELM`.
-    weighting : {"ramp", "bisquare", "huber"}
-        The ramp gives weight 1 up to c1 = 2.5 robust standard deviations, falls to 0 at c2 = 3,
-        and gives 1e-4 beyond. For the others see :class:`ReweightedELM`.
+    See Also
+    --------
+    ReweightedELM : Repeats the reweighting until it settles.
+    ORELM : Minimises absolute errors instead.
 
-    Attributes
+    References
     ----------
-    weights_, coef_, intercept_, C_, Cs_, cv_excess_, residuals_, residual_scale_, outliers_, gross_
-        As for :class:`ReweightedELM`.
+    Deng, Zheng and Chen (2009). Regularized extreme learning machine. IEEE Symposium on
+    Computational Intelligence and Data Mining, 389-395.
 
     Examples
     --------
@@ -185,8 +189,8 @@ class WeightedELM(ReweightedELM):
     max_iter: int = field(default=1, init=False)
     tol: float = field(default=0.0, init=False)
 
-    def _path(self, H: Floats, y: Floats, Cs: Floats) -> Floats:
-        starts = zip(ridge(H, y, Cs), Cs, strict=True)
+    def _path(self, H: Floats, y: Floats, weights: Floats | None, Cs: Floats) -> Floats:
+        starts = zip(ridge(H, y, Cs, weights), Cs, strict=True)
         return np.array(
-            [reweight(H, y, start, C, self.weighting, 1, 0.0)[0] for start, C in starts]
+            [reweight(H, y, start, C, self.weighting, 1, 0.0, weights)[0] for start, C in starts]
         )

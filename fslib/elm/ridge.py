@@ -8,9 +8,8 @@ import numpy as np
 from scipy.linalg.lapack import dtrtri
 
 from fslib.core.arrays import Floats
+from fslib.core.linalg import weighted_gram
 from fslib.core.scaling import median
-from fslib.elm.hidden import row_blocks
-from fslib.elm.kernels import root_weighted
 
 _EPS = np.finfo(float).eps
 MAD_OF_NORMAL = 0.6745  # rounded as in the authors' code, whose weights we match
@@ -43,18 +42,11 @@ def invert(gram: Floats, penalties: Floats) -> RidgeInverse:
     return RidgeInverse(np.ascontiguousarray(vectors), gains)
 
 
-def weighted_gram(H: Floats, weights: Floats) -> Floats:
-    """H' diag(weights) H, without a copy of H."""
-    gram = np.zeros((H.shape[1], H.shape[1]))
-    for rows in row_blocks(len(H)):
-        block = root_weighted(H[rows], weights[rows])
-        gram += block.T @ block
-    return gram
-
-
-def ridge(H: Floats, y: Floats, Cs: Floats) -> Floats:
-    """For each C, the coefficients that minimise ||y - H coef||^2 + ||coef||^2 / C."""
-    return invert(H.T @ H, 1.0 / Cs).solve(y @ H)
+def ridge(H: Floats, y: Floats, Cs: Floats, weights: Floats | None = None) -> Floats:
+    """For each C, the coefficients that minimise sum weight (y - H coef)^2 + ||coef||^2 / C."""
+    if weights is None:
+        return invert(H.T @ H, 1.0 / Cs).solve(y @ H)
+    return invert(weighted_gram(H, weights), 1.0 / Cs).solve((weights * y) @ H)
 
 
 WEIGHTINGS: dict[str, Callable[[Floats], Floats]] = {
@@ -72,7 +64,14 @@ def residual_weights(residuals: Floats, weighting: str) -> Floats:
 
 
 def reweight(
-    H: Floats, y: Floats, coef: Floats, C: float, weighting: str, max_iter: int, tol: float
+    H: Floats,
+    y: Floats,
+    coef: Floats,
+    C: float,
+    weighting: str,
+    max_iter: int,
+    tol: float,
+    prior: Floats | None = None,
 ) -> tuple[Floats, Floats, int]:
     """Refit until no row's weight moves by ``tol``: coefficients, weights and number of refits."""
     weights, n_iter = np.ones(len(y)), 0
@@ -81,5 +80,5 @@ def reweight(
         if n_iter and np.abs(proposed - weights).max() <= tol:
             break
         weights, n_iter = proposed, n_iter + 1
-        (coef,) = invert(weighted_gram(H, weights), np.array([1.0 / C])).solve((weights * y) @ H)
+        (coef,) = ridge(H, y, np.array([C]), weights if prior is None else weights * prior)
     return coef, weights, n_iter

@@ -2,16 +2,29 @@
 
 import numpy as np
 
-from fslib.core.arrays import Bools, Floats, Ints
-from fslib.core.scaling import MAD_OF_NORMAL
+from fslib.core.arrays import Bools, Floats
+from fslib.core.scaling import MAD_OF_NORMAL, gross_values
 from fslib.elm.base import BaseELM
+from fslib.elm.search import Rows
 
 _MOST_GROSS = 3  # more rows than this may be a real, rare kind of sample
-_VOID = 20.0
 
 
 class RobustELM(BaseELM):
-    """A machine whose ``_solve`` keeps the training residuals."""
+    """A machine whose ``_solve`` keeps the training residuals of the rows that it is given.
+
+    Attributes
+    ----------
+    residuals_ : ndarray of shape (n_rows,)
+        Each training target minus its fit.
+    residual_scale_ : float
+        A robust standard deviation of the residuals.
+    outliers_ : ndarray of shape (n_rows,)
+        True for the training rows more than three ``residual_scale_`` from the fit.
+    gross_ : ndarray of shape (n_rows,)
+        With ``standardize``, up to three targets that lie 20 times further from the median than
+        all the others are left out of the fit. This is true for their rows.
+    """
 
     residuals_: Floats
 
@@ -21,7 +34,7 @@ class RobustELM(BaseELM):
 
         An l1 fit passes through some rows exactly. They say nothing of the noise and are left out.
         """
-        sizes = np.abs(self.residuals_[~self.gross_])
+        sizes = np.abs(self.residuals_[self._used])
         exact = 1e-6 * self.target_scale_
         return (
             float(np.median(sizes[sizes > exact] if sizes.max() > exact else exact)) / MAD_OF_NORMAL
@@ -32,25 +45,12 @@ class RobustELM(BaseELM):
         """True for the training rows more than three ``residual_scale_`` from the fit."""
         return self.gross_ | (np.abs(self.residuals_) > 3.0 * self.residual_scale_)
 
-    def _fit(self, X: Floats, y: Floats, groups: Ints | None, Cs: Floats) -> None:
-        self.gross_ = gross_targets(y) if self.standardize else np.zeros(len(y), dtype=bool)
-        if not self.gross_.any():
-            super()._fit(X, y, groups, Cs)
-            return
-        kept = ~self.gross_
-        super()._fit(X[kept], y[kept], None if groups is None else groups[kept], Cs)
-        self.residuals_ = y - self._predict(X)
-
-
-def gross_targets(y: Floats) -> Bools:
-    """Up to three targets that lie 20 times further from the median than all the others.
-
-    A robust loss is not enough for these. On a row with unusual inputs, no other row pulls back,
-    and the fit follows the target as far as C allows.
-    """
-    distances = np.abs(y - np.median(y))
-    largest = np.sort(distances)[::-1]
-    for count in range(min(_MOST_GROSS, len(y) // 5), 0, -1):
-        if largest[count - 1] > _VOID * largest[count] > 0:
-            return distances > largest[count]
-    return np.zeros(len(y), dtype=bool)
+    def _fit(self, data: Rows, Cs: Floats) -> None:
+        # A robust loss is not enough for gross targets. On a row with unusual inputs no other row
+        # pulls back, and the fit follows the target as far as C allows.
+        self.gross_ = np.zeros(len(data.y), dtype=bool)
+        self.gross_[data.used] = gross_values(data.y[data.used], _MOST_GROSS * self.standardize)
+        self._used = data.used[~self.gross_[data.used]]
+        super()._fit(data._replace(used=self._used), Cs)
+        if len(self._used) < len(data.y):
+            self.residuals_ = data.y - self._predict(data.X)

@@ -1,12 +1,13 @@
 """Choosing C by cross-validated absolute error."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fslib.core.arrays import Floats, Ints
 from fslib.core.checks import check_number
+from fslib.core.folds import make_splits
 from fslib.core.progress import progress
 from fslib.elm.hidden import HiddenLayer
 
@@ -25,39 +26,42 @@ def candidates(C: Any, *, allow_infinite: bool) -> Floats:
     return np.array(sorted(values), dtype=float)
 
 
-def deal_folds(order: Ints, groups: Ints | None, n_folds: int) -> Ints:
-    """The fold of each row in ``order``: rows, or whole groups, are dealt out in turn."""
-    if groups is None:
-        return np.arange(len(order)) % n_folds
-    _, first, members = np.unique(groups[order], return_index=True, return_inverse=True)
-    if len(first) < 2:
-        raise ValueError("Choosing C needs at least 2 groups. Give C, or leave groups out.")
-    return np.argsort(np.argsort(first))[members] % n_folds
+class Rows(NamedTuple):
+    """The table as the user passed it, and the rows that the fit is to use."""
+
+    X: Floats
+    y: Floats
+    weights: Floats | None
+    groups: Ints | None
+    used: Ints
+
+    def take(self, rows: Ints) -> tuple[Floats, Floats, Floats | None]:
+        if len(rows) == len(self.y) and rows is self.used:  # spare a large table the copy
+            return self.X, self.y, self.weights
+        return self.X[rows], self.y[rows], None if self.weights is None else self.weights[rows]
 
 
 def held_out_errors(
-    layer: HiddenLayer,
-    X: Floats,
-    y: Floats,
-    groups: Ints | None,
-    n_folds: int,
-    path: Callable[[Floats, Floats], Floats],
+    layer: HiddenLayer, data: Rows, cv: Any, path: Callable[[Floats, Floats, Any], Floats]
 ) -> Floats:
-    """Absolute errors (rows x values of C) on held-out rows, each less its row's smallest.
+    """The mean absolute error on held-out rows for each C, less a constant.
 
-    ``path(H, y)`` gives a row of coefficients for each C. The rows are sorted along one random
-    direction of X, so the folds cover X evenly and do not depend on the order of the table.
+    ``path(H, y, weights)`` gives a row of coefficients for each C. The rows are sorted along one
+    random direction of X, so the folds cover X evenly and do not depend on the order of the table.
     """
+    X, y, _ = data.take(data.used)
     position = np.einsum("ij,j->i", X, layer.weights[:, 0] / layer.scale)
-    order = np.lexsort((y, position))[:: -(-len(y) // MAX_SEARCH_ROWS)]
-    folds = deal_folds(order, groups, n_folds)
-    H, y = layer.outputs(X[order]), y[order]
-    errors = []
-    for fold in progress(range(folds.max() + 1), "Choosing C"):
-        held = folds == fold
-        predicted = H[held] @ path(H[~held], y[~held]).T
+    order = data.used[np.lexsort((y, position))[:: -(-len(y) // MAX_SEARCH_ROWS)]]
+    splits = make_splits(cv, data.X, data.y, data.groups, order)
+    X, y, weights = data.take(order)
+    H, errors, counts = layer.outputs(X), [], []
+    for split in progress(splits, "Choosing C"):
+        train, held = (np.isin(order, rows) for rows in split)
+        coefs = path(H[train], y[train], None if weights is None else weights[train])
+        predicted = H[held] @ coefs.T
         # Moving a target up to the nearest prediction changes all its errors alike. A gross
         # target would otherwise drown the differences between the values of C in rounding.
         nearest = y[held].clip(predicted.min(axis=1), predicted.max(axis=1))
         errors.append(np.abs(nearest[:, None] - predicted))
-    return np.concatenate(errors)
+        counts.append(np.ones(len(nearest)) if weights is None else weights[held])
+    return np.average(np.concatenate(errors), axis=0, weights=np.concatenate(counts))

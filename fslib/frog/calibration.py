@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fslib.core.arrays import Floats, Ints
+from fslib.core.checks import group_codes
+from fslib.core.folds import Splits, make_splits, target_order
 from fslib.core.scaling import constant_columns
 from fslib.frog import kernels
-from fslib.frog.lanes import LANES
-from fslib.frog.splits import Splits, make_splits
+from fslib.frog.kernels import LANES
 
 _UNLIKE_UNITS = 30  # a ratio of standard deviations that raw spectra do not reach
 _FEW_ROWS = 100  # up to here, fitting the rows is as quick as looking up their cross-products
@@ -28,30 +29,40 @@ class Calibration:
         cv: Any,
         max_components: int,
         standardize: bool | str,
+        weights: Floats | None = None,
     ) -> None:
         self.X, self.y, self.groups = X, y, groups
         self.n_rows, self.n_channels = X.shape
+        self.weights = np.ones(len(y)) if weights is None else weights
+        self.used = np.flatnonzero(self.weights)
+        self.codes = np.unique(group_codes(groups, len(y))[self.used], return_inverse=True)[1]
         self.channels = np.arange(self.n_channels)
-        self.max_components = min(int(max_components), self.n_rows - 1)
+        self.max_components = min(int(max_components), len(self.used) - 1)
         self.columns = np.empty((self.n_channels + 1, self.n_rows))
         self.columns[:-1], self.columns[-1] = X.T, y
-        self.varies = ~constant_columns(self.columns[:-1].T)
+        self.varies = ~constant_columns(X if self.weights.all() else X[self.used])
         if not self.varies.any():
             raise ValueError("Every column of X is constant, so none can explain y.")
-        splits = make_splits(cv, X, y, groups)
-        self.standardize = standardize is True
+        splits = self.splits(cv)
+        self.standardize = standardize != "auto" and bool(standardize)
         self.folds = self.lay_out(splits)
         if standardize == "auto":
             self.standardize = self._scaling_is_called_for()
         is_tall = self.n_rows > max(4 * self.n_channels, _FEW_ROWS)  # a table repays itself at once
         self.folds = self.lay_out(splits, n_fits=10_000 if is_tall else 0)
 
+    def splits(self, cv: Any) -> Splits:
+        """A number deals the samples, or their groups, in order of y, as libPLS does."""
+        order = self.used[target_order(self.y[self.used], self.codes)]
+        return make_splits(cv, self.X, self.y, self.groups, order)
+
     def lay_out(self, splits: Splits, n_fits: int = 0) -> kernels.Folds:
         """Splits as the kernels read them, with the table that ``n_fits`` small fits will repay."""
-        every_row = np.arange(self.n_rows)
-        parts = [rows for split in splits for rows in split] + [every_row, every_row[:0]]
+        parts = [rows for split in splits for rows in split] + [self.used, self.used[:0]]
         bounds = np.cumsum([0, *map(len, parts)])
-        folds = kernels.Folds(self.columns, np.concatenate(parts), bounds, self.standardize)
+        folds = kernels.Folds(
+            self.columns, np.concatenate(parts), bounds, self.standardize, self.weights
+        )
         n_lines, room = self.n_channels + 1, _TABLE_BYTES / (8 * len(parts))
         if self.n_rows > _FEW_ROWS and n_lines**2 / 2 < min(250 * n_fits, room):
             return tabulate(folds, crossed=True)
@@ -69,7 +80,7 @@ class Calibration:
 
     def block(self, channels: Ints, rows: Ints | None = None) -> tuple[Floats, Floats]:
         """The pretreated channels and y on these rows (or all), and each channel's factor."""
-        rows = np.arange(self.n_rows) if rows is None else rows
+        rows = self.used if rows is None else rows
         folds = self.folds._replace(rows=rows, bounds=np.array([0, len(rows), len(rows)]))
         block, _, factors = kernels.pretreat(folds, 0, channels)
         return block, factors[:-1]
@@ -81,7 +92,7 @@ class Calibration:
 
     def _scaling_is_called_for(self) -> bool:
         """Whether the columns seem to differ in unit, and scaling them does not predict worse."""
-        spreads = self.columns[:-1].std(axis=1)[self.varies]
+        spreads = self.columns[:-1, self.used].std(axis=1)[self.varies]
         if spreads.max() <= _UNLIKE_UNITS * spreads.min():
             return False
         scaled = self.folds._replace(standardize=True)

@@ -5,13 +5,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from fslib.core.arrays import Floats, Ints
-from fslib.core.checks import check_choice, check_count, check_number, group_codes
+from fslib.core.checks import check_count, check_flag, check_number
 from fslib.core.parallel import parallel_map
 from fslib.core.parameters import with_parameters
 from fslib.core.ranking import best_first, ranks
+from fslib.core.seeds import Seed, random_stream
 from fslib.frog.calibration import Calibration
 from fslib.frog.pls import PLSSelector
 
@@ -20,17 +20,15 @@ _DRAWS_PER_JOB = 50
 
 @with_parameters
 class IntervalPLS(PLSSelector):
-    """Cut the axis into blocks and keep those that predict best (iPLS; Nørgaard and others, 2000).
+    """Cut the axis into blocks and keep those that predict best (iPLS).
 
     Parameters
     ----------
-    n_intervals_to_select : int or None, default=None
-        Blocks are added one at a time, the most helpful first. 1 is the classical iPLS; None
-        stops when RMSECV no longer falls.
-    n_intervals : int, default=20
+    n_intervals_to_select : int or None
+        The number of blocks to keep. They are added one at a time, the most helpful first. 1 is
+        the classical iPLS; None stops when RMSECV no longer falls.
+    n_intervals : int
         The number of blocks. The first ones take the channels left over.
-    max_components, cv, standardize : default=10, 5 and "auto"
-        As in `PLSCV`, whose attributes describe the final model.
 
     Attributes
     ----------
@@ -38,6 +36,15 @@ class IntervalPLS(PLSSelector):
         Each block's first channel, and the one after its last.
     interval_rmsecv_ : ndarray of shape (n_intervals,)
         The error of each block alone.
+
+    See Also
+    --------
+    IntervalRandomFrog : Selects among overlapping windows.
+
+    References
+    ----------
+    Nørgaard and others (2000). Interval partial least-squares regression (iPLS). Applied
+    Spectroscopy 54(3), 413-419.
 
     Examples
     --------
@@ -74,27 +81,34 @@ class IntervalPLS(PLSSelector):
 
 @with_parameters
 class CARS(PLSSelector):
-    """Competitive adaptive reweighted sampling (Li, Liang, Xu and Cao, 2009).
+    """Competitive adaptive reweighted sampling: keep the channels of large coefficient.
 
     Each step refits PLS and keeps an exponentially falling number of the largest coefficients,
     down to two. The step with the lowest RMSECV is selected.
 
     Parameters
     ----------
-    n_steps : int, default=50
-        N, the number of subsets.
-    resample : bool, default=False
+    n_steps : int
+        The number of ever smaller subsets.
+    resample : bool
         True is the paper's version: each fit sees a random 90% of the samples, and the survivors
         are drawn in proportion to their coefficients. False is libPLS 1.98's, with no randomness.
-    max_components, cv, standardize : default=10, 5 and "auto"
-        As in `PLSCV`, whose attributes describe the final model.
-    random_state : int, RandomState or None, default=None
-        Seeds the resampling.
 
     Attributes
     ----------
-    sizes_, size_rmsecv_ : ndarray of shape (n_steps,)
-        The number of channels at each step, and their error.
+    sizes_ : ndarray of shape (n_steps,)
+        The number of channels at each step.
+    size_rmsecv_ : ndarray of shape (n_steps,)
+        The cross-validated error at each step.
+
+    See Also
+    --------
+    RandomFrog : Searches more widely, and gives each channel a probability.
+
+    References
+    ----------
+    Li, Liang, Xu and Cao (2009). Key wavelengths screening using competitive adaptive reweighted
+    sampling method for multivariate calibration. Analytica Chimica Acta 648(1), 77-84.
 
     Examples
     --------
@@ -107,17 +121,16 @@ class CARS(PLSSelector):
     _: KW_ONLY
     resample: bool = False
     cv: Any = 5
-    random_state: Any = None
+    random_state: Seed = 0
 
     def _select(self, data: Calibration) -> Ints:
         check_count("n_steps", self.n_steps, 2)
-        check_choice("resample", self.resample, (True, False))
-        random = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        codes = group_codes(data.groups, data.n_rows)
+        check_flag("resample", self.resample)
+        random = np.random.default_rng(random_stream(self.random_state).randint(2**31 - 1))
         subsets = [np.flatnonzero(data.varies)]
         p = len(subsets[0])
         for size in np.geomspace(p, min(2, p), self.n_steps)[1:]:
-            rows = _random_rows(codes, 0.9, random) if self.resample else None
+            rows = _random_rows(data, 0.9, random) if self.resample else None
             merit = np.abs(data.coefficients(subsets[-1], rows))
             kept = best_first(merit)[: int(size + 0.5)]
             if self.resample and merit.any():
@@ -130,33 +143,39 @@ class CARS(PLSSelector):
 
 @with_parameters
 class MCUVE(PLSSelector):
-    """Monte Carlo uninformative variable elimination (Cai, Li and Shao, 2008).
+    """Monte Carlo uninformative variable elimination.
 
     Channels are ranked by how steady their PLS coefficient is over random subsamples.
 
     Parameters
     ----------
-    n_features_to_select : int or None, default=None
-        None chooses by cross-validation.
-    n_draws : int, default=1000
-        N, the number of subsamples.
-    train_fraction : float, default=0.75
+    n_features_to_select : int or None
+        The number of channels to keep. None chooses it by cross-validation.
+    n_draws : int
+        The number of random subsamples.
+    train_fraction : float
         The share of the samples, or of their groups, in each.
-    max_components, cv, standardize : default=10, 10 and "auto"
-        As in `PLSCV`, whose attributes describe the final model.
-    n_jobs : int or None, default=None
-        Threads for the subsamples. Results do not depend on it.
-    random_state : int, RandomState or None, default=None
-        Seeds the subsamples.
 
     Attributes
     ----------
     reliability_ : ndarray of shape (n_features,)
         Each coefficient's mean over its standard deviation.
     ranking_ : ndarray of shape (n_features,)
-        1 has the largest absolute reliability.
-    sizes_, size_rmsecv_ : ndarray
-        The numbers of leading channels that were tried, and their errors.
+        Each channel's rank; 1 has the largest absolute reliability.
+    sizes_ : ndarray
+        The numbers of leading channels that were tried.
+    size_rmsecv_ : ndarray
+        The cross-validated error of each.
+
+    See Also
+    --------
+    RandomFrog : Judges subsets of channels, not each channel within the full model.
+
+    References
+    ----------
+    Cai, Li and Shao (2008). A variable selection method based on uninformative variable
+    elimination for multivariate calibration of near-infrared spectra. Chemometrics and
+    Intelligent Laboratory Systems 90(2), 188-194.
 
     Examples
     --------
@@ -170,14 +189,14 @@ class MCUVE(PLSSelector):
     n_draws: int = 1000
     train_fraction: float = 0.75
     n_jobs: int | None = None
-    random_state: Any = None
+    random_state: Seed = 0
 
     def _select(self, data: Calibration) -> Ints:
         check_count("n_draws", self.n_draws, 2)
         check_number("train_fraction", self.train_fraction, 0, 1, above=True)
         if self.n_features_to_select is not None:
             check_count("n_features_to_select", self.n_features_to_select)
-        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_draws)
+        seeds = random_stream(self.random_state).randint(2**31 - 1, size=self.n_draws)
         jobs = np.split(seeds, range(_DRAWS_PER_JOB, self.n_draws, _DRAWS_PER_JOB))
         centre = data.coefficients(data.channels)  # sums of squares about it do not cancel
         run = partial(_sums_of_deviations, data, centre, self.train_fraction)
@@ -192,14 +211,15 @@ class MCUVE(PLSSelector):
 
 
 def _sums_of_deviations(data: Calibration, centre: Floats, share: float, seeds: Ints) -> Floats:
-    random, codes = np.random.default_rng(seeds), group_codes(data.groups, data.n_rows)
-    draws = [data.coefficients(data.channels, _random_rows(codes, share, random)) for _ in seeds]
+    random = np.random.default_rng(seeds)
+    draws = [data.coefficients(data.channels, _random_rows(data, share, random)) for _ in seeds]
     deviations = np.array(draws) - centre
     return np.array([deviations.sum(axis=0), (deviations**2).sum(axis=0)])
 
 
-def _random_rows(codes: Ints, share: float, random: np.random.Generator) -> Ints:
+def _random_rows(data: Calibration, share: float, random: np.random.Generator) -> Ints:
     """The rows of a random share of the groups: at least one group, and never all."""
+    codes = data.codes
     n_groups = codes.max() + 1
     count = min(max(round(share * n_groups), 1), n_groups - 1)
-    return np.flatnonzero(random.permutation(n_groups)[codes] < count)
+    return data.used[random.permutation(n_groups)[codes] < count]

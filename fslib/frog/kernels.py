@@ -12,8 +12,8 @@ import numpy as np
 
 from fslib.core.arrays import Floats, Ints
 from fslib.core.jit import kernel
-from fslib.frog.lanes import LANES, blend, dot
 
+LANES = 8  # numbers in a cache line
 _EPSILON = float(np.finfo(float).eps)
 _NEGLIGIBLE = 1e-14  # a sum that cancels to this share of its terms is rounding error
 
@@ -25,6 +25,7 @@ class Folds(NamedTuple):
     rows: Ints  # fold 0's training rows, its held-out rows, fold 1's training rows, ...
     bounds: Ints  # where each of those parts starts in ``rows``
     standardize: bool
+    weights: Floats  # of the rows
     # Work done ahead for a long search: nothing, the parts' blocks one below another, or, if
     # ``crossed``, the lower triangles of their cross-products as (pairs of lines, parts).
     table: Floats = np.empty((0, 0))
@@ -53,33 +54,56 @@ def _lines(count: int, length: int) -> Floats:
 
 
 @kernel()
+def _dot(left: Floats, i: int, right: Floats, j: int) -> float:
+    """``left[i] @ right[j]``, without the cost of making views."""
+    total = 0.0
+    for k in range(left.shape[1]):
+        total += left[i, k] * right[j, k]
+    return total
+
+
+@kernel()
+def _axpby(a: float, x: Floats, i: int, b: float, y: Floats, j: int) -> None:
+    """``y[j] = a * x[i] + b * y[j]``, as in BLAS."""
+    for k in range(y.shape[1]):
+        y[j, k] = a * x[i, k] + b * y[j, k]
+
+
+@kernel()
 def pretreat(folds: Folds, fold: int, channels: Ints) -> tuple[Floats, Floats, Floats]:
-    """A fold's training and held-out blocks, and the factor that scaled each line."""
+    """A fold's training and held-out blocks, and the factor that scaled each line.
+
+    Each row is multiplied by the root of its weight, which makes all sums of squares weighted.
+    """
     columns, rows, bounds = folds.columns, folds.rows, folds.bounds
     training = rows[bounds[2 * fold] : bounds[2 * fold + 1]]
     testing = rows[bounds[2 * fold + 1] : bounds[2 * fold + 2]]
     q, n = len(channels), len(training)
     train, held, factors = _lines(q + 1, n), _lines(q + 1, len(testing)), np.zeros(q + 1)
+    weights, roots = folds.weights[training], np.sqrt(folds.weights[training])
+    total, held_roots = weights.sum(), np.sqrt(folds.weights[testing])
     for j in range(q + 1):
         line = channels[j] if j < q else len(columns) - 1
         origin = columns[line, training[0]]  # subtracting it leaves a constant exactly 0
         mean = 0.0
         for i in range(n):
             train[j, i] = value = columns[line, np.uintp(training[i])] - origin
-            mean += value
-        mean /= n
+            mean += weights[i] * value
+        mean /= total
         for i in range(n):
-            train[j, i] -= mean
-        squares = dot(train, j, train, j)
+            train[j, i] = (train[j, i] - mean) * roots[i]
+        squares = _dot(train, j, train, j)
         factor = 1.0
-        if j < q and squares <= n * (4 * _EPSILON * origin) ** 2:
+        if j < q and squares <= total * (4 * _EPSILON * origin) ** 2:
             factor = 0.0
         elif j < q and folds.standardize:
             factor = np.sqrt((n - 1) / squares)
         if factor != 1.0:
-            blend(train, j, 0.0, (factor,), train, j)
+            for i in range(n):
+                train[j, i] *= factor
         for i in range(len(testing)):
-            held[j, i] = (columns[line, np.uintp(testing[i])] - (origin + mean)) * factor
+            centred = columns[line, np.uintp(testing[i])] - (origin + mean)
+            held[j, i] = centred * factor * held_roots[i]
         factors[j] = factor
     return train, held, factors
 
@@ -96,8 +120,8 @@ def _blocks(folds: Folds, fold: int, channels: Ints) -> tuple[Floats, Floats, bo
         held = _lines(q + 1, bounds[2 * fold + 2] - bounds[2 * fold + 1])
         for i in range(q + 1):
             line = 2 * fold * (y + 1) + (channels[i] if i < q else y)
-            blend(train, i, 0.0, (1.0,), table, line)
-            blend(held, i, 0.0, (1.0,), table, line + y + 1)
+            _axpby(1.0, table, line, 0.0, train, i)
+            _axpby(1.0, table, line + y + 1, 0.0, held, i)
         return train, held, False
     train, held, part = _lines(q + 1, q + 1), _lines(q + 1, q + 1), np.uintp(2 * fold)
     for i in range(q + 1):
@@ -112,29 +136,28 @@ def _blocks(folds: Folds, fold: int, channels: Ints) -> tuple[Floats, Floats, bo
 
 @kernel()
 def _product(block: Floats, crossed: bool, i: int, j: int) -> float:
-    return block[i, j] if crossed else dot(block, i, block, j)
+    return block[i, j] if crossed else _dot(block, i, block, j)
 
 
 @kernel()
-def _mix(out: Floats, i: int, keep: float, factors: Floats, k: int, block: Floats, n: int) -> None:
+def _gemv(out: Floats, i: int, keep: float, factors: Floats, k: int, block: Floats, n: int) -> None:
     """``out[i] = keep * out[i] + factors[k, :n] @ block[:n]``."""
-    j = 0
-    while j < n:
-        if j + 4 <= n:  # four lines at a time spare loads and stores
-            four = (factors[k, j], factors[k, j + 1], factors[k, j + 2], factors[k, j + 3])
-            blend(out, i, keep, four, block, j)
-            j += 4
-        else:
-            blend(out, i, keep, (factors[k, j],), block, j)
-            j += 1
+    for j in range(0, n - 3, 4):  # one line at a time makes a frog's walk a fifth slower
+        a, b, c, d = factors[k, j], factors[k, j + 1], factors[k, j + 2], factors[k, j + 3]
+        for m in range(out.shape[1]):
+            four = a * block[j, m] + b * block[j + 1, m] + c * block[j + 2, m] + d * block[j + 3, m]
+            out[i, m] = keep * out[i, m] + four
+        keep = 1.0
+    for j in range(n - n % 4, n):
+        _axpby(factors[k, j], block, j, keep, out, i)
         keep = 1.0
 
 
 @kernel()
 def _project(block: Floats, crossed: bool, vectors: Floats, i: int, scores: Floats) -> float:
     """Put ``vectors[i] @ block`` in the one line of ``scores``, and return |Z'v|^2."""
-    _mix(scores, np.intp(0), 0.0, vectors, i, block, len(block))
-    return dot(scores, 0, vectors, i) if crossed else dot(scores, 0, scores, 0)
+    _gemv(scores, np.intp(0), 0.0, vectors, i, block, len(block))
+    return _dot(scores, 0, vectors, i) if crossed else _dot(scores, 0, scores, 0)
 
 
 @kernel()
@@ -156,29 +179,30 @@ def pls(block: Floats, crossed: bool, max_components: int) -> tuple[Floats, Floa
     work[path, q], previous, fitted = -1.0, 0.0, 0
     for a in range(most):
         for earlier in range(a):  # the weights are orthogonal but for rounding
-            work[overlaps, earlier] = -dot(work, a, work, earlier) * work[inverses, earlier]
-        _mix(work, a, 1.0, work, overlaps, work, a)
-        length, terms = dot(work, a, work, a), 0.0
+            work[overlaps, earlier] = -_dot(work, a, work, earlier) * work[inverses, earlier]
+        _gemv(work, a, 1.0, work, overlaps, work, a)
+        length, terms = _dot(work, a, work, a), 0.0
         # As in conjugate gradients, this makes the scores orthogonal to all the earlier ones.
-        blend(work, direction, length * previous, (1.0,), work, a)
+        _axpby(1.0, work, a, length * previous, work, direction)
         variance = _project(block, crossed, work, direction, scores)
         if crossed:  # the loading goes where the next weights will be
-            blend(work, a + 1, 0.0, (1.0,), scores, 0)
+            _axpby(1.0, scores, 0, 0.0, work, a + 1)
             work[a + 1, q] = 0.0
         else:
             for j in range(q):
-                work[a + 1, j] = dot(block, j, scores, 0)
+                work[a + 1, j] = _dot(block, j, scores, 0)
         for j in range(q):
             terms += work[direction, j] ** 2 * work[squares, j]
         if variance <= _NEGLIGIBLE * terms or (a and length * work[inverses, 0] <= _NEGLIGIBLE**2):
             break
         work[steps, a] = step = length / variance
         work[inverses, a] = previous = 1 / length
-        blend(work, a + 1, -step, (1.0,), work, a)
-        blend(work, path + a + 1, 0.0, (step,), work, direction)
+        # Deflation: what is left of X'y is the next weight vector.
+        _axpby(1.0, work, a, -step, work, a + 1)
+        _axpby(step, work, direction, 0.0, work, path + a + 1)
         fitted += 1
     for a in range(path, path + most):
-        blend(work, a + 1, 1.0, (1.0,), work, a)
+        _axpby(1.0, work, a, 1.0, work, a + 1)
     return work[path:], work[:fitted], work[steps, :fitted]
 
 
@@ -191,7 +215,7 @@ def selectivity_ratio(block: Floats, crossed: bool, path: Floats) -> Floats:
     variance = _project(block, crossed, path, last, scores)
     path[last, q] = -1.0
     for j in range(q):
-        covariance = scores[0, j] if crossed else dot(block, j, scores, 0)
+        covariance = scores[0, j] if crossed else _dot(block, j, scores, 0)
         if covariance != 0 and variance > 0:
             along, squares = covariance**2 / variance, _product(block, crossed, j, j)
             ratio[j] = along / max(squares - along, _NEGLIGIBLE * squares)
@@ -201,10 +225,11 @@ def selectivity_ratio(block: Floats, crossed: bool, path: Floats) -> Floats:
 @kernel()
 def rmsecv(folds: Folds, channels: Ints, max_components: int, give_up_at: float) -> Floats:
     """RMSECV for 1, 2, ... components; lower bounds, once all are sure to reach ``give_up_at``."""
-    bounds, n_held = folds.bounds, 0
+    bounds, held_weight = folds.bounds, 0.0
     n_splits = len(bounds) // 2 - 1
     for fold in range(n_splits):
-        n_held += bounds[2 * fold + 2] - bounds[2 * fold + 1]
+        for place in range(bounds[2 * fold + 1], bounds[2 * fold + 2]):
+            held_weight += folds.weights[folds.rows[place]]
     errors = np.zeros(min(max_components, len(channels)))
     for fold in range(n_splits):
         train, held, crossed = _blocks(folds, fold, channels)
@@ -213,7 +238,7 @@ def rmsecv(folds: Folds, channels: Ints, max_components: int, give_up_at: float)
         # Exact fits tie at this floor instead of being ranked by their rounding errors.
         floor = _NEGLIGIBLE * _product(held, crossed, len(channels), len(channels))
         for a in range(len(errors)):
-            errors[a] += max(_project(held, crossed, path, a + 1, scores), floor) / n_held
+            errors[a] += max(_project(held, crossed, path, a + 1, scores), floor) / held_weight
             least = min(least, errors[a])
         if least > give_up_at**2:
             break
@@ -280,13 +305,13 @@ def walk(
     n_items, used = len(visits), 0
     pool, pooled_at = np.zeros(n_items, np.intp), np.zeros(n_items, np.intp)
     score, is_ranked = _score(folds, rules, held, np.inf), False
-    at_least = np.zeros(len(held))  # what is known of the score of each shrunken ``held``
+    lower_bounds = np.zeros(len(held))  # what is known of the score of each shrunken ``held``
     for step in range(len(draws)):
-        q, luck = len(held), draws[step, 1]
+        q, uniform = len(held), draws[step, 1]
         size = min(max(int(q + rules.size_spread * q * draws[step, 0] + 0.5), 2), rules.max_size)
-        # Accepting if e* < e or u < eta e / e* is accepting if e* is below this bar.
-        bar = score * rules.accept_worse / luck if luck < rules.accept_worse else score
-        if size > q or (size < q and at_least[size] < bar):
+        # Accepting if e* < e or u < eta e / e* is accepting if e* is below this threshold.
+        threshold = score * rules.accept_worse / uniform if uniform < rules.accept_worse else score
+        if size > q or (size < q and lower_bounds[size] < threshold):
             count, wanted = q, min(q + int(rules.oversampling * (size - q) + 0.5), n_items)
             for i in range(q):
                 pool[i], pooled_at[held[i]] = held[i], step + 1
@@ -298,11 +323,16 @@ def walk(
                     pool[count], pooled_at[item] = item, step + 1
                     count += 1
             ranked = held if size < q and is_ranked else _by_importance(folds, rules, pool[:count])
-            proposed = _score(folds, rules, ranked[:size], bar)
-            if proposed < bar:
-                held, score, is_ranked, at_least = ranked[:size], proposed, False, np.zeros(size)
+            proposed = _score(folds, rules, ranked[:size], threshold)
+            if proposed < threshold:
+                held, score, is_ranked, lower_bounds = (
+                    ranked[:size],
+                    proposed,
+                    False,
+                    np.zeros(size),
+                )
             elif size < q:
-                held, is_ranked, at_least[size] = ranked, True, proposed
+                held, is_ranked, lower_bounds[size] = ranked, True, proposed
         for item in held:
             visits[item] += 1
         trace[step, 0], trace[step, 1] = len(held), score

@@ -1,5 +1,7 @@
 """Cross-validated PLS, and the base of the selectors that end in one."""
 
+from __future__ import annotations
+
 import warnings
 from dataclasses import KW_ONLY
 from typing import Any, Self
@@ -11,7 +13,14 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fslib.core.arrays import Bools, Floats, Ints
-from fslib.core.checks import check_choice, check_count, new_inputs, require_varying, training_data
+from fslib.core.checks import (
+    check_choice,
+    check_count,
+    new_inputs,
+    require_varying,
+    row_weights,
+    training_data,
+)
 from fslib.core.jit import interruptible
 from fslib.core.parameters import with_parameters
 from fslib.frog import kernels
@@ -24,26 +33,41 @@ class PLSCV(RegressorMixin, BaseEstimator):
 
     Parameters
     ----------
-    max_components : int, default=20
-        A, the most components to try. Fits also stop at the rank of their rows.
-    cv : int, splitter or iterable of splits, default=10
-        A number deals the samples, or their groups, into that many folds in order of y.
-    standardize : bool or "auto", default="auto"
+    max_components : int
+        The most PLS components to try. Fits also stop at the rank of their rows.
+    cv : int, splitter or list of splits
+        The folds that choose the final model. A number deals the samples, or their groups, into
+        that many folds in order of y.
+    standardize : bool or "auto"
         Whether to autoscale X as well as centre it. "auto" does so if the columns' standard
         deviations differ more than 30-fold and scaling raises RMSECV by at most 5%.
 
     Attributes
     ----------
-    coef_, intercept_ : ndarray of shape (n_features,), float
-        In the original units: ``X @ coef_ + intercept_`` is the prediction.
+    coef_ : ndarray of shape (n_features,)
+        The coefficients in the original units, with 0 for any channel that is left out.
+    intercept_ : float
+        ``X @ coef_ + intercept_`` is the prediction.
     rmsecv_ : ndarray
-        The cross-validated error with 1, 2, ... components.
+        The cross-validated root mean squared error with 1, 2, ... components.
     n_components_ : int
-        Where ``rmsecv_`` is lowest.
-    vip_, selectivity_ratio_ : ndarray of shape (n_features,)
-        Two measures of each channel's part in the model.
+        The number of components with the lowest ``rmsecv_``.
+    vip_ : ndarray of shape (n_features,)
+        Each channel's variable importance in projection. Above 1 is more than average.
+    selectivity_ratio_ : ndarray of shape (n_features,)
+        Each channel's variance along the fitted values, over the rest of its variance.
     standardize_ : bool
         Whether X was autoscaled.
+
+    See Also
+    --------
+    RandomFrog : Also selects the channels.
+    nested_error : The error on samples that took no part in any choice.
+
+    References
+    ----------
+    Wold, Sjöström and Eriksson (2001). PLS-regression: a basic tool of chemometrics.
+    Chemometrics and Intelligent Laboratory Systems 58(2), 109-130.
 
     Examples
     --------
@@ -58,24 +82,35 @@ class PLSCV(RegressorMixin, BaseEstimator):
     standardize: bool | str = "auto"
 
     @interruptible()
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Fit the model. Rows with the same label in ``groups`` stay together in every split."""
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Fit the model.
+
+        Rows with the same label in ``groups`` stay together in every split. ``sample_weight``
+        multiplies each row's squared error; 0 leaves the row out.
+        """
         check_count("max_components", self.max_components)
         check_choice("standardize", self.standardize, (True, False, "auto"))
         X, y = training_data(self, X, y, min_rows=3)
-        require_varying(y)
-        data = Calibration(X, y, groups, self.cv, self.max_components, self.standardize)
+        weights = row_weights(sample_weight, len(y))
+        require_varying(y[weights > 0])
+        data = Calibration(X, y, groups, self.cv, self.max_components, self.standardize, weights)
         channels = self._choose_channels(data)
 
         self.standardize_ = data.standardize
         self.rmsecv_ = data.rmsecv(channels)
         self.n_components_ = int(self.rmsecv_.argmin()) + 1
         block, factors = data.block(channels)
-        path, weights, steps = kernels.pls(block, False, self.n_components_)
-        explained = steps @ weights[:, : len(channels)] ** 2
+        path, x_weights, steps = kernels.pls(block, False, self.n_components_)
+        explained = steps @ x_weights[:, : len(channels)] ** 2
         self.coef_, self.vip_, self.selectivity_ratio_ = np.zeros((3, data.n_channels))
         self.coef_[channels] = path[-1, : len(channels)] * factors
-        self.intercept_ = float(y.mean() - (X @ self.coef_).mean())
+        self.intercept_ = float(np.average(y - X @ self.coef_, weights=weights))
         self.vip_[channels] = np.sqrt(len(channels) * explained / (explained.sum() or 1.0))
         self.selectivity_ratio_[channels] = kernels.selectivity_ratio(block, False, path)
         return self
@@ -90,7 +125,16 @@ class PLSCV(RegressorMixin, BaseEstimator):
 
 @with_parameters
 class PLSSelector(SelectorMixin, PLSCV):
-    """Chooses channels in ``_select``, then is a ``PLSCV`` on them. Constant ones are left out."""
+    """Chooses channels in ``_select``, then is a ``PLSCV`` on them. Constant ones are left out.
+
+    Attributes
+    ----------
+    support_ : ndarray of shape (n_features,)
+        True for the selected channels.
+    rmsecv_ : ndarray
+        The cross-validated error with 1, 2, ... components. It is optimistic, because the same
+        rows chose the channels: report `nested_error` instead.
+    """
 
     _: KW_ONLY
     max_components: int = 10

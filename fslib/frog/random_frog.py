@@ -5,23 +5,22 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from fslib.core.arrays import Ints
 from fslib.core.checks import check_choice, check_count, check_number
 from fslib.core.parallel import parallel_map
 from fslib.core.parameters import with_parameters
 from fslib.core.ranking import best_first, ranks
+from fslib.core.seeds import Seed, random_stream
 from fslib.frog.calibration import Calibration
 from fslib.frog.chains import run_chain, split_rhat
 from fslib.frog.kernels import Rules
 from fslib.frog.pls import PLSSelector
-from fslib.frog.splits import make_splits
 
 
 @with_parameters
 class RandomFrog(PLSSelector):
-    """Select the channels that a random walk over subsets holds most (Li, Xu and Liang, 2012).
+    """Select the channels that a random walk over subsets holds most.
 
     Each step proposes a larger or smaller subset, guided by a PLS fit, and accepts it if it
     cross-validates better, or now and then if it does not. The fitted object is both a selector
@@ -29,53 +28,60 @@ class RandomFrog(PLSSelector):
 
     Parameters
     ----------
-    n_features_to_select : int or None, default=None
-        None chooses by cross-validation. A channel that was never visited is never selected.
-    n_iter : int, default=10000
-        N, the steps in each chain.
-    n_initial : int, default=2
-        Q, the size of the first subset; at least 2 are used.
-    max_size : int or None, default=60
+    n_features_to_select : int or None
+        The number of channels to keep. None chooses it by cross-validation. A channel that was
+        never visited is never selected.
+    n_iter : int
+        The number of steps in each chain (the paper's N).
+    n_initial : int
+        The size of the first subset (Q); at least 2 are used.
+    max_size : int or None
         The most channels that a chain may hold, or ``n_initial`` if that is more. On noisy spectra
         an unlimited chain (None, as in libPLS) grows to hundreds and is far slower. The final
         selection may be larger.
-    size_spread : float, default=0.3
-        Theta, the standard deviation of the proposed size, as a share of the current size.
-    oversampling : float, default=3
-        Omega, the channels drawn for each one that a growing step adds.
-    accept_worse : float, default=0.1
-        Eta, the highest chance of accepting a worse subset.
-    max_components : int, default=10
-        A, the most PLS components.
-    criterion : {"coefficient", "selectivity_ratio"}, default="coefficient"
+    size_spread : float
+        The standard deviation of the proposed size, as a share of the current size (theta).
+    oversampling : float
+        The number of candidates drawn for each one that a growing step adds (omega).
+    accept_worse : float
+        The highest chance of accepting a worse subset (eta).
+    criterion : {"coefficient", "selectivity_ratio"}
         What makes a channel important within a step.
-    n_chains : int, default=8
-        Independent chains, whose visits are pooled.
-    chain_cv, cv : int, splitter or iterable of splits, default=3 and 10
-        The folds that score a step, and those that choose the final channels and components.
-    standardize : bool or "auto", default="auto"
-        As in `PLSCV`.
-    n_jobs : int or None, default=None
-        Chains to run at once. Results do not depend on it.
-    random_state : int, RandomState or None, default=None
-        Seeds the chains.
+    n_chains : int
+        The number of independent chains, whose visits are pooled.
+    chain_cv : int, splitter or list of splits
+        The folds that score each step of a chain.
 
     Attributes
     ----------
-    probability_, probability_se_ : ndarray of shape (n_features,)
-        The share of steps that held each channel, and its standard error between chains (NaN
-        for one chain).
+    probability_ : ndarray of shape (n_features,)
+        The share of steps that held each channel.
+    probability_se_ : ndarray of shape (n_features,)
+        Its standard error between chains; NaN for one chain.
     rhat_ : ndarray of shape (n_features,)
         Split R-hat. Above about 1.1, the chains still disagree about that channel.
     ranking_ : ndarray of shape (n_features,)
-        1 is the most visited. Ties go to the lower index.
-    size_trace_, rmsecv_trace_ : ndarray of shape (n_chains, n_iter)
-        The size and the score of the subset held after each step.
-    sizes_, size_rmsecv_ : ndarray
-        The numbers of leading channels that were tried, and their errors.
-    coef_, intercept_, rmsecv_, n_components_, vip_, selectivity_ratio_
-        As in `PLSCV`, with 0 for the channels left out. ``rmsecv_`` is optimistic, because the
-        same rows chose the channels: report `nested_error` instead.
+        Each channel's rank; 1 is the most visited. Ties go to the lower index.
+    size_trace_ : ndarray of shape (n_chains, n_iter)
+        The size of the subset held after each step.
+    rmsecv_trace_ : ndarray of shape (n_chains, n_iter)
+        Its cross-validated error.
+    sizes_ : ndarray
+        The numbers of leading channels that were tried.
+    size_rmsecv_ : ndarray
+        The cross-validated error of each.
+
+    See Also
+    --------
+    IntervalRandomFrog : Selects windows of neighbouring channels.
+    CARS : A faster, greedy selector.
+    nested_error : The error on samples that took no part in the selection.
+
+    References
+    ----------
+    Li, Xu and Liang (2012). Random frog: an efficient reversible jump Markov chain Monte
+    Carlo-like approach for variable selection with applications to gene selection and disease
+    classification. Analytica Chimica Acta 740, 20-26.
 
     Examples
     --------
@@ -97,7 +103,7 @@ class RandomFrog(PLSSelector):
     n_chains: int = 8
     chain_cv: Any = 3
     n_jobs: int | None = None
-    random_state: Any = None
+    random_state: Seed = 0
 
     def _window_width(self, n_channels: int) -> int:
         return 1
@@ -124,9 +130,9 @@ class RandomFrog(PLSSelector):
             float(self.accept_worse),
             self.criterion == "selectivity_ratio",
         )
-        splits = make_splits(self.chain_cv, data.X, data.y, data.groups)
+        splits = data.splits(self.chain_cv)
         folds = data.lay_out(splits, n_fits=self.n_iter * self.n_chains * width)
-        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_chains)
+        seeds = random_stream(self.random_state).randint(2**31 - 1, size=self.n_chains)
         run = partial(run_chain, folds, rules, self.n_iter, self.n_initial)
         chains = parallel_map(run, seeds.tolist(), self.n_jobs, "Chains")
 
@@ -156,19 +162,30 @@ class RandomFrog(PLSSelector):
 
 @with_parameters
 class IntervalRandomFrog(RandomFrog):
-    """Random Frog over all overlapping windows of channels (Yun and others, 2013).
+    """Random Frog over all overlapping windows of channels.
 
     A subset's model uses every channel under its windows, and a window's importance is the sum
-    of its channels'. Parameters and attributes are those of `RandomFrog`, but they count windows:
-    ``probability_[j]`` belongs to the one that starts at channel j. The defaults are libPLS's:
-    N = 1000, Q = 20 and 10 folds. There are 4 chains, of at most 30 windows.
+    of its channels'. Sizes, ranks and probabilities count windows, not channels:
+    ``probability_[j]`` belongs to the window that starts at channel j.
 
     Parameters
     ----------
-    n_features_to_select : int or None, default=None
-        The number of windows to keep. None chooses by cross-validation.
-    width : int, default=10
-        w, the channels in a window; at most all of them.
+    n_features_to_select : int or None
+        The number of windows to keep. None chooses it by cross-validation.
+    width : int
+        The number of channels in a window; at most all of them.
+    max_size : int or None
+        The most windows that a chain may hold, or ``n_initial`` if that is more.
+
+    See Also
+    --------
+    RandomFrog : Selects single channels.
+    IntervalPLS : Selects among fixed blocks.
+
+    References
+    ----------
+    Yun and others (2013). An efficient method of wavelength interval selection based on random
+    frog for multivariate spectral calibration. Spectrochimica Acta Part A 111, 31-36.
 
     Examples
     --------

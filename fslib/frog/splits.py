@@ -1,52 +1,39 @@
-"""Ways to split samples: interleaved folds and Kennard-Stone."""
+"""The Kennard-Stone split."""
+
+from __future__ import annotations
 
 from collections.abc import Iterator
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.model_selection import BaseCrossValidator, check_cv
-from sklearn.utils import check_array
+from sklearn.model_selection import BaseCrossValidator
 
-from fslib.core.arrays import Floats, Ints
-from fslib.core.checks import check_count, check_number, group_codes, require_finite
+from fslib.core.arrays import Ints
+from fslib.core.checks import check_count, check_number, checked_numbers, group_codes
 from fslib.core.parameters import with_parameters
 from fslib.frog import kernels
-
-Splits: TypeAlias = list[tuple[Ints, Ints]]
-
-
-def make_splits(cv: Any, X: Any, y: Floats, groups: ArrayLike | None) -> Splits:
-    """Training and held-out rows. A number deals samples, or groups, into folds in order of y."""
-    codes = group_codes(groups, len(y))
-    if isinstance(cv, Integral):
-        check_count("The number of folds", cv, 2)
-        means = np.bincount(codes, y) / np.bincount(codes)
-        if len(means) < 2:
-            raise ValueError("Cross-validation needs at least 2 groups; all rows are in one.")
-        fold = np.argsort(np.argsort(means, kind="stable"))[codes] % int(cv)
-        return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]
-    rows = np.arange(len(y))  # indexing it checks the bounds, which kernels do not
-    splits = [(rows[train], rows[held]) for train, held in check_cv(cv).split(X, y, groups)]
-    if not splits or not all(len(train) and len(held) for train, held in splits):
-        raise ValueError("cv must give splits that have both training and held-out rows.")
-    if groups is not None and any(np.isin(codes[a], codes[b]).any() for a, b in splits):
-        raise ValueError("cv splits a group. Pass a number of folds, or a splitter for groups.")
-    return splits
 
 
 @with_parameters
 class KennardStone(BaseCrossValidator):
-    """One split whose calibration rows span the data (Kennard and Stone, 1969).
+    """One split whose calibration rows span the data.
 
     It starts with the two most distant rows, then keeps adding the row that is farthest from
     those chosen. With ``groups``, it chooses among the groups' mean rows.
 
     Parameters
     ----------
-    test_size : float or int, default=0.25
+    test_size : float or int
         The share, or the number, of rows (or groups) that are left for the test.
+
+    See Also
+    --------
+    nested_error : An error over all rows, which one split cannot give.
+
+    References
+    ----------
+    Kennard and Stone (1969). Computer aided design of experiments. Technometrics 11(1), 137-148.
 
     Examples
     --------
@@ -57,13 +44,14 @@ class KennardStone(BaseCrossValidator):
 
     test_size: float = 0.25
 
+    __metadata_request__split = {"groups": True}  # noqa: RUF012
+
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return 1
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:
         """Yield the calibration rows, in the order of their choice, and the test rows."""
-        X = check_array(X, dtype=np.float64, ensure_all_finite=False)
-        require_finite(X)
+        X = checked_numbers(X, type(self).__name__)
         codes = group_codes(groups, len(X))
         n = codes.max() + 1
         if isinstance(self.test_size, Integral):

@@ -1,6 +1,7 @@
 """Errors on samples that neither the preprocessing nor the selection has seen."""
 
-from functools import partial
+from __future__ import annotations
+
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +10,7 @@ from sklearn.utils import check_consistent_length, column_or_1d
 
 from fslib.core.arrays import Floats, Ints
 from fslib.core.checks import require_finite, require_varying
-from fslib.core.folds import fit_with_groups
-from fslib.core.parallel import parallel_map
-from fslib.frog.splits import make_splits
+from fslib.core.folds import cross_fit, in_row_order, make_splits, target_order
 
 
 class NestedError(NamedTuple):
@@ -43,7 +42,8 @@ def nested_error(
     groups : array of labels or None, default=None
         Rows with one label stay together, here and in each step whose ``fit`` takes ``groups``.
     cv : int, splitter or iterable of splits, default=5
-        As in `PLSCV`. It must hold out each row exactly once.
+        The outer folds. A number deals the samples in order of y. They must
+        hold out each row exactly once.
     n_jobs : int or None, default=None
         Folds to fit at once.
 
@@ -55,31 +55,17 @@ def nested_error(
     >>> bool(CARS().fit(X, y).rmsecv_.min() < y.std() / 2 < nested_error(CARS(), X, y).rmse)
     True
     """
-    X = X if hasattr(X, "iloc") else np.asarray(X)
     y = column_or_1d(y, dtype=np.float64)
     check_consistent_length(X, y)
     require_finite(y, name="y")
     require_varying(y)
-    splits = make_splits(cv, X, y, groups)
+    splits = make_splits(cv, X, y, groups, target_order(y, groups))
     if not np.array_equal(np.sort(np.concatenate([held for _, held in splits])), range(len(y))):
         raise ValueError("cv must hold out each row exactly once.")
-    run = partial(_fit_and_predict, estimator, X, y, groups)
-    models, parts = zip(*parallel_map(run, splits, n_jobs, "Outer folds"), strict=True)
-    predictions, fold = np.empty(len(y)), np.empty(len(y), np.intp)
-    for number, (_, held) in enumerate(splits):
-        predictions[held], fold[held] = parts[number], number
-    rmse = float(np.sqrt(np.mean((predictions - y) ** 2)))
-    return NestedError(rmse, predictions, fold, list(models))
-
-
-def _fit_and_predict(
-    estimator: Any, X: Any, y: Floats, groups: ArrayLike | None, split: tuple[Ints, Ints]
-) -> tuple[Any, Floats]:
-    train, held = split
-    rows = getattr(X, "iloc", X)
-    kept = None if groups is None else np.asarray(groups)[train]
-    model = fit_with_groups(estimator, rows[train], y[train], kept)
-    return model, np.ravel(model.predict(rows[held]))
+    models, parts = cross_fit(estimator, X, y, groups, splits, n_jobs=n_jobs)
+    predictions = in_row_order(splits, parts).ravel()
+    fold = in_row_order(splits, [np.full(len(part), k) for k, part in enumerate(parts)])
+    return NestedError(float(np.sqrt(np.mean((predictions - y) ** 2))), predictions, fold, models)
 
 
 def prediction_statistics(measured: ArrayLike, predicted: ArrayLike) -> dict[str, float]:

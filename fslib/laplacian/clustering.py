@@ -1,11 +1,12 @@
 """Hierarchical clustering on more and more columns."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_array
 
 from fslib.core.arrays import Ints
-from fslib.core.checks import check_choice, check_count
+from fslib.core.checks import check_choice, check_count, checked_numbers
 from fslib.core.progress import progress
 from fslib.laplacian.kernels import LINKAGES, agglomerate, label_clusters
 
@@ -52,7 +53,7 @@ def cluster_sweep(
     >>> cluster_sweep([[0, 0], [1, 9], [3, 0], [4, 9]], n_clusters=2).tolist()
     [[1, 1, 0, 0], [1, 0, 1, 0]]
     """
-    table = check_array(X, dtype=np.float64, input_name="X")
+    table = checked_numbers(X, "cluster_sweep")
     n, p = table.shape
     check_choice("linkage", linkage, LINKAGES)
     require_clusterable(n, n_clusters, "Pass a sample of the rows.", "Lower n_clusters.")

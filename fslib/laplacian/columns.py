@@ -55,6 +55,9 @@ def scales(Z: Table) -> Floats:
     The step is the mean distance from the median of the rows that leave it, and counts only where
     most rows share one value. By its standard deviation alone, a rare flag would put its few
     rows on an island of the graph, and then rank first for describing that island.
+
+    This is not ``winsorised_mean_and_scale``: clipping lowers a scale, which would isolate rare
+    rows further, and it would make a sparse table dense.
     """
     n = Z.shape[0]
     ones = np.ones(n)

@@ -1,6 +1,7 @@
 """Principal components, and how many of them to keep."""
 
 import numpy as np
+from sklearn.decomposition import PCA
 
 from fslib.core.arrays import Floats
 from fslib.core.checks import check_choice, check_number
@@ -23,13 +24,13 @@ class PrincipalComponents:
         self.mean, scale = mean_and_scale(X)
         self.scale = scale if standardize else np.where(constant, np.inf, 1.0)
         self._centred = Z = (X - self.mean) / self.scale
-        values, vectors = np.linalg.eigh(Z.T @ Z if n >= p else Z @ Z.T)
-        real = values > values[-1] * min(n, p) * 4 * np.finfo(float).eps
-        values, axes = values[real][::-1], vectors.T[real][::-1]
-        if n < p:
-            axes = axes @ Z / np.sqrt(values)[:, None]
+        pca = PCA(svd_solver="covariance_eigh" if n >= p else "full").fit(Z)
+        values = pca.explained_variance_
+        real = values > values[0] * min(n, p) * 4 * np.finfo(float).eps
+        axes = pca.components_[real]
+        # scikit-learn leaves the sign to rounding where two loadings tie.
         largest = axes[np.arange(len(axes)), np.abs(axes).round(9).argmax(axis=1)]
-        self.eigenvalues, self.axes = values / (n - 1), axes * np.sign(largest)[:, None]
+        self.eigenvalues, self.axes = values[real], axes * np.sign(largest)[:, None]
 
     def scores(self, q: int) -> Floats:
         """The rows on the first q components, to seven digits.

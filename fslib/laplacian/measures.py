@@ -1,5 +1,7 @@
 """How good a partition is, with known classes and without."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse

@@ -1,24 +1,28 @@
 """PCA-LAP: principal components, ranked by Laplacian score and counted by clustering."""
 
+from __future__ import annotations
+
 from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from fslib.core.arrays import Floats, Ints
 from fslib.core.checks import (
     check_choice,
     check_count,
+    check_flag,
     check_number,
+    holds_classes,
     new_inputs,
     require_finite,
     training_inputs,
 )
 from fslib.core.parameters import with_parameters
+from fslib.core.seeds import Seed, random_stream
 from fslib.laplacian.clustering import cluster_sweep, require_clusterable
 from fslib.laplacian.components import PrincipalComponents, count_components
 from fslib.laplacian.kernels import LINKAGES
@@ -26,10 +30,10 @@ from fslib.laplacian.measures import agreement, class_codes, separation
 from fslib.laplacian.selectors import LaplacianScore
 
 
-def bootstrap_split(n: int, fraction: float = 1.0, random_state: Any = None) -> tuple[Ints, Ints]:
+def bootstrap_split(n: int, fraction: float = 1.0, random_state: Seed = 0) -> tuple[Ints, Ints]:
     """``fraction * n`` rows drawn with replacement to train on, and the rows never drawn."""
     check_number("train_fraction", fraction, high=10, above=True)
-    train = check_random_state(random_state).randint(n, size=round(fraction * n))
+    train = random_stream(random_state).randint(n, size=round(fraction * n))
     return train, np.setdiff1d(np.arange(n), train)
 
 
@@ -37,53 +41,75 @@ def bootstrap_split(n: int, fraction: float = 1.0, random_state: Any = None) -> 
 class PCALAP(TransformerMixin, BaseEstimator):
     """Keep the principal components that best preserve neighbourhoods.
 
-    ``fit`` finds q principal components, ranks them by Laplacian score on a bootstrap sample,
-    and clusters the other rows on the best f, for each f. With class labels it keeps the f of
-    highest Rand index. Without, it keeps the f whose clusters explain most of the variance of
-    all q components. The smaller f wins a tie.
+    ``fit`` takes the leading principal components, ranks them by Laplacian score on a bootstrap
+    sample, and clusters the other rows on the best one, the best two, and so on. With class
+    labels it keeps the number whose clusters have the highest Rand index. Without, it keeps the
+    number whose clusters explain most of the variance. The smaller number wins a tie.
 
     Parameters
     ----------
-    n_features_to_select : int, optional
-        f, if it is not to be chosen. Nothing is clustered then, and q is at least f.
-    eps : float, default=1e-3
-        ε: a gap between adjacent components is small if it is at most this.
-    gap : {"eigenvalue", "ratio"}, default="eigenvalue"
+    n_features_to_select : int or None
+        The number of components to keep. If it is given, nothing is clustered.
+    eps : float
+        A gap between adjacent components is small if it is at most this (epsilon).
+    gap : {"eigenvalue", "ratio"}
         Measure gaps between eigenvalues, or between shares of the total variance.
-    rule : {"first", "last"}, default="first"
-        q is the component before the first small gap, or before the last large one.
-    standardize : bool, default=True
+    rule : {"first", "last"}
+        Rank the components before the first small gap, or before the last large one.
+    standardize : bool
         Give each column variance 1 first, so that units do not matter.
-    train_fraction : float, default=1.0
+    train_fraction : float
         The number of bootstrap draws, over the number of rows.
-    n_neighbors, bandwidth
-        k and t of ``LaplacianScore``.
-    n_clusters : int, optional
-        K. By default, the number of classes, or 2 without labels.
-    linkage : {"complete", "average", "ward", "single"}, default="complete"
-        Of the hierarchical clustering.
-    max_test_rows : int, optional
+    n_neighbors : int
+        The number of nearest rows to which the Laplacian score joins each row.
+    bandwidth : float or None
+        The t of the edge weights exp(-d²/t). None is the mean d² between neighbours.
+    n_clusters : int or None
+        The number of clusters. None is the number of classes, or 2 without labels.
+    linkage : {"complete", "average", "ward", "single"}
+        How the hierarchical clustering measures the distance between two clusters.
+    max_test_rows : int or None
         Cluster a sample of this many test rows. Time and memory grow with their square.
-    random_state : int, RandomState or None
-        Of the bootstrap.
 
     Attributes
     ----------
-    n_components_, n_selected_ : int
-        q and f.
+    n_components_ : int
+        The number of leading components that were ranked.
+    n_selected_ : int
+        The number of them that were kept.
     eigenvalues_ : ndarray
         The variances of all principal components.
-    scores_, ranking_ : ndarray of shape (q,)
-        Each component's Laplacian score (smallest is best) and rank (1 is best).
-    selected_ : ndarray of shape (f,)
+    scores_ : ndarray of shape (n_components_,)
+        Each component's Laplacian score; smallest is best.
+    ranking_ : ndarray of shape (n_components_,)
+        Each component's rank; 1 is best.
+    selected_ : ndarray of shape (n_selected_,)
         The chosen components, best first, numbered from 0.
-    components_ : ndarray of shape (f, n_features)
-        Their loadings.
+    components_ : ndarray of shape (n_selected_, n_features)
+        Their loadings, which apply to ``(X - mean_) / scale_``.
+    mean_ : ndarray of shape (n_features,)
+        Each column's mean.
+    scale_ : ndarray of shape (n_features,)
+        What each column is divided by; infinite for a constant one.
     feature_importances_ : ndarray of shape (n_features,)
         Each column's share of the chosen components' variance. They add up to 1.
     sweep_ : dict of ndarray
         For each "n_selected" tried, the "separation" (the share of variance between clusters),
-        and with labels the measures of ``agreement``. The best value chose f, so it flatters.
+        and with labels the measures of ``agreement``. The best value made the choice, so it
+        flatters.
+
+    See Also
+    --------
+    LaplacianScore : Selects among the columns themselves.
+    sklearn.decomposition.PCA : Keeps the components of largest variance.
+
+    References
+    ----------
+    He, Cai and Niyogi (2005). Laplacian score for feature selection. Advances in Neural
+    Information Processing Systems 18.
+
+    Laplacian dimension reduction based on principal component analysis, and its applications.
+    Master's thesis, Lanzhou University (in Chinese).
 
     Examples
     --------
@@ -106,10 +132,15 @@ class PCALAP(TransformerMixin, BaseEstimator):
     n_clusters: int | None = None
     linkage: str = "complete"
     max_test_rows: int | None = None
-    random_state: Any = None
+    random_state: Seed = 0
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
-        """Choose the components. A ``y`` with fractional values holds no classes and is ignored."""
+        """Choose the components.
+
+        ``y`` is used if it holds classes: text, categories, or up to 50 whole numbers that each
+        recur often. A measurement or a count is ignored.
+        """
+        check_flag("standardize", self.standardize)
         table = training_inputs(self, X)
         labels = _class_labels(y, table)
         check_choice("linkage", self.linkage, LINKAGES)
@@ -161,7 +192,7 @@ class PCALAP(TransformerMixin, BaseEstimator):
         return np.array([f"pc{index + 1}" for index in self.selected_], dtype=object)
 
     def _split(self, n: int) -> tuple[Ints, Ints]:
-        random = check_random_state(self.random_state)
+        random = random_stream(self.random_state)
         train, test = bootstrap_split(n, self.train_fraction, random)
         if self.max_test_rows is not None:
             check_count("max_test_rows", self.max_test_rows, 2)
@@ -185,6 +216,4 @@ def _class_labels(y: ArrayLike | None, X: Floats) -> Any:
     check_consistent_length(X, labels)
     if labels.dtype.kind == "f":
         require_finite(labels, name="y")
-        if (labels % 1).any():
-            return None
-    return class_codes(labels, "y")
+    return class_codes(labels, "y") if holds_classes(y) else None

@@ -1,5 +1,7 @@
 """Selectors that score each column without labels."""
 
+from __future__ import annotations
+
 from dataclasses import KW_ONLY
 from typing import Any, Self
 
@@ -12,7 +14,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from fslib.core.arrays import Bools, Floats
-from fslib.core.checks import check_choice, check_count, check_number, training_inputs
+from fslib.core.checks import check_choice, check_count, check_flag, check_number, training_inputs
 from fslib.core.parameters import with_parameters
 from fslib.core.ranking import ranks
 from fslib.laplacian import columns, graphs, spectral
@@ -21,6 +23,24 @@ from fslib.laplacian.columns import Table
 
 @with_parameters
 class _RankingSelector(SelectorMixin, BaseEstimator):
+    """Keeps the best columns of a ranking.
+
+    Parameters
+    ----------
+    n_features_to_select : int or None
+        The number of columns to keep. None keeps half of them.
+
+    Attributes
+    ----------
+    ranking_ : ndarray of shape (n_features,)
+        Each column's rank; 1 is best.
+
+    References
+    ----------
+    He, Cai and Niyogi (2005). Laplacian score for feature selection. Advances in Neural
+    Information Processing Systems 18.
+    """
+
     n_features_to_select: int | None = None
 
     def _table(self, X: ArrayLike) -> Table:
@@ -48,20 +68,18 @@ class _RankingSelector(SelectorMixin, BaseEstimator):
         return tags
 
 
+@with_parameters
 class MaxVariance(_RankingSelector):
     """Keep the columns of largest variance. They must share a unit for this to make sense.
-
-    Parameters
-    ----------
-    n_features_to_select : int, optional
-        f. By default, half of the columns.
 
     Attributes
     ----------
     scores_ : ndarray of shape (n_features,)
-        Variances, with divisor n - 1. Largest is best.
-    ranking_ : ndarray of shape (n_features,)
-        1 is best.
+        The variances, with divisor n - 1. Largest is best.
+
+    See Also
+    --------
+    LaplacianScore : Does not depend on the columns' units.
 
     Examples
     --------
@@ -81,6 +99,29 @@ class MaxVariance(_RankingSelector):
 
 @with_parameters
 class _GraphSelector(_RankingSelector):
+    """Scores the columns on a graph that joins similar rows.
+
+    Parameters
+    ----------
+    n_neighbors : int or None
+        Two rows are joined if either is among this many nearest rows of the other. None joins all.
+    weights : {"heat", "binary", "cosine"}
+        An edge weighs exp(-d²/t) at distance d, or 1, or the cosine between the rows (0 if it is
+        negative). With "cosine", nearness is by angle too.
+    bandwidth : float or None
+        The t of the heat weights. None is the mean of d² from each row to its neighbours.
+    self_loops : bool
+        Also join each row to itself, with weight 1.
+    standardize : bool
+        Give each column variance 1 first, so that units do not matter. A flag, or another column
+        that mostly holds one value, is scaled so that its usual step is at most 2.
+
+    Attributes
+    ----------
+    bandwidth_ : float or None
+        The t of the heat weights that was used.
+    """
+
     _: KW_ONLY
     n_neighbors: int | None = 5
     weights: str = "heat"
@@ -111,6 +152,8 @@ class _GraphSelector(_RankingSelector):
         return self
 
     def _check_graph_parameters(self) -> None:
+        check_flag("standardize", self.standardize)
+        check_choice("self_loops", self.self_loops, (True, False, None))
         check_choice("weights", self.weights, graphs.WEIGHTS)
         if self.n_neighbors is not None:
             check_count("n_neighbors", self.n_neighbors)
@@ -129,34 +172,19 @@ class _GraphSelector(_RankingSelector):
         return graph
 
 
+@with_parameters
 class LaplacianScore(_GraphSelector):
-    """Keep the columns that change least between neighbouring rows (He, Cai and Niyogi 2005).
-
-    Parameters
-    ----------
-    n_features_to_select : int, optional
-        f. By default, half of the columns.
-    n_neighbors : int or None, default=5
-        k. Two rows are joined if either is among the other's k nearest. None joins all rows.
-    weights : {"heat", "binary", "cosine"}, default="heat"
-        An edge weighs exp(-d²/t), 1, or the cosine between the rows (0 if it is negative).
-        With "cosine", nearness is by angle too.
-    bandwidth : float, optional
-        t. By default, the mean of d² from each row to its neighbours.
-    self_loops : bool, default=False
-        Also join each row to itself, with weight 1.
-    standardize : bool, default=True
-        Give each column variance 1 first, so that units do not matter. A flag, or another column
-        that mostly holds one value, is scaled so that its usual step is at most 2.
+    """Keep the columns that change least between neighbouring rows.
 
     Attributes
     ----------
     scores_ : ndarray of shape (n_features,)
         From 0 to 2; smallest is best. A constant column gets 2 and ranks last.
-    ranking_ : ndarray of shape (n_features,)
-        1 is best.
-    bandwidth_ : float or None
-        The t of the heat weights.
+
+    See Also
+    --------
+    SPEC : Looks at the graph of all rows, for a few broad groups.
+    PCALAP : Applies this score to principal components.
 
     Examples
     --------
@@ -175,20 +203,16 @@ class LaplacianScore(_GraphSelector):
 
 @with_parameters
 class SPEC(_GraphSelector):
-    """Keep the columns that follow the smooth eigenvectors of a graph (Zhao and Liu 2007).
+    """Keep the columns that follow the smooth eigenvectors of a graph.
 
     Parameters
     ----------
-    n_features_to_select : int, optional
-        f. By default, half of the columns.
-    function : {"phi1", "phi2", "phi3"}, default="phi2"
+    function : {"phi1", "phi2", "phi3"}
         The ranking function. φ1 uses all eigenvectors, and φ2 all but the trivial one: it is the
         Laplacian score on the same graph. φ3 uses the ``n_clusters - 1`` after the trivial one.
-    n_clusters : int, default=2
-        The paper's k, for φ3 only.
-    n_neighbors, weights, bandwidth, standardize
-        As in ``LaplacianScore``, but by default all rows are joined.
-    self_loops : bool, optional
+    n_clusters : int
+        The number of clusters that φ3 expects. The other functions ignore it.
+    self_loops : bool or None
         Join each row to itself, as the paper does. A loop makes a lone outlier look like a
         cluster, so by default there are loops only if you give ``bandwidth``.
 
@@ -197,10 +221,15 @@ class SPEC(_GraphSelector):
     scores_ : ndarray of shape (n_features,)
         From 0 to 2. Smallest is best for φ1 and φ2, and largest for φ3. A constant column gets
         the worst score and ranks last.
-    ranking_ : ndarray of shape (n_features,)
-        1 is best, for every function.
-    bandwidth_ : float or None
-        The t of the heat weights.
+
+    See Also
+    --------
+    LaplacianScore : Looks only at each row's nearest neighbours.
+
+    References
+    ----------
+    Zhao and Liu (2007). Spectral feature selection for supervised and unsupervised learning.
+    Proceedings of the 24th International Conference on Machine Learning, 1151-1157.
 
     Examples
     --------

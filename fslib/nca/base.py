@@ -1,5 +1,7 @@
 """What the four estimators share: preparing a table, minimising F and selecting columns."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Iterator
 from dataclasses import KW_ONLY
@@ -11,13 +13,13 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from fslib.core.arrays import Bools, Floats, Ints
 from fslib.core.checks import (
     check_choice,
     check_count,
+    check_flag,
     check_number,
     group_codes,
     new_inputs,
@@ -27,9 +29,9 @@ from fslib.core.checks import (
 from fslib.core.parallel import parallel_map
 from fslib.core.parameters import with_parameters
 from fslib.core.ranking import top_mask
-from fslib.core.scaling import mean_and_scale
-from fslib.nca.categories import CategoryCodes
-from fslib.nca.lbfgs import Solution, lbfgs, wake
+from fslib.core.scaling import winsorised_mean_and_scale
+from fslib.core.seeds import Seed, draw_seed
+from fslib.nca.lbfgs import Solution, lbfgs, reactivate
 from fslib.nca.losses import PairLoss
 from fslib.nca.objective import Objective, Sample
 from fslib.nca.repeats import merge_repeats
@@ -49,11 +51,67 @@ class Given(NamedTuple):
     y: Any
     groups: Ints | None
     kept: Ints
+    last_weights: Floats | None  # of an earlier fit
 
 
 @with_parameters
 class NCABase(SelectorMixin, BaseEstimator):
-    """One subclass says what the target is, and another how alpha is chosen."""
+    """One subclass says what the target is, and another how alpha is chosen.
+
+    Parameters
+    ----------
+    solver : {"auto", "lbfgs", "sgd", "minibatch_lbfgs"}
+        How the objective is minimised. "auto" is "lbfgs" with two short cuts. On standardised
+        columns it lets weights reach zero, and drops them. Above 2,000 rows each row picks its
+        neighbour within a random pool of about 1,000, so that time grows in step with the rows.
+    standardize : bool
+        Divide each column by its standard deviation, measured so that a few wild values cannot
+        flatten the column.
+    length_scale : float
+        The kernel width (sigma), which divides every distance.
+    initial_weights : array-like of shape (n_features,) or None
+        The positive weights from which the solver starts. None starts from ones.
+    categorical_features : names, positions, mask or None
+        The columns whose distance is 0 for equal values and 1 otherwise. None takes the text
+        and categorical columns.
+    n_features_to_select : int or None
+        The number of columns to keep. None applies ``threshold`` instead.
+    threshold : float
+        Keep the columns whose weight exceeds this share of the largest weight, or of 1 if that
+        is more.
+    n_partitions : int
+        Fit this many random parts of the rows separately, and average their weights.
+    max_iter : int or None
+        The most steps of L-BFGS (1000 if None), the passes of "sgd" (5), or the batches of
+        "minibatch_lbfgs" (20). 0 keeps the starting weights.
+    batch_size : int or None
+        The rows in a batch of "sgd" (10 if None) or "minibatch_lbfgs" (500).
+    tol : float
+        L-BFGS stops at a step this short, or a gradient this small relative to the first.
+
+    Attributes
+    ----------
+    feature_weights_ : ndarray of shape (n_features,)
+        Each column's weight in the distance between rows. A useless column gets about 0.
+    alpha_ : float
+        The penalty that was used.
+    objective_history_ : ndarray
+        The objective at the start and after each step of L-BFGS. Other solvers, and partitions,
+        give the start and the end only.
+    gradient_history_ : ndarray
+        The largest absolute gradient at the same points.
+    step_history_ : ndarray
+        The length of the step that led to each of those points.
+    n_iter_ : int
+        The number of steps, passes or batches.
+    categories_ : dict
+        The levels of each categorical column, by the column's position.
+
+    References
+    ----------
+    Yang, Wang and Zuo (2012). Neighborhood component feature selection for high-dimensional
+    data. Journal of Computers 7(1), 161-168.
+    """
 
     _: KW_ONLY
     solver: str = "auto"
@@ -67,8 +125,10 @@ class NCABase(SelectorMixin, BaseEstimator):
     max_iter: int | None = None
     batch_size: int | None = None
     tol: float = 1e-6
-    random_state: int | np.random.RandomState | None = 0
+    random_state: Seed = 0
     n_jobs: int | None = None
+
+    _takes_categories = _takes_unseen = True
 
     def fit(
         self,
@@ -89,8 +149,8 @@ class NCABase(SelectorMixin, BaseEstimator):
             Rows with the same label, such as replicates, are never each other's neighbours,
             and stay in one fold.
         """
-        self._categories = CategoryCodes(X, self.categorical_features)
-        table, y = training_data(self, self._categories.encode(X), y, min_rows=MIN_ROWS)
+        last_weights = getattr(self, "feature_weights_", None)
+        table, y = training_data(self, X, y, min_rows=MIN_ROWS)
         self._check_parameters()
         weights = row_weights(sample_weight, len(table))
         labels = None if groups is None else group_codes(groups, len(table))
@@ -104,8 +164,8 @@ class NCABase(SelectorMixin, BaseEstimator):
         columns, categorical = self._learn_columns(table[kept])
         mismatch = 1 / float(self.length_scale)
         self._sample = Sample(columns, target, weights, row_groups, categorical, mismatch)
-        self._seed = _seed(self.random_state)
-        self._keep(self._search(Given(table, y, labels, kept)))
+        self._seed = draw_seed(self.random_state)
+        self._keep(self._search(Given(table, y, labels, kept, last_weights)))
         return self
 
     def _as_numbers(self, y: Any) -> Floats:
@@ -125,7 +185,7 @@ class NCABase(SelectorMixin, BaseEstimator):
 
     def _check_parameters(self) -> None:
         check_choice("solver", self.solver, _SOLVERS)
-        check_choice("standardize", self.standardize, (True, False))
+        check_flag("standardize", self.standardize)
         check_number("length_scale", self.length_scale, above=True)
         check_number("threshold", self.threshold, high=1)
         check_number("tol", self.tol)
@@ -139,14 +199,13 @@ class NCABase(SelectorMixin, BaseEstimator):
 
     def _learn_columns(self, X: Floats) -> tuple[Floats, Bools]:
         """Set the scales and the cold start; return the scaled columns, and which are codes."""
-        ordered, spread = np.sort(X, axis=0), mean_and_scale(X)[1]
+        spread = winsorised_mean_and_scale(X)[1]
         varies, categorical = spread < np.inf, np.zeros(X.shape[1], dtype=bool)
         if not varies.any():
             raise ValueError("Every column of X is constant, so none can explain y.")
-        categorical[self._categories.positions] = True
+        categorical[list(self.categories_)] = True
         as_given = (categorical | (not self.standardize)) & varies
-        self._centre = np.where(categorical, 0.0, ordered[len(X) // 2])
-        spread = _tamed(ordered, spread)
+        self._centre = np.where(categorical, 0.0, np.sort(X, axis=0)[len(X) // 2])
         self._scale = np.where(as_given, 1.0, spread) * self.length_scale
         self._reach = np.where(categorical, np.inf, _FURTHEST * spread)
         start = np.asarray(1.0 if self.initial_weights is None else self.initial_weights, float)
@@ -155,7 +214,7 @@ class NCABase(SelectorMixin, BaseEstimator):
                 f"initial_weights must be {len(varies)} positive numbers, one for each column: "
                 "a weight that starts at 0 stays there."
             )
-        self._cold = start * varies
+        self._cold_start = start * varies
         columns = np.ascontiguousarray(self._scaled(X).T)
         return columns, categorical
 
@@ -185,7 +244,7 @@ class NCABase(SelectorMixin, BaseEstimator):
         pooled = self.solver == "auto" and len(sample) > _EXACT_ROWS
         pools = sample.split(len(sample) // _POOL_ROWS if pooled else 1, rng)
         objective = Objective(pools, self._loss, alpha, n_jobs)
-        start = self._cold if warm is None else wake(objective, warm, self._cold)
+        start = self._cold_start if warm is None else reactivate(objective, warm, self._cold_start)
         max_iter, batch_size = _SOLVERS[self.solver]
         max_iter = max_iter if self.max_iter is None else self.max_iter
         batch_size = self.batch_size or batch_size
@@ -193,10 +252,10 @@ class NCABase(SelectorMixin, BaseEstimator):
             return sgd(objective, start, batch_size, max_iter, rng)
         if self.solver == "minibatch_lbfgs":
             return minibatch_lbfgs(
-                objective, start, self._cold, batch_size, max_iter, self.tol, rng
+                objective, start, self._cold_start, batch_size, max_iter, self.tol, rng
             )
         drops = self.solver == "auto" and self.standardize  # it expects weights of about 1
-        return lbfgs(objective, start, max_iter, self.tol, self._cold > 0 if drops else None)
+        return lbfgs(objective, start, max_iter, self.tol, self._cold_start > 0 if drops else None)
 
     def _keep(self, solution: Solution) -> None:
         if not np.isfinite(solution.log[:, :2]).all():
@@ -206,40 +265,25 @@ class NCABase(SelectorMixin, BaseEstimator):
         if not solution.converged and self.max_iter != 0:
             message = f"L-BFGS has not converged in {self.n_iter_} steps. Raise max_iter."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        if not self._heavy(solution.weights).any():
+        if not self._above_threshold(solution.weights).any():
             message = (
                 f"Every weight vanished at alpha={self.alpha_:.3g}: no column earns its penalty."
             )
             warnings.warn(message, UserWarning, stacklevel=3)
 
-    def _heavy(self, w: Floats) -> Bools:
+    def _above_threshold(self, w: Floats) -> Bools:
         # The floor of 1 keeps a solution that is all but zero from selecting its rounding errors.
         return w > self.threshold * max(1.0, w.max())
 
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self, "feature_weights_")
         if self.n_features_to_select is None:
-            return self._heavy(self.feature_weights_)
+            return self._above_threshold(self.feature_weights_)
         return top_mask(
-            np.where(self._cold > 0, self.feature_weights_, -1), self.n_features_to_select
+            np.where(self._cold_start > 0, self.feature_weights_, -1), self.n_features_to_select
         )
 
     def _neighbours(self, X: ArrayLike) -> Iterator[Floats]:
         check_is_fitted(self, "feature_weights_")
-        table = new_inputs(self, self._categories.encode(X))
+        table = new_inputs(self, X)
         return self._sample.neighbours(self._scaled(table), self.feature_weights_)
-
-
-def _tamed(ordered: Floats, deviations: Floats) -> Floats:
-    """At most twice the deviation without the outer 5%, lest a wild value flatten its column."""
-    cut = len(ordered) // 20
-    low, high = ordered[cut], ordered[-1 - cut]
-    limit = 2 * np.clip(ordered, low, high).std(axis=0, ddof=1)
-    return np.where((low < high) & (deviations < np.inf), np.minimum(deviations, limit), deviations)
-
-
-def _seed(random_state: Any) -> int:
-    """A number from which every part of a fit can draw the same, on whichever thread."""
-    if isinstance(random_state, int) and random_state >= 0:
-        return random_state
-    return check_random_state(random_state).randint(2**31 - 1)

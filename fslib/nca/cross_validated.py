@@ -1,27 +1,25 @@
 """NCA feature selection with the penalty chosen by cross-validation."""
 
+from __future__ import annotations
+
 import warnings
 from dataclasses import KW_ONLY
 from functools import partial
 from itertools import product
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
-from sklearn.model_selection import check_cv
 
-from fslib.core.arrays import Floats, Ints
-from fslib.core.checks import check_choice, check_count
-from fslib.core.folds import deal_shuffled
+from fslib.core.arrays import Floats
+from fslib.core.checks import check_choice
+from fslib.core.folds import Split, Splits, make_splits, shuffled_order
 from fslib.core.parallel import parallel_map
 from fslib.core.parameters import with_parameters
 from fslib.nca.base import Given, NCABase
 from fslib.nca.lbfgs import Solution
 from fslib.nca.targets import Classification, Regression
-
-Fold = tuple[Ints, Ints]
 
 # In units of loss x column spread / sqrt(n), the size of what a column of noise gains by chance.
 _FIRST_GRID = 2.0 ** np.arange(-4, 1)
@@ -32,6 +30,27 @@ _MOST_LEVELS = 256
 
 @with_parameters
 class SearchedAlpha(NCABase):
+    """Cross-validation chooses the penalty.
+
+    Parameters
+    ----------
+    alphas : array-like or None
+        The penalties to try. None tries five that double, placed by the number of rows and the
+        size of the loss, and then more in either direction while the best is at the edge.
+    cv : int, splitter or list of splits
+        The folds. A number gives shuffled ones that keep groups, and copies of a row, together.
+        For classes, they are stratified.
+
+    Attributes
+    ----------
+    alphas_ : ndarray of shape (n_alphas,)
+        The penalties that were tried.
+    cv_loss_ : ndarray of shape (n_alphas,)
+        The mean held-out loss of each.
+    fold_loss_ : ndarray of shape (n_alphas, n_folds)
+        The same for each fold.
+    """
+
     _: KW_ONLY
     alphas: ArrayLike | None = None
     cv: Any = 5
@@ -57,12 +76,12 @@ class SearchedAlpha(NCABase):
             warnings.warn(message, UserWarning, stacklevel=3)
         return self._minimise(self._sample, self.alpha_, self.n_jobs)
 
-    def _search_outwards(self, folds: list[Fold]) -> tuple[Floats, Floats, int]:
+    def _search_outwards(self, folds: Splits) -> tuple[Floats, Floats, int]:
         """Double or halve alpha past the edge of the grid, for as long as the edge is best."""
         sample = self._sample
         spread = 1 / self.length_scale
         if not self.standardize:
-            spread = np.median(sample.columns.std(axis=1)[self._cold > 0])
+            spread = np.median(sample.columns.std(axis=1)[self._cold_start > 0])
         unit = self._loss_at_stake() * spread / len(sample) ** 0.5
         alphas = unit * _FIRST_GRID
         losses = self._fold_losses(alphas, folds)
@@ -85,12 +104,12 @@ class SearchedAlpha(NCABase):
         costs = self._loss(y, y)
         return abs(costs.mean() - costs.diagonal().mean()) or 1.0
 
-    def _fold_losses(self, alphas: Floats, folds: list[Fold]) -> Floats:
+    def _fold_losses(self, alphas: Floats, folds: Splits) -> Floats:
         jobs = list(product(alphas, folds))
         losses = parallel_map(self._held_out_loss, jobs, self.n_jobs, "Cross-validation")
         return np.reshape(losses, (len(alphas), len(folds)))
 
-    def _held_out_loss(self, job: tuple[float, Fold]) -> float:
+    def _held_out_loss(self, job: tuple[float, Split]) -> float:
         alpha, rows = job
         train, test = map(self._sample.take, rows)
         # Always from the cold start: a weight that has vanished at one alpha would never return.
@@ -118,27 +137,19 @@ class SearchedAlpha(NCABase):
         q = np.add.reduceat(q, starts, axis=1)
         return np.vecdot(q, self._loss(truth, levels) - q @ self._loss(levels, levels) / 2)
 
-    def _folds(self, given: Given) -> list[Fold]:
+    def _folds(self, given: Given) -> Splits:
         """Training and held-out rows, as positions in the sample."""
-        if isinstance(self.cv, Integral):
-            check_count("cv", self.cv, 2)
-            classes = self._sample.y if is_classifier(self) else None
-            fold = deal_shuffled(self._sample.groups, classes, int(self.cv), self._seed)
-            folds = [(fold != k, fold == k) for k in np.unique(fold)]
-        else:
-            splits = check_cv(self.cv).split(given.X, given.y, given.groups)
-            everyone = np.arange(len(given.X))
-            folds = [
-                (np.isin(given.kept, everyone[train]), np.isin(given.kept, everyone[test]))
-                for train, test in splits
-            ]
-        folds = [(train, test) for train, test in folds if test.any()]
-        if not folds or any(len(np.unique(self._sample.groups[train])) < 2 for train, _ in folds):
+        sample, kept = self._sample, given.kept
+        order = shuffled_order(sample.groups, sample.y if is_classifier(self) else None, self._seed)
+        units, place = np.zeros((2, len(given.X)), np.intp)
+        units[kept], place[kept] = sample.groups, np.arange(len(kept))
+        splits = make_splits(self.cv, given.X, given.y, given.groups, kept[order], units)
+        if any(len(np.unique(units[train])) < 2 for train, _ in splits):
             raise ValueError(
-                "Too few rows or groups for cv: each fold must hold out a row, and train on "
-                "at least two distinct rows of different groups."
+                "Too few rows or groups for cv: each fold must train on at least two distinct "
+                "rows of different groups."
             )
-        return [(np.flatnonzero(train), np.flatnonzero(test)) for train, test in folds]
+        return [(np.unique(place[train]), np.unique(place[held])) for train, held in splits]
 
 
 def _checked_alphas(given: ArrayLike) -> Floats:
@@ -150,29 +161,22 @@ def _checked_alphas(given: ArrayLike) -> Floats:
 
 @with_parameters
 class NCARegressorCV(Regression, SearchedAlpha):
-    """:class:`NCARegressor` with ``alpha`` chosen by cross-validation.
+    """Select the columns under which close rows have similar targets, and tune the penalty.
 
-    Takes its parameters, without ``alpha`` and ``warm_start``: every fit starts cold.
-    The scales of X and y are measured once, on all rows.
+    This is `NCARegressor` with ``alpha`` chosen by cross-validation. The scales of X and y are
+    measured once, on all rows.
 
     Parameters
     ----------
-    alphas : array-like, optional
-        The values of lambda to try. By default five that double, placed by n and the size of
-        the loss, and then more in either direction while the best is at the edge.
-    cv : int, splitter or iterable of splits, default=5
-        A number gives shuffled folds that keep groups, and copies of a row, together.
-    scoring : {"training_loss", "squared_error", "absolute_error"}, default="training_loss"
+    scoring : {"training_loss", "squared_error", "absolute_error"}
         The held-out loss to minimise. "training_loss" is the kernel score of ``loss``, and as
         robust as it: E loss(y, Y) - E loss(Y, Y') / 2, where Y and Y' are the targets of two
         independently picked neighbours. The others compare y with the prediction.
 
-    Attributes
-    ----------
-    alpha_ : float
-    alphas_, cv_loss_ : ndarray of shape (n_alphas,)
-        The values tried, and the mean held-out loss of each.
-    fold_loss_ : ndarray of shape (n_alphas, n_folds)
+    See Also
+    --------
+    NCARegressor : The objective, at a given penalty.
+    NCAClassifierCV : The same for classes.
 
     Examples
     --------
@@ -187,16 +191,20 @@ class NCARegressorCV(Regression, SearchedAlpha):
 
 @with_parameters
 class NCAClassifierCV(Classification, SearchedAlpha):
-    """:class:`NCAClassifier` with ``alpha`` chosen as in :class:`NCARegressorCV`.
+    """Select the columns under which close rows have the same class, and tune the penalty.
+
+    This is `NCAClassifier` with ``alpha`` chosen by cross-validation.
 
     Parameters
     ----------
-    alphas : array-like, optional
-        The values of lambda to try.
-    cv : int, splitter or iterable of splits, default=5
-        A number gives shuffled, stratified folds.
-    scoring : {"training_loss", "error_rate", "brier"}, default="training_loss"
-        The held-out loss to minimise.
+    scoring : {"training_loss", "error_rate", "brier"}
+        The held-out loss to minimise: the kernel score of ``loss``, the share of wrong classes,
+        or the squared error of the probabilities.
+
+    See Also
+    --------
+    NCAClassifier : The objective, at a given penalty.
+    NCARegressorCV : The same for a numeric target.
 
     Examples
     --------

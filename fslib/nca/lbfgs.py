@@ -16,7 +16,7 @@ Function = Callable[[Floats], tuple[float, Floats]]
 _MEMORY = 15
 _DECREASE, _CURVATURE, _LINE_TRIALS = 1e-4, 0.9, 20
 _OPENING_STEPS = 5
-_ASLEEP, _AWAKE = 1e-3, 0.3
+_VANISHED, _RESTART = 1e-3, 0.3
 _TRACE = 1e-100  # a weight that changes no distance, but keeps its column in the gradient
 
 
@@ -91,13 +91,13 @@ def _dropping_steps(
         watched = (v > 0) | (start.gradient < 0)
 
 
-def wake(objective: Objective, w: Floats, cold: Floats) -> Floats:
+def reactivate(objective: Objective, w: Floats, cold: Floats) -> Floats:
     """Lift the vanished weights whose return would lower F, to a part of their cold start.
 
     The gradient in w is zero at zero, so no solver would bring them back.
     """
-    _, slopes = objective.in_squares(np.maximum(w, _ASLEEP * cold))
-    return np.where((w < _ASLEEP * cold) & (slopes < 0), _AWAKE * cold, w * (cold > 0))
+    _, slopes = objective.in_squares(np.maximum(w, _VANISHED * cold))
+    return np.where((w < _VANISHED * cold) & (slopes < 0), _RESTART * cold, w * (cold > 0))
 
 
 def _steps(

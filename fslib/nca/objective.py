@@ -98,11 +98,11 @@ class Objective:
         rows: Ints | None = None,
     ) -> None:
         self.pools, self.loss, self.alpha, self.n_jobs = pools, loss, alpha, n_jobs
-        askers = [(pool, np.arange(len(pool)) if rows is None else rows) for pool in pools]
-        self._total_weight = sum(pool.weights[own].sum() for pool, own in askers)
-        self._n_pairs = sum(len(pool) * len(own) for pool, own in askers)
+        queries = [(pool, np.arange(len(pool)) if rows is None else rows) for pool in pools]
+        self._total_weight = sum(pool.weights[own].sum() for pool, own in queries)
+        self._n_pairs = sum(len(pool) * len(own) for pool, own in queries)
         blocks = []
-        for pool, own in askers:
+        for pool, own in queries:
             size = _block_rows(len(pool))
             for start in range(0, len(own), size):
                 block = own[start : start + size]
@@ -124,9 +124,9 @@ class Objective:
             sums = [run(task) for task in self._tasks]
         else:
             sums = parallel_map(run, self._tasks, self.n_jobs, "NCA")
-        total, pulls = reduce(_add, sums)
+        total, gradient = reduce(_add, sums)
         value = total / self._total_weight + self.alpha * float(w @ w)
-        return value, pulls / self._total_weight + self.alpha
+        return value, gradient / self._total_weight + self.alpha
 
     def batch(self, rows: Ints) -> "Objective":
         """The mean over these rows only. They still pick neighbours among all rows."""
@@ -134,13 +134,13 @@ class Objective:
 
 
 def _sum_blocks(loss: PairLoss, metric: tuple, blocks: list[_Block]) -> _Sums:
-    total, pulls = 0.0, np.zeros(len(metric[0]))
+    total, gradient = 0.0, np.zeros(len(metric[0]))
     for pool, rows, stored in blocks:
         losses = loss(pool.y[rows], pool.y) if stored is None else stored
-        total += kernels.loss_and_pulls(
-            pulls, rows, losses, pool.weights, pool.groups, pool.columns, *metric
+        total += kernels.loss_and_gradient(
+            gradient, rows, losses, pool.weights, pool.groups, pool.columns, *metric
         )
-    return total, pulls
+    return total, gradient
 
 
 def _add(a: _Sums, b: _Sums) -> _Sums:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fslib.core.arrays import Floats, Ints
 from fslib.core.progress import progress
-from fslib.nca.lbfgs import Solution, lbfgs, wake
+from fslib.nca.lbfgs import Solution, lbfgs, reactivate
 from fslib.nca.objective import Objective
 
 _TUNING_ROWS, _TUNING_TRIALS = 100, 20
@@ -68,7 +68,7 @@ def minibatch_lbfgs(
     batches = islice(_batches(objective, batch_size, n_batches, rng), n_batches)
     for rows in progress(batches, "L-BFGS batches", n_batches):
         batch = objective.batch(rows)
-        w = wake(batch, visited[-1], cold)
+        w = reactivate(batch, visited[-1], cold)
         visited.append(lbfgs(batch, w, _BATCH_ITERATIONS, tol).weights)
     w = np.median(visited[len(visited) // 2 :], axis=0)
     return _from_end_to_end(objective, start, w, n_batches)

@@ -1,5 +1,7 @@
 """The two kinds of target: their pair losses, predictions and held-out errors."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import KW_ONLY
 from typing import Any, ClassVar
@@ -19,6 +21,26 @@ from fslib.nca.losses import REGRESSION_LOSSES, PairLoss, checked, match, regres
 
 @with_parameters
 class Regression(RegressorMixin, NCABase):
+    """The target is a number.
+
+    Parameters
+    ----------
+    loss : {"absolute", "squared", "epsilon_insensitive", "bounded"} or callable
+        The cost of predicting one target by another. "bounded" is 1 - exp(-|a - b|), the choice
+        for outliers in y. A callable takes vectors of N and M scaled targets, and returns an
+        N x M matrix.
+    epsilon : float or None
+        The difference, in units of y, that "epsilon_insensitive" forgives. None is the
+        interquartile range of y over 13.49.
+    target_scale : "auto" or float
+        The loss sees y divided by this. "auto" is a robust standard deviation.
+
+    Attributes
+    ----------
+    target_scale_ : float
+        The scale of y that was used.
+    """
+
     _: KW_ONLY
     loss: str | PairLoss = "absolute"
     epsilon: float | None = None
@@ -58,6 +80,22 @@ class Regression(RegressorMixin, NCABase):
 
 @with_parameters
 class Classification(ClassifierMixin, NCABase):
+    """The target is a class.
+
+    Parameters
+    ----------
+    loss : "match" or callable
+        The cost of predicting one label by another. "match" is -1 for equal labels and otherwise
+        0. A callable takes vectors of N and M labels, and returns an N x M matrix.
+    priors : {"empirical", "uniform"}, dict or array-like
+        Each class's share of the total row weight, in training and in predictions.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, in the order of the columns of ``predict_proba``.
+    """
+
     _: KW_ONLY
     loss: str | PairLoss = "match"
     priors: str | Mapping[Any, float] | ArrayLike = "empirical"

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 import pandas as pd
 
-from fslib.studies.display import publish, render
+from fslib.display import publish, render
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,22 @@ class Notebook:
 
     @cached_property
     def document(self) -> dict[str, Any]:
-        return json.loads(self.path.read_bytes())
+        """Its content. One that ships with the package has its published parameters.
+
+        ``make refresh`` keeps those in the metadata, so that values which were tried in
+        JupyterLab, and saved by it, change no command.
+        """
+        document = self.as_saved()
+        published = document["metadata"].get("fslib", {}).get("parameters")
+        if published and FOLDER.resolve() in self.path.resolve().parents:
+            parameter_cell(document)["source"] = published
+        return document
+
+    def as_saved(self) -> dict[str, Any]:
+        try:
+            return json.loads(self.path.read_bytes())
+        except ValueError as error:
+            raise Refusal(f"{self.path} is not a notebook: {error}") from None
 
     @property
     def title(self) -> str:
@@ -52,9 +67,14 @@ class Notebook:
 
     @property
     def parameter_source(self) -> str:
-        cells = self.document["cells"]
-        tagged = (cell for cell in cells if "parameters" in cell["metadata"].get("tags", ()))
-        return "".join(next(tagged, {"source": ""})["source"])
+        return "".join(parameter_cell(self.document)["source"])
+
+
+def parameter_cell(document: dict[str, Any]) -> dict[str, Any]:
+    tagged = (
+        cell for cell in document["cells"] if "parameters" in cell["metadata"].get("tags", ())
+    )
+    return next(tagged, {"source": ""})
 
 
 def notebooks() -> list[Notebook]:
@@ -67,7 +87,9 @@ def find(name: str) -> Notebook:
     """A notebook by its name, with or without its number, or an edited copy by its path."""
     if name.endswith(".ipynb"):
         if not Path(name).is_file():
-            raise Refusal(f"There is no file {name}. `fslib list` names the notebooks.")
+            raise Refusal(
+                f"There is no file {Path(name).absolute()}. `fslib list` names the notebooks."
+            )
         return Notebook(Path(name))
     known = {notebook.name: notebook for notebook in notebooks()}
     wanted = Notebook(Path(name)).name

@@ -42,11 +42,12 @@ def list_notebooks(name: Annotated[str, typer.Argument(metavar="[NAME]")] = "") 
 def run(name: Name, settings: Settings = None, out: Out = Path("result")) -> None:
     """Run one notebook and write its report."""
     notebook = find(name)
-    parameters = resolve(notebook, assignments(settings or []))
+    given = assignments(settings or [])
+    resolve(notebook, given)  # to refuse before the imports
 
     from fslib.workbook import runs
 
-    print(f"Report: {runs.run(notebook, parameters, out)}")
+    print(f"Report: {runs.run(notebook, given, out)}")
 
 
 @app.command()

@@ -7,6 +7,10 @@ from difflib import get_close_matches
 class Refusal(ValueError):
     """The request is wrong, and nothing was run."""
 
+    def _render_traceback_(self) -> list[str]:
+        """Jupyter shows this in place of a traceback."""
+        return [str(self)]
+
 
 class RunFailed(RuntimeError):
     """A notebook stopped at a cell."""

@@ -5,13 +5,12 @@ import json
 import os
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from fslib.data.files import checksum
 from fslib.workbook.errors import Refusal
 
 _BOOKKEEPING = ".fslib"
@@ -19,10 +18,14 @@ _BOOKKEEPING = ".fslib"
 
 @dataclass(frozen=True)
 class OutputFolder:
-    """A ledger in the folder has its ``purpose`` and the checksums of what fslib wrote there."""
+    """A ledger in the folder has its ``purpose`` and the checksums of what fslib wrote there.
+
+    ``option`` is how the user named the folder.
+    """
 
     path: Path
     purpose: str
+    option: str = "--out"
 
     @property
     def _ledger(self) -> Path:
@@ -35,7 +38,7 @@ class OutputFolder:
         if ledger["purpose"] != self.purpose:
             raise Refusal(
                 f"{self.path} holds the results of `fslib {ledger['purpose']}`. "
-                "Choose another folder with --out."
+                f"Choose another folder with {self.option}."
             )
         return ledger["files"]
 
@@ -43,7 +46,9 @@ class OutputFolder:
         path = self.path / name
         if not os.path.lexists(path):
             return False
-        return not path.is_file() or checksum(path) not in written.get(name, ())
+        return not path.is_file() or set(_digests(name, path.read_bytes())).isdisjoint(
+            written.get(name, ())
+        )
 
     def check(self, *names: str) -> None:
         """Refuse if writing these files, or those of the last run, would overwrite the user's."""
@@ -53,7 +58,7 @@ class OutputFolder:
                 how = "was changed after fslib wrote it" if name in written else "is not fslib's"
                 raise Refusal(
                     f"{self.path / name} {how}, and would be overwritten. "
-                    "Move it, or choose another folder with --out."
+                    f"Move it, or choose another folder with {self.option}."
                 )
 
     def is_whole(self) -> bool:
@@ -65,11 +70,11 @@ class OutputFolder:
         """Hold a new, empty or formerly used folder against other fslib processes."""
         if self.path.exists() and not (self.path / _BOOKKEEPING).is_dir():
             if not self.path.is_dir():
-                raise Refusal(f"{self.path} is a file. Give --out a folder.")
+                raise Refusal(f"{self.path} is a file. Give {self.option} a folder.")
             if any(not entry.name.startswith(".") for entry in self.path.iterdir()):
                 raise Refusal(
                     f"{self.path} holds files that fslib did not write. "
-                    "Give --out a new or empty folder."
+                    f"Give {self.option} a new or empty folder."
                 )
         self.check()
         (self.path / _BOOKKEEPING).mkdir(parents=True, exist_ok=True)
@@ -90,7 +95,7 @@ class OutputFolder:
         staging = self.path / _BOOKKEEPING / "staging"
         staging.mkdir(parents=True, exist_ok=True)
         old = self._written()
-        new = {name: [hashlib.sha256(content).hexdigest()] for name, content in files.items()}
+        new = {name: _digests(name, content) for name, content in files.items()}
         either = {name: old.get(name, []) + new.get(name, []) for name in old | new}
         ledgers = {"during": either, "after": old | new if keep_others else new}
         try:
@@ -107,6 +112,16 @@ class OutputFolder:
             os.replace(staging / "after", self._ledger)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
+
+
+def _digests(name: str, content: bytes) -> list[str]:
+    """A notebook is also known by its cells, since JupyterLab rewrites any file that it opens."""
+    forms = [content]
+    if name.endswith(".ipynb"):
+        with suppress(ValueError, LookupError, TypeError):
+            cells = ("".join(cell["source"]) for cell in json.loads(content)["cells"])
+            forms.append(json.dumps([source for source in cells if source]).encode())
+    return [hashlib.sha256(form).hexdigest() for form in forms]
 
 
 def _write_through(path: Path, content: bytes) -> None:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import platform
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
@@ -14,6 +14,7 @@ from fslib.data.files import DataUnavailable, checksum, files_of
 from fslib.workbook.catalog import PACKAGE, Notebook
 from fslib.workbook.errors import Refusal
 from fslib.workbook.parameters import declared, resolve
+from fslib.workbook.privacy import make_shareable, shareable_path
 from fslib.workbook.results import FORMAT, gather
 
 RESULTS = "results.json"
@@ -41,6 +42,12 @@ class Job:
         defaults = resolve(self.notebook, {})
         return {name: value for name, value in self.parameters.items() if value != defaults[name]}
 
+    @property
+    def shareable(self) -> dict[str, Any]:
+        """The parameters as the run's files give them: with no absolute path."""
+        files = input_files(self.notebook, self.parameters)
+        return self.parameters | {name: shareable_path(self.parameters[name]) for name in files}
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -53,17 +60,21 @@ class Outcome:
 def plan(notebook: Notebook, given: Mapping[str, Any]) -> Job:
     """Check the parameters, and fetch and fingerprint the data."""
     parameters = resolve(notebook, given)
+    return Job(notebook, parameters, fingerprints(notebook, parameters))
+
+
+def fingerprints(notebook: Notebook, parameters: Mapping[str, Any]) -> dict[str, str]:
     inputs = input_files(notebook, parameters)
     for name, path in inputs.items():
         if not path.is_file():
-            raise Refusal(f"{name}={parameters[name]}: there is no such file.")
+            raise Refusal(f"{name}={parameters[name]}: there is no such file as {path.absolute()}.")
     files = {path.name: path for path in published_files(notebook)} | inputs
-    return Job(notebook, parameters, {name: _checksum(path) for name, path in files.items()})
+    return {name: _checksum(path) for name, path in files.items()}
 
 
 def input_files(notebook: Notebook, parameters: Mapping[str, Any]) -> dict[str, Path]:
     names = [name for name, parameter in declared(notebook).items() if parameter.is_file]
-    return {name: Path(parameters[name]).expanduser() for name in names if parameters[name]}
+    return {name: Path(parameters[name]).expanduser() for name in names if parameters.get(name)}
 
 
 def published_files(notebook: Notebook) -> list[Path]:
@@ -79,10 +90,8 @@ def perform(
     shipped: tuple[Path, dict[str, str]] | None = None,
 ) -> Outcome:
     """Run a job. ``shipped`` is a folder with copies of its files, and their paths by parameter."""
-    import nbformat  # these take a second to import, which a refusal should not wait for
-
+    # This takes a second to import, which a refusal should not wait for.
     from fslib.workbook.kernel import execute, failure
-    from fslib.workbook.pages import report
 
     folder, paths = shipped or (None, {})
     notebook = job.notebook
@@ -94,23 +103,40 @@ def perform(
         narrate=narrate,
         folder=folder,
     )
-    executed = nbformat.writes(document).encode() + b"\n"
     if stopped := failure(document):
         kind, message = stopped
         if kind in ("TableError", "Refusal"):  # the cause lies in the input, not in a cell
             return Outcome(error=message)
-        return Outcome({f"{job.name}.partial.ipynb": executed}, f"{kind}: {message}")
+        return Outcome({f"{job.name}.partial.ipynb": _as_file(document)}, f"{kind}: {message}")
     inputs = {} if shipped else input_files(notebook, job.parameters)
     if any(_checksum(path) != job.data[name] for name, path in inputs.items()):
         return Outcome(error="An input file changed during the run.")
+    return Outcome(result_files(job, document))
+
+
+def result_files(job: Job, document: Any, other_paths: Sequence[Path] = ()) -> dict[str, bytes]:
+    """The files of a finished run, by name. ``results.json`` comes last."""
+    from fslib.workbook.pages import report
+
+    if job.notebook.is_for_users_data:
+        make_shareable(
+            document, [*input_files(job.notebook, job.parameters).values(), *other_paths]
+        )
     found = gather(document)
     files = {f"{name}.csv": text.encode("utf-8-sig") for name, text in found.pop("tables").items()}
-    files[f"{job.name}.ipynb"] = executed
-    files["report.html"] = report(notebook, document, job.changed).encode()
-    results = {"format": FORMAT, "notebook": job.name, "parameters": job.parameters}
+    files |= {name: text.encode() for name, text in found.pop("files", {}).items()}
+    files["report.html"] = report(job.notebook, document, job.changed, list(files)).encode()
+    files[f"{job.name}.ipynb"] = _as_file(document)
+    results = {"format": FORMAT, "notebook": job.name, "parameters": job.shareable}
     results |= {"data": job.data, "versions": job.versions} | found
     files[RESULTS] = json.dumps(results, indent=1, ensure_ascii=False).encode() + b"\n"
-    return Outcome(files)
+    return files
+
+
+def _as_file(document: Any) -> bytes:
+    import nbformat
+
+    return nbformat.writes(document).encode() + b"\n"
 
 
 @cache

@@ -3,8 +3,12 @@
 import json
 import logging
 import os
+import re
+import subprocess
 import sys
-from collections.abc import Callable, Mapping
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,7 +17,8 @@ import nbformat
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbformat import NotebookNode
-from papermill.engines import papermill_engines
+from papermill.clientwrap import PapermillNotebookClient
+from papermill.engines import NotebookExecutionManager
 from papermill.iorw import load_notebook_node
 from papermill.parameterize import parameterize_notebook
 
@@ -44,7 +49,9 @@ def execute(
     document = load_notebook_node(nbformat.reads(json.dumps(notebook.document), 4))
     if parameters:
         document = parameterize_notebook(document, dict(parameters), kernel_name="python3")
-    environment = os.environ | _ONE_THREAD | {"LOKY_MAX_CPU_COUNT": str(cores)}
+    environment = (
+        os.environ | _ONE_THREAD | {"LOKY_MAX_CPU_COUNT": str(cores), "FSLIB_COMMAND": "1"}
+    )
     environment["FSLIB_PROGRESS"] = os.environ.get("FSLIB_PROGRESS", "1") if narrate else "0"
     if folder:
         environment |= {"FSLIB_DATA": str(folder), "FSLIB_OFFLINE": "1"}
@@ -55,21 +62,27 @@ def execute(
         if narrate and cell.cell_type == "markdown" and cell.source.startswith("#"):
             print(cell.source.splitlines()[0].lstrip("# "), file=sys.stderr, flush=True)
 
-    with TemporaryDirectory(prefix="fslib-") as sockets:
-        try:
-            papermill_engines.execute_notebook_with_engine(
-                None,
-                nb=document,
-                kernel_name="python3",
-                progress_bar=False,
-                kernel_manager_class=_manager(
-                    Path(sockets), abandoned, env=environment, cwd=folder
-                ),
-                stderr_file=sys.stderr if narrate else None,
-                on_cell_start=before_cell,
-                start_timeout=300,
-                shutdown_kernel="immediate",
-            )
+    def after_cell(cell: NotebookNode, **_: Any) -> None:
+        for output in cell.outputs if narrate else ():
+            if output.get("data", {}).get("text/html", "").startswith("<h2"):
+                print(output.data["text/plain"].splitlines()[0], file=sys.stderr, flush=True)
+
+    with _kernel_manager(abandoned) as manager:
+        run = NotebookExecutionManager(document, progress_bar=False)
+        run.notebook_start()
+        client = PapermillNotebookClient(
+            run,
+            manager,
+            timeout=None,
+            startup_timeout=300,
+            shutdown_kernel="immediate",
+            log_output=False,
+            stderr_file=sys.stderr if narrate else None,
+            on_cell_start=before_cell,
+            on_cell_executed=after_cell,
+        )
+        try:  # the kernel's own stderr only repeats its messages, or complains of its shutdown
+            client.execute(env=environment, cwd=folder, stderr=subprocess.DEVNULL, cleanup_kc=True)
         except RuntimeError as error:
             cause = f"the kernel was stopped, perhaps for lack of memory ({error})"
             output = nbformat.v4.new_output(
@@ -78,7 +91,7 @@ def execute(
             code = [cell for cell in document.cells if cell.cell_type == "code"]
             started = [cell for cell in code if cell.metadata.papermill.start_time]
             (started or code[:1])[-1].outputs.append(output)
-    return _without_traces_of_the_run(document)
+    return without_traces_of_the_run(document)
 
 
 def failure(document: NotebookNode) -> tuple[str, str] | None:
@@ -90,35 +103,32 @@ def failure(document: NotebookNode) -> tuple[str, str] | None:
     return None
 
 
-def _manager(sockets: Path, abandoned: Callable[[], bool], **launch: Any) -> type:
-    class Manager(AsyncKernelManager):
-        """This interpreter, whatever kernels are installed, on sockets only the user can open."""
+@contextmanager
+def _kernel_manager(abandoned: Callable[[], bool]) -> Iterator[AsyncKernelManager]:
+    """For this interpreter, whatever kernels are installed, on sockets only the user can open."""
+    done = threading.Event()
 
-        def __init__(self, **options: Any) -> None:
-            super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
-            self.connection_file = str(sockets / "kernel.json")
-            if os.name == "posix":
-                self.transport, self.ip = "ipc", str(sockets / "socket")
+    def kill_if_abandoned() -> None:
+        while not done.wait(0.2):
+            if abandoned() and (process := getattr(manager.provisioner, "process", None)):
+                process.kill()
 
-        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-            await super().start_kernel(**options, **launch)
-
-        async def is_alive(self) -> bool:  # type: ignore[override]
-            """Asked every second while a cell runs."""
-            if abandoned() and self.provisioner and self.has_kernel:
-                await self.provisioner.kill()
-                await self.provisioner.wait()
-            return await super().is_alive()
-
-        _async_is_alive = is_alive
-
-        async def interrupt_kernel(self) -> None:  # type: ignore[override]
-            """Called before every shutdown, where it would only make the kernel complain."""
-
-    return Manager
+    with TemporaryDirectory(prefix="fslib-") as private:
+        ipc = {"transport": "ipc", "ip": str(Path(private, "socket"))} if os.name == "posix" else {}
+        manager = AsyncKernelManager(
+            kernel_name="python3",
+            kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
+            connection_file=str(Path(private, "kernel.json")),
+            **ipc,
+        )
+        threading.Thread(target=kill_if_abandoned, daemon=True).start()
+        try:
+            yield manager
+        finally:
+            done.set()
 
 
-def _without_traces_of_the_run(document: NotebookNode) -> NotebookNode:
+def without_traces_of_the_run(document: NotebookNode) -> NotebookNode:
     """Drop times, random ids, versions and progress bars, so that equal runs give equal files."""
     document.metadata.pop("papermill", None)
     document.metadata.language_info = {"name": "python"}
@@ -128,5 +138,19 @@ def _without_traces_of_the_run(document: NotebookNode) -> NotebookNode:
         if tags == ["injected-parameters"]:
             cell.id = "injected-parameters"
         if cell.cell_type == "code":
-            cell.outputs = [out for out in cell.outputs if "\r" not in out.get("text", "")]
+            cell.outputs = _as_on_screen(cell.outputs)
     return document
+
+
+def _as_on_screen(outputs: list[NotebookNode]) -> list[NotebookNode]:
+    """Join the pieces of each stream, and drop the text that a carriage return has erased."""
+    joined: list[NotebookNode] = []
+    for output in outputs:
+        if "text" in output and joined and joined[-1].get("name") == output.name:
+            joined[-1].text += output.text
+        elif "fslib_saved" not in output.get("metadata", {}):
+            joined.append(output)
+    for output in joined:
+        if "text" in output:
+            output.text = re.sub(r"(?m)^.*\r(?!\n)", "", output.text)
+    return [output for output in joined if output.get("text") != ""]

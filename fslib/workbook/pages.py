@@ -63,11 +63,13 @@ def page(template: str, **values: Any) -> str:
     return _templates.get_template(f"{template}.html").render(values)
 
 
-def report(notebook: Notebook, document: NotebookNode, changed: Mapping[str, Any]) -> str:
-    """A run as a page. A study shows its code; a report on the user's data is for handing on."""
-    return page(
-        "report", notebook=notebook, cells=document.cells, changed=changed, results=gather(document)
-    )
+def report(
+    notebook: Notebook, document: NotebookNode, changed: Mapping[str, Any], files: Sequence[str]
+) -> str:
+    """A run as a page. A study shows its code; a report on a table only what the user added."""
+    stock = {"".join(cell["source"]) for cell in notebook.document["cells"]}
+    values = {"cells": document.cells, "changed": changed, "results": gather(document)}
+    return page("report", notebook=notebook, stock=stock, files=files, **values)
 
 
 def scoreboard(studies: Sequence[tuple[Notebook, Mapping[str, Any], str]]) -> str:

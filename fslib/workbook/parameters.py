@@ -9,11 +9,11 @@ Help that ends in ``(file)`` marks the path of an input file, which may be left 
 import ast
 import math
 import re
-from collections.abc import Callable, Mapping, MutableMapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from fslib.workbook.catalog import Notebook, find
+from fslib.workbook.catalog import Notebook
 from fslib.workbook.errors import Refusal, suggestion
 
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -80,18 +80,24 @@ class Parameter:
 def declared(notebook: Notebook) -> dict[str, Parameter]:
     source = notebook.parameter_source
     parameters = {}
-    for node in ast.parse(source).body:
-        if not (isinstance(node, ast.AnnAssign) and node.value):
+    try:
+        nodes = ast.parse(source).body
+    except SyntaxError as error:
+        raise Refusal(f"In {notebook.path.name}, the parameters have a {error!r}.") from None
+    for node in nodes:
+        try:
+            if not (isinstance(node, ast.AnnAssign) and node.value):
+                raise ValueError
+            default = ast.literal_eval(node.value)
+        except ValueError:
             raise Refusal(
-                f"In {notebook.path.name}, write {ast.unparse(node)!r} as name: type = value."
-            )
+                f"In {notebook.path.name}, write {ast.unparse(node)!r} as name: type = value, "
+                "with a plain number, text or list."
+            ) from None
         name = ast.unparse(node.target)
         last_line = source.splitlines()[(node.end_lineno or node.lineno) - 1]
         parameters[name] = Parameter(
-            name,
-            ast.unparse(node.annotation),
-            ast.literal_eval(node.value),
-            last_line.partition("  # ")[2],
+            name, ast.unparse(node.annotation), default, last_line.partition("  # ")[2]
         )
     return parameters
 
@@ -101,22 +107,17 @@ def lookup(notebook: Notebook, name: str) -> Parameter:
     if name not in parameters:
         advice = suggestion(name, parameters) if parameters else "It takes none."
         raise Refusal(f"{notebook.name} has no parameter {name!r}. {advice}")
+    if name == "save_to":
+        raise Refusal("save_to is for JupyterLab. A command writes to its --out.")
     return parameters[name]
 
 
 def resolve(notebook: Notebook, given: Mapping[str, Any]) -> dict[str, Any]:
     """Every parameter's value: the given one, checked, or else the default."""
     defaults = {name: parameter.default for name, parameter in declared(notebook).items()}
+    if "save_to" in defaults:  # whatever a copy has saved there
+        defaults["save_to"] = ""
     return defaults | {name: lookup(notebook, name).convert(given[name]) for name in given}
-
-
-def check_parameters(name: str, namespace: MutableMapping[str, Any]) -> None:
-    """Check and convert a running notebook's parameters: ``check_parameters(name, globals())``.
-
-    Plain papermill passes ``false`` and ``[1,2]`` as text, and a column named 1100 as a number.
-    """
-    for parameter in declared(find(name)).values():
-        namespace[parameter.name] = parameter.convert(namespace[parameter.name])
 
 
 def assignments(words: list[str]) -> dict[str, str]:

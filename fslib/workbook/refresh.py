@@ -7,7 +7,7 @@ from base64 import b64decode
 import nbformat
 
 from fslib.data.files import HOW_TO_GET, missing
-from fslib.workbook.catalog import FOLDER, find, notebooks
+from fslib.workbook.catalog import FOLDER, Notebook, find, notebooks, parameter_cell
 from fslib.workbook.kernel import execute, failure
 from fslib.workbook.pool import available_cores, side_by_side
 from fslib.workbook.results import gather, tally
@@ -35,10 +35,20 @@ def front_figure() -> bytes:
     return b64decode(cell["outputs"][-1]["data"]["image/png"])
 
 
+def _publish_parameters(notebook: Notebook) -> Notebook:
+    """Make the values in its cell of parameters the ones that the commands use."""
+    document = nbformat.read(notebook.path, 4)
+    if source := parameter_cell(document)["source"]:
+        document.metadata.setdefault("fslib", {})["parameters"] = source
+        nbformat.write(document, notebook.path)
+    return Notebook(notebook.path)
+
+
 def refresh(names: list[str]) -> None:
     chosen = [find(name) for name in names] or notebooks()
     if absent := missing(*{name for notebook in chosen for name in notebook.data_sets}):
         sys.exit(f"The stored outputs need the data sets {', '.join(absent)}. {HOW_TO_GET}")
+    chosen = [_publish_parameters(notebook) for notebook in chosen]
     failed = 0
     for position, document in side_by_side(execute, chosen, available_cores()):
         path = chosen[position].path

@@ -8,13 +8,15 @@ VERDICTS = ("reproduced", "partly", "not reproduced", "not run")
 
 
 def gather(document: Mapping[str, Any]) -> dict[str, Any]:
-    """``metrics``, ``claims``, ``tables`` and ``missing``, and ``selected`` if it selects."""
+    """``metrics``, ``claims``, ``tables`` and ``missing``, and any ``selected`` or ``files``."""
     found: dict[str, Any] = {"metrics": {}, "claims": [], "tables": {}, "missing": []}
     for cell in document["cells"]:
         for output in cell.get("outputs", ()):
             for key, part in output.get("metadata", {}).get("fslib", {}).items():
                 found[key] = (
-                    found[key] | part if isinstance(part, dict) else found.get(key, []) + part
+                    found.get(key, {}) | part
+                    if isinstance(part, dict)
+                    else found.get(key, []) + part
                 )
     return found
 

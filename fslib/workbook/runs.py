@@ -8,11 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from fslib.workbook.catalog import Notebook, find, notebooks
+from fslib.workbook.catalog import Notebook, notebooks
 from fslib.workbook.errors import Refusal, RunFailed
 from fslib.workbook.folder import OutputFolder
 from fslib.workbook.job import RESULTS, Job, Outcome, perform, plan
-from fslib.workbook.parameters import declared
 from fslib.workbook.pool import available_cores, side_by_side
 
 # Each notebook needs under 1 GB, and `reproduce` promises to stay within two.
@@ -28,17 +27,6 @@ def run(notebook: Notebook, given: Mapping[str, Any], out: Path) -> Path:
         if error := store(outcome, folder):
             raise RunFailed(error) if outcome.files else Refusal(error)
     return out / "report.html"
-
-
-def save_report(name: str, namespace: Mapping[str, Any]) -> None:
-    """For a live notebook: if its ``save_to`` names a folder, run it once more into that folder."""
-    if not namespace["save_to"]:
-        return
-    notebook = find(name)
-    given = {key: namespace[key] for key in declared(notebook)} | {"save_to": ""}
-    if any(hasattr(value, "columns") for value in given.values()):
-        raise Refusal("save_to needs files. Write the DataFrame with to_csv, and give its path.")
-    print(f"Report: {run(notebook, given, Path(namespace['save_to']).expanduser())}")
 
 
 def reproduce(out: Path) -> Path:

@@ -1,5 +1,6 @@
 """``fslib sweep``: a grid of runs, of which the finished ones are never redone."""
 
+import os
 import sys
 from contextlib import ExitStack
 from functools import partial
@@ -10,7 +11,7 @@ from fslib.workbook.catalog import Notebook
 from fslib.workbook.errors import RunFailed
 from fslib.workbook.folder import OutputFolder
 from fslib.workbook.grid import folder_name
-from fslib.workbook.job import RESULTS, Job, perform, plan
+from fslib.workbook.job import RESULTS, Job, input_files, perform, plan
 from fslib.workbook.pool import available_cores, side_by_side
 from fslib.workbook.runs import read_results, run_folder, store_all
 
@@ -49,9 +50,10 @@ def sweep(
 
         from fslib.workbook.summary import Row, summary_files
 
+        names = _file_names(planned)
         rows = [
             Row(
-                job.parameters,
+                job.parameters | names[k],
                 folder.path.name,
                 {} if errors.get(k) else read_results(folder),
                 errors.get(k, ""),
@@ -66,6 +68,16 @@ def sweep(
     return out / "index.html"
 
 
+def _file_names(jobs: list[Job]) -> list[dict[str, str]]:
+    """Each job's input files, less the folder that all of that parameter's files are in."""
+    inputs = [input_files(job.notebook, job.parameters) for job in jobs]
+    shared = {
+        name: os.path.commonpath([each[name].absolute().parent for each in inputs if name in each])
+        for name in set().union(*inputs)
+    }
+    return [{k: os.path.relpath(path, shared[k]) for k, path in each.items()} for each in inputs]
+
+
 def _is_finished(job: Job, folder: OutputFolder) -> bool:
     """Whether the folder holds a whole result of these parameters, data and code."""
     if not (folder.is_whole() and (folder.path / RESULTS).exists()):
@@ -75,4 +87,4 @@ def _is_finished(job: Job, folder: OutputFolder) -> bool:
     except ValueError:
         return False
     same_code = all(results["versions"].get(key) == job.versions[key] for key in _OWN_VERSIONS)
-    return same_code and (results["parameters"], results["data"]) == (job.parameters, job.data)
+    return same_code and (results["parameters"], results["data"]) == (job.shareable, job.data)

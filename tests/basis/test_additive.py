@@ -32,7 +32,12 @@ def heart(reference):
         AdditiveClassifier(),
         AdditiveClassifier(selection="backward"),
         AdditiveRegressor(selection="group_lasso", alphas=[0.1, 0.01], cv=2),
-    ]
+    ],
+    expected_failed_checks=lambda model: (
+        {"check_sample_weight_equivalence_on_dense_data": "knots count rows"}
+        if model.alphas
+        else {}
+    ),
 )
 def test_scikit_learn_contract(estimator, check):
     check(estimator)
@@ -199,7 +204,7 @@ def test_too_few_rows_lower_the_df_or_are_refused():
         ({"selection": "lasso", "alphas": [0.1, 0]}, X, "alphas must be"),
         ({"selection": "lasso", "cv": 1}, X, "cv must be"),
         ({}, X.assign(famhist=X["famhist"].mask(X.index == 3)), "NaN in column 'famhist', row 3"),
-        ({}, X.assign(day=pd.Timestamp(0)), "'day' holds times"),
+        ({}, X.assign(day=pd.Timestamp(0)), "'day' holds dates"),
     ],
 )
 def test_bad_input_is_named(settings, table, message):

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 
 from fslib.core import progress
 from fslib.core.checks import check_count, check_number, require_finite, training_inputs
+from fslib.core.folds import make_splits
 from fslib.core.parallel import parallel_map
 from fslib.core.ranking import ranks, top_mask
 from fslib.core.scaling import mean_and_scale, median, median_and_scale
@@ -28,6 +29,13 @@ def test_a_missing_value_is_named_by_column_and_row(container):
 def test_parameters_must_be_real_numbers_in_range(check, value):
     with pytest.raises(ValueError, match="alpha must be"):
         check("alpha", value)
+
+
+def test_folds_keep_groups_whole_and_balanced():
+    groups, order = np.repeat(np.arange(12), 4), np.random.default_rng(0).permutation(48)
+    splits = make_splits(3, np.zeros((48, 1)), None, groups, order)
+    assert [len(held) for _, held in splits] == [16, 16, 16]
+    assert not any(set(groups[train]) & set(groups[held]) for train, held in splits)
 
 
 def test_ties_go_to_the_lower_index_and_nan_comes_last():

@@ -132,14 +132,6 @@ def test_groups_stop_replicates_from_rewarding_memory(machine):
     assert machine(random_state=0).fit(X, y, groups=names).C_ < 10
 
 
-def test_folds_keep_groups_whole_and_balanced():
-    rng = np.random.default_rng(0)
-    groups, order = np.repeat(np.arange(12), 4), rng.permutation(48)
-    folds = search.deal_folds(order, groups, 3)
-    assert len(set(zip(groups[order], folds, strict=True))) == 12
-    assert np.bincount(folds).tolist() == [16, 16, 16]
-
-
 @pytest.mark.parametrize(
     ("groups", "message"), [([1, 2], "shape"), ([1] * 30, "at least 2 groups")]
 )

@@ -33,7 +33,13 @@ def each(models):
 model, selector = each(MODELS), each(SELECTORS)
 
 
-@parametrize_with_checks(MODELS)
+def expected_failures(estimator):
+    draws_rows = isinstance(estimator, RandomFrog | MCUVE)
+    why = "folds and subsamples are drawn by row, which parts the copies of one"
+    return {"check_sample_weight_equivalence_on_dense_data": why} if draws_rows else {}
+
+
+@parametrize_with_checks(MODELS, expected_failed_checks=expected_failures)
 def test_scikit_learn_contract(estimator, check):
     check(estimator)
 
@@ -130,7 +136,7 @@ def test_bad_data_is_named(model, planted):
 
 def test_bad_parameters_are_named(model, planted):
     for name in model.get_params().keys() - {"random_state", "n_jobs"}:
-        with pytest.raises(ValueError, match="folds" if name.endswith("cv") else name):
+        with pytest.raises(ValueError, match="cv" if name.endswith("cv") else name):
             clone(model).set_params(**{name: -1}).fit(*planted)
 
 

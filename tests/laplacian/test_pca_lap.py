@@ -128,7 +128,7 @@ def test_too_many_rows_are_refused_with_advice_that_works():
 @pytest.mark.parametrize(
     ("model", "table", "labels", "message"),
     [
-        (PCALAP(), X, np.arange(178), r"fewer test rows \(\d+\) than clusters \(178\)"),
+        (PCALAP(), X, np.arange(178).astype(str), r"fewer test rows \(\d+\) than clusters \(178\)"),
         (PCALAP(), np.ones((30, 3)), None, "constant"),
         (PCALAP(), X * 1e200, None, "too large"),
         (PCALAP(), X, np.where(Y, Y, np.nan), "y contains NaN"),

@@ -1,9 +1,13 @@
+import json
+import re
+
 import papermill
 import pytest
 
+from fslib.workbook import catalog, check_parameters
 from fslib.workbook.catalog import Notebook, find, notebooks
 from fslib.workbook.errors import Refusal
-from fslib.workbook.parameters import assignments, check_parameters, declared, resolve
+from fslib.workbook.parameters import assignments, declared, resolve
 
 
 @pytest.mark.parametrize(
@@ -68,3 +72,23 @@ def test_papermill_sees_the_same_parameters(notebook):
     for parameter in parameters.values():
         assert parameter.help
         assert parameter.convert(parameter.default) == parameter.default
+
+
+def test_values_saved_in_a_packaged_notebook_change_no_command(tmp_path, monkeypatch):
+    saved = find("orelm").as_saved()
+    cell = catalog.parameter_cell(saved)
+    cell["source"] = re.sub(r"noise: float = \S+", "noise: float = 2/5", "".join(cell["source"]))
+    (path := tmp_path / "04_orelm.ipynb").write_text(json.dumps(saved))
+    with pytest.raises(Refusal, match=r"write 'noise: float = 2 / 5' as"):
+        declared(Notebook(path))  # a copy of the user's own
+    published = resolve(find("orelm"), {})
+    monkeypatch.setattr(catalog, "FOLDER", tmp_path)
+    assert resolve(find("orelm"), {}) == published
+
+
+def test_a_command_writes_only_to_its_out(fslib, write_notebook, tmp_path):
+    code = "from fslib.workbook import save_report\nsave_report(globals())"
+    copy = write_notebook("copy.ipynb", 'save_to: str = "earlier"  # a folder', code)
+    assert fslib("run", copy, "--out", "other").returncode == 0
+    assert not (tmp_path / "earlier").exists()
+    assert "--out" in fslib("run", copy, "save_to=earlier").stderr

@@ -70,7 +70,7 @@ def test_list_names_every_notebook_without_importing_the_heavy_libraries():
 
 
 def test_nbval_fails_when_a_stored_number_changes(fslib, write_notebook, tmp_path):
-    table = "import pandas as pd\nfrom fslib.studies.display import show\n"
+    table = "import pandas as pd\nfrom fslib.display import show\n"
     table += "show(pd.DataFrame({'deviance': [458.0879]}), 'fit', 2)"
     fslib("run", write_notebook("table.ipynb", "", table))
     stored = tmp_path / "result/table.ipynb"

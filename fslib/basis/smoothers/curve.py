@@ -10,6 +10,7 @@ from sklearn.utils import Tags
 
 from fslib.core.arrays import Floats
 from fslib.core.checks import new_inputs, training_data
+from fslib.core.columns import as_pandas, category_positions
 
 
 class CurveEstimator(BaseEstimator):
@@ -44,8 +45,11 @@ def require_distinct(x: Floats) -> None:
 
 def _as_table(X: Any, names: Any = None) -> Any:
     """A vector as one column. It has no name to check, so it takes the one seen in ``fit``."""
-    values = X if hasattr(X, "ndim") else np.asarray(X)
+    values = as_pandas(X)
+    values = values if hasattr(values, "ndim") else np.asarray(values)
     if values.ndim != 1:
         return values
+    if isinstance(values, pd.Series) and category_positions(values.to_frame()):
+        return values.to_frame()  # to be refused by name
     column = np.asarray(values)[:, None]
     return column if names is None else pd.DataFrame(column, columns=names)

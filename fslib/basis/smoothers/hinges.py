@@ -52,9 +52,15 @@ class _Parent:
 
 
 class ForwardPass:
-    """A growing list of ``terms``, whose values are ``triangle.T @ directions``."""
+    """A growing list of ``terms``, whose values are ``triangle.T @ directions``.
 
-    def __init__(self, X: Floats, y: Floats, max_terms: int, max_degree: int) -> None:
+    Each row of y and of those values is multiplied by ``roots``, the root of its weight.
+    """
+
+    def __init__(
+        self, X: Floats, y: Floats, max_terms: int, max_degree: int, roots: Floats
+    ) -> None:
+        self.roots = roots
         self.X, self.y, self.max_terms, self.max_degree = X, y, max_terms, max_degree
         n_rows, n_columns = X.shape
         self.constant = constant_columns(X)
@@ -100,7 +106,7 @@ class ForwardPass:
     def _add(self, term: Term) -> None:
         """Append the term, unless the model is full or spans it already."""
         size = len(self.terms)
-        values, known = evaluate(term, self.X), self.directions[:size]
+        values, known = self.roots * evaluate(term, self.X), self.directions[:size]
         rest, shares = values, np.zeros(size)
         for _ in range(2):  # the second round removes the first one's rounding
             share = known @ rest

@@ -1,5 +1,7 @@
 """Nonparametric logistic regression: a smoothing spline for the log odds."""
 
+from __future__ import annotations
+
 import warnings
 from dataclasses import KW_ONLY
 from typing import Self
@@ -10,11 +12,12 @@ from scipy.optimize import minimize_scalar
 from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 
-from fslib.basis.binary import LogOddsClassifier, two_classes
+from fslib.basis.binary import LogOddsClassifier, binomial_deviances, two_classes
 from fslib.basis.smoothers.curve import CurveEstimator
 from fslib.basis.smoothers.state_space import Axis, Spline, posterior_variance
 from fslib.basis.smoothers.tuning import DECADE, check_smoothness, penalty_for_df
 from fslib.core.arrays import Floats
+from fslib.core.checks import row_weights
 from fslib.core.parameters import with_parameters
 
 _MAX_STEPS, _MAX_HALVINGS = 100, 30
@@ -32,20 +35,34 @@ class LogisticSmoothingSpline(LogOddsClassifier, CurveEstimator):
 
     Parameters
     ----------
-    df : float, optional
+    df : float or None
         The effective degrees of freedom, from 2 (linear logistic regression) upwards.
-    alpha : float, optional
-        lambda, in the units of x cubed. With neither this nor ``df``, lambda minimises the
-        leave-one-out deviance, approximated by one Newton step.
+    alpha : float or None
+        The penalty lambda, in the units of x cubed. With neither this nor ``df``, it minimises
+        the leave-one-out deviance, approximated by one Newton step.
 
     Attributes
     ----------
     classes_ : ndarray
         The two labels; f is the log odds of the second.
-    df_, alpha_, deviance_ : float
-        The degrees of freedom, lambda and deviance of the fit.
+    df_ : float
+        The effective degrees of freedom of the fit.
+    alpha_ : float
+        The penalty that was used.
+    deviance_ : float
+        Minus twice the log-likelihood of the training rows.
     separated_ : bool
         Whether the classes were found to be separated.
+
+    See Also
+    --------
+    SmoothingSpline : The same for a numeric target.
+    AdditiveClassifier : Several inputs.
+
+    References
+    ----------
+    Hastie, Tibshirani and Friedman (2009). The Elements of Statistical Learning, 2nd edition,
+    section 5.6.
 
     Examples
     --------
@@ -60,17 +77,21 @@ class LogisticSmoothingSpline(LogOddsClassifier, CurveEstimator):
     _: KW_ONLY
     alpha: float | None = None
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit the log odds by Newton steps, each a weighted smoothing spline."""
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit the log odds by Newton steps, each a weighted smoothing spline.
+
+        ``sample_weight`` multiplies each row's deviance; 0 leaves the row out.
+        """
         x, labels = self._training_xy(X, y)
-        self.classes_ = two_classes(labels)
-        order = x.argsort()
+        weights, order = row_weights(sample_weight, len(x)), x.argsort()
+        order = order[weights[order] > 0]
+        self.classes_, weights = two_classes(labels[order]), weights[order]
         axis, second = Axis(x[order]), labels[order] == self.classes_[1]
         check_smoothness(self.df, self.alpha, 2, axis.n_distinct)
         zeros, ones = axis.x[~second], axis.x[second]
         self.separated_ = bool(zeros[-1] <= ones[0] or ones[-1] <= zeros[0])
         if not self.separated_:
-            newton = self._solve(axis, second.astype(float))
+            newton = self._solve(axis, second.astype(float), weights)
             all_right = np.array_equal(newton.rows.value > 0, second)
             self.separated_ = all_right and self.alpha is None
         if self.separated_:
@@ -81,13 +102,13 @@ class LogisticSmoothingSpline(LogOddsClassifier, CurveEstimator):
                 stacklevel=2,
             )
             inwards = np.where(second, 1 - 1 / (len(ones) + 2), 1 / (len(zeros) + 2))
-            newton = self._solve(axis, inwards)
+            newton = self._solve(axis, inwards, weights)
         if self.df is not None and self.df_ < self.df - 1e-3:
             raise ValueError(
                 f"df={self.df:g} is impossible here: by df={self.df_:.1f} the curve already "
                 "follows single rows."
             )
-        self.deviance_ = _deviance(second.astype(float), newton.rows.value)
+        self.deviance_ = float(weights @ binomial_deviances(1.0 * second, newton.rows.value))
         self._axis, self._weights = axis, newton.weights
         self._spline = Spline.through(axis, newton.rows)
         return self
@@ -102,13 +123,13 @@ class LogisticSmoothingSpline(LogOddsClassifier, CurveEstimator):
         x, penalties = self._new_x(X), np.array([self._penalty])
         return np.sqrt(posterior_variance(self._axis, self._weights, x, penalties)[0])
 
-    def _solve(self, axis: Axis, target: Floats) -> "_Newton":
-        newton = _Newton(axis, target)
+    def _solve(self, axis: Axis, target: Floats, prior: Floats) -> _Newton:
+        newton = _Newton(axis, target, prior)
         self._penalty = self._choose_penalty(newton)
         self.df_, self.alpha_ = newton.solve(self._penalty), axis.to_alpha(self._penalty)
         return newton
 
-    def _choose_penalty(self, newton: "_Newton") -> float:
+    def _choose_penalty(self, newton: _Newton) -> float:
         axis = newton.axis
         linear = axis.full_range(newton.weights)[1]
         if self.alpha is not None:
@@ -138,10 +159,11 @@ class LogisticSmoothingSpline(LogOddsClassifier, CurveEstimator):
 class _Newton:
     """Penalised fits to one sample, each starting from the last."""
 
-    def __init__(self, axis: Axis, y: Floats) -> None:
-        self.axis, self.y = axis, y
-        self.logit = np.full(len(y), np.log(y.mean() / (1 - y.mean())))
-        self.weights = np.full(len(y), y.mean() * (1 - y.mean()))
+    def __init__(self, axis: Axis, y: Floats, prior: Floats) -> None:
+        self.axis, self.y, self.prior = axis, y, prior
+        mean = np.average(y, weights=prior)
+        self.logit = np.full(len(y), np.log(mean / (1 - mean)))
+        self.weights = prior * mean * (1 - mean)
         self.bending = np.zeros(len(y))  # K f, where f' K f is the integral of f''²
 
     def solve(self, penalty: float) -> float:
@@ -149,15 +171,15 @@ class _Newton:
         alpha = np.exp(penalty)
 
         def objective(logit: Floats, bending: Floats) -> float:
-            return _deviance(self.y, logit) + alpha * (logit @ bending)
+            return self.prior @ binomial_deviances(self.y, logit) + alpha * (logit @ bending)
 
         current = np.inf  # the first step is always taken: it puts f' K f on this penalty's scale
         for _ in range(_MAX_STEPS):
             bounded = self.logit.clip(-100, 100)  # so that no weight is zero
             p, not_p = expit(bounded), expit(-bounded)
             residuals = self.y * not_p - (1 - self.y) * p
-            self.weights = np.maximum(p * not_p, np.abs(residuals) / _FARTHEST)
-            working = self.logit + residuals / self.weights
+            variances = np.maximum(p * not_p, np.abs(residuals) / _FARTHEST)
+            self.weights, working = self.prior * variances, self.logit + residuals / variances
             self.rows, sums = self.axis.fit(working, self.weights, penalty)
             logit = self.rows.value
             bending = self.weights * (working - logit) / alpha
@@ -175,10 +197,6 @@ class _Newton:
     def left_out_deviance(self, penalty: float) -> float:
         self.solve(penalty)
         logit, variance = self.rows.value, self.rows.variance
-        pull = variance * (self.y - expit(logit)) / np.maximum(1 - self.weights * variance, 1e-12)
-        return _deviance(self.y, logit - pull)
-
-
-def _deviance(y: Floats, logit: Floats) -> float:
-    softplus = np.maximum(logit, 0) + np.log1p(np.exp(-np.abs(logit)))
-    return float(2 * (softplus - y * logit).sum())
+        score = self.prior * (self.y - expit(logit))
+        shift = variance * score / np.maximum(1 - self.weights * variance, 1e-12)
+        return float(self.prior @ binomial_deviances(self.y, logit - shift))

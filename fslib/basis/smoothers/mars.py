@@ -1,5 +1,7 @@
 """Multivariate adaptive regression splines."""
 
+from __future__ import annotations
+
 from dataclasses import KW_ONLY
 from typing import Self
 
@@ -10,7 +12,14 @@ from sklearn.base import BaseEstimator, RegressorMixin
 
 from fslib.basis.smoothers.hinges import ForwardPass, Term, evaluate, prune
 from fslib.core.arrays import Floats
-from fslib.core.checks import check_count, check_number, column_names, new_inputs, training_data
+from fslib.core.checks import (
+    check_count,
+    check_number,
+    column_names,
+    new_inputs,
+    row_weights,
+    training_data,
+)
 from fslib.core.parameters import with_parameters
 
 
@@ -19,19 +28,19 @@ class MARS(RegressorMixin, BaseEstimator):
     """Regression on hinges, (x - t)+ and (t - x)+, and their products, chosen from the data.
 
     A forward pass adds the pair of hinges that lowers the residual sum of squares most. A backward
-    pass deletes terms one by one and keeps the model with the lowest GCV (Friedman, 1991).
+    pass deletes terms one by one and keeps the model with the lowest GCV.
 
     Parameters
     ----------
-    max_degree : int, default=1
+    max_degree : int
         The most hinges in one product; 1 gives an additive model.
-    max_terms : int, optional
-        Where the forward pass stops, the intercept included. The default is twice the number of
+    max_terms : int or None
+        Where the forward pass stops, the intercept included. None is twice the number of
         columns plus one, but at least 21 and at most 201.
-    penalty : float, optional
-        c, GCV's charge for a knot. The default is 2, or 3 with products. With p columns it is at
+    penalty : float or None
+        What GCV charges for a knot (c). None is 2, or 3 with products; with p columns it is at
         least 2 log(p) - 4, since a search of many columns finds more in noise.
-    tol : float, default=0.001
+    tol : float
         The forward pass stops after a step that raises R² by less than this.
 
     Attributes
@@ -40,13 +49,26 @@ class MARS(RegressorMixin, BaseEstimator):
         The terms kept, such as ``"h(age - 51)"``, where h(z) = max(z, 0).
     hinges_ : list of tuple
         Each term's factors, as (column, knot, side).
-    coef_, intercept_ : ndarray, float
-        One coefficient for each term, and the constant.
+    coef_ : ndarray
+        One coefficient for each term.
+    intercept_ : float
+        The constant term.
     support_ : ndarray of bool
         The columns that the terms use.
-    rss_, df_, gcv_ : float
-        The residual sum of squares; M + c (M - 1) / 2 for M terms with the intercept; and
-        RSS / n / (1 - df / n)².
+    rss_ : float
+        The residual sum of squares.
+    df_ : float
+        The effective number of parameters: M + c (M - 1) / 2, for M terms with the intercept.
+    gcv_ : float
+        The squared prediction error by generalised cross-validation: RSS / n / (1 - df / n)².
+
+    See Also
+    --------
+    AdditiveRegressor : Smooth curves with error bands, and no products.
+
+    References
+    ----------
+    Friedman (1991). Multivariate adaptive regression splines. Annals of Statistics 19(1), 1-67.
 
     Examples
     --------
@@ -62,13 +84,20 @@ class MARS(RegressorMixin, BaseEstimator):
     penalty: float | None = None
     tol: float = 0.001
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Choose the terms and their coefficients."""
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Choose the terms and their coefficients.
+
+        ``sample_weight`` multiplies each row's squared error; 0 leaves the row out.
+        """
         table, target = training_data(self, X, y)
+        weights = row_weights(sample_weight, len(table))
+        if not weights.all():
+            table, target, weights = (part[weights > 0] for part in (table, target, weights))
         n_rows, n_columns = table.shape
         max_terms, penalty = self._settings(n_rows, n_columns)
-        centred = target - target.mean()
-        forward = ForwardPass(table, centred, max_terms, self.max_degree)
+        level, roots = np.average(target, weights=weights), np.sqrt(weights)
+        centred = roots * (target - level)
+        forward = ForwardPass(table, centred, max_terms, self.max_degree, roots)
         forward.grow(self.tol)
 
         size = len(forward.terms)
@@ -85,7 +114,7 @@ class MARS(RegressorMixin, BaseEstimator):
 
         rotation, reduced = np.linalg.qr(triangle[:, kept])
         coef = solve_triangular(reduced, along_y @ rotation, check_finite=False)
-        self.intercept_, self.coef_ = float(coef[0] + target.mean()), coef[1:]
+        self.intercept_, self.coef_ = float(coef[0] + level), coef[1:]
         self.hinges_ = [forward.terms[index] for index in kept[1:]]
         names = column_names(self)
         self.terms_ = [_describe(term, names) for term in self.hinges_]

@@ -1,5 +1,7 @@
 """The cubic smoothing spline."""
 
+from __future__ import annotations
+
 from dataclasses import KW_ONLY
 from typing import Self
 
@@ -26,23 +28,38 @@ class SmoothingSpline(RegressorMixin, CurveEstimator):
 
     Parameters
     ----------
-    df : float, optional
+    df : float or None
         The effective degrees of freedom, from 2 (a line) to the number of distinct x.
-    alpha : float, optional
-        lambda, in the units of x cubed. Give this or ``df``, or neither.
-    criterion : {"gcv", "loocv"}, default="gcv"
+    alpha : float or None
+        The penalty lambda, in the units of x cubed. Give this or ``df``, or neither.
+    criterion : {"gcv", "loocv"}
         What chooses lambda if neither is given: generalised or leave-one-out cross-validation.
 
     Attributes
     ----------
-    df_, alpha_ : float
-        The degrees of freedom and lambda of the fit.
-    gcv_, loocv_ : float
-        The two estimates of the squared prediction error; NaN if no residual is left.
+    df_ : float
+        The effective degrees of freedom of the fit.
+    alpha_ : float
+        The penalty that was used.
+    gcv_ : float
+        The squared prediction error by generalised cross-validation; NaN if no residual is left.
+    loocv_ : float
+        The same by leave-one-out cross-validation.
     sigma_ : float
         The standard deviation of the noise at weight 1: sqrt(RSS / (n - df)).
     leverage_ : ndarray
         The diagonal of the smoother matrix, in the order of the training rows.
+
+    See Also
+    --------
+    LogisticSmoothingSpline : The same for two classes.
+    WaveletShrinkage : For signals with spikes and jumps.
+    ThinPlateSpline : For two inputs.
+
+    References
+    ----------
+    Hastie, Tibshirani and Friedman (2009). The Elements of Statistical Learning, 2nd edition,
+    section 5.4.
 
     Examples
     --------

@@ -1,5 +1,7 @@
 """The thin-plate spline."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import KW_ONLY
 from typing import Self
@@ -13,7 +15,7 @@ from sklearn.utils import check_array, gen_batches
 
 from fslib.basis.smoothers.tuning import DECADE, best_penalty, check_smoothness, penalty_for_df
 from fslib.core.arrays import Floats
-from fslib.core.checks import check_choice, check_count, new_inputs, training_data
+from fslib.core.checks import check_count, check_flag, new_inputs, row_weights, training_data
 from fslib.core.parameters import with_parameters
 from fslib.core.scaling import constant_columns, mean_and_scale
 
@@ -31,22 +33,36 @@ class ThinPlateSpline(RegressorMixin, BaseEstimator):
 
     Parameters
     ----------
-    df : float, optional
+    df : float or None
         The effective degrees of freedom, from 3 (a plane, for two inputs) to the number of knots.
-    alpha : float, optional
-        lambda. With neither this nor ``df``, generalised cross-validation chooses it.
-    knots : int or array of shape (n_knots, n_features), default=500
+    alpha : float or None
+        The penalty lambda. With neither this nor ``df``, generalised cross-validation chooses it.
+    knots : int or array of shape (n_knots, n_features)
         The knots, or how many to use at most: all distinct rows if they are no more than that,
         and otherwise rows that lie far apart.
-    standardize : bool, default=True
+    standardize : bool
         Measure distances in standard deviations, so that the inputs' units do not matter.
 
     Attributes
     ----------
-    df_, alpha_, gcv_ : float
-        The degrees of freedom, lambda and GCV score of the fit.
+    df_ : float
+        The effective degrees of freedom of the fit.
+    alpha_ : float
+        The penalty that was used.
+    gcv_ : float
+        The squared prediction error by generalised cross-validation.
     knots_ : ndarray of shape (n_knots, n_features)
         The knots, in the units of X.
+
+    See Also
+    --------
+    SmoothingSpline : For one input.
+    MARS : For many inputs.
+
+    References
+    ----------
+    Hastie, Tibshirani and Friedman (2009). The Elements of Statistical Learning, 2nd edition,
+    section 5.7.
 
     Examples
     --------
@@ -61,37 +77,43 @@ class ThinPlateSpline(RegressorMixin, BaseEstimator):
     knots: int | ArrayLike = 500
     standardize: bool = True
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit the surface, as a ridge regression on what the plane leaves."""
-        check_choice("standardize", self.standardize, (True, False))
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit the surface, as a ridge regression on what the plane leaves.
+
+        ``sample_weight`` multiplies each row's squared error; 0 leaves the row out.
+        """
+        check_flag("standardize", self.standardize)
         table, target = training_data(self, X, y)
+        weights = row_weights(sample_weight, len(table))
+        table, target, weights = (part[weights > 0] for part in (table, target, weights))
+        roots = np.sqrt(weights)
         self._centre, self._scale = mean_and_scale(table)
         if not self.standardize:
             self._scale = np.where(constant_columns(table), np.inf, 1.0)
         self.knots_ = self._choose_knots(table)
         points, knots = self._rescale(table), self._rescale(self.knots_)
-        plane, to_plane = _planes(points)
-        level = target.mean()
-        along_plane = (target - level) @ plane
-        rest = target - level - plane @ along_plane
+        plane, to_plane = _planes(points, roots[:, None])
+        level = np.average(target, weights=weights)
+        along_plane = (roots * (target - level)) @ plane
+        rest = roots * (target - level) - plane @ along_plane
 
-        bends = _unit_bends(knots)
-        size = bends.shape[1]
+        basis = _radial_basis(knots)
+        size = basis.shape[1]
         gram, with_y = np.zeros((size, size)), np.zeros(size)
         with_plane = np.zeros((plane.shape[1], size))
         for rows, radial in _radial_batches(points, knots):
-            design = radial @ bends
+            design = radial @ basis * roots[rows, None]
             gram += design.T @ design
             with_y += rest[rows] @ design
             with_plane += plane[rows].T @ design
-        strengths, modes = np.linalg.eigh(gram - with_plane.T @ with_plane)
-        kept = strengths > _NEGLIGIBLE * np.trace(gram)
-        strengths, modes = strengths[kept], modes[:, kept]
-        with_y = with_y @ modes
+        eigenvalues, eigenvectors = np.linalg.eigh(gram - with_plane.T @ with_plane)
+        kept = eigenvalues > _NEGLIGIBLE * np.trace(gram)
+        eigenvalues, eigenvectors = eigenvalues[kept], eigenvectors[:, kept]
+        with_y = with_y @ eigenvectors
 
-        self._tune(strengths, with_y**2 / strengths, rest @ rest, *plane.shape)
-        bending = modes @ (with_y / (strengths + self.alpha_))
-        self._radial_coef = bends @ bending
+        self._tune(eigenvalues, with_y**2 / eigenvalues, rest @ rest, *plane.shape)
+        bending = eigenvectors @ (with_y / (eigenvalues + self.alpha_))
+        self._radial_coef = basis @ bending
         self._plane_coef = to_plane @ (along_plane - with_plane @ bending)
         self._plane_coef[0] += level
         return self
@@ -120,26 +142,26 @@ class ThinPlateSpline(RegressorMixin, BaseEstimator):
             )
         return np.unique(knots, axis=0)
 
-    def _tune(self, strengths: Floats, shares: Floats, total: float, n: int, rank: int) -> None:
+    def _tune(self, eigenvalues: Floats, shares: Floats, total: float, n: int, rank: int) -> None:
         """Set lambda, given each mode's eigenvalue and its share of the ``total`` squares."""
-        check_smoothness(self.df, self.alpha, rank, rank + len(strengths))
-        spare = n - rank - len(strengths)
+        check_smoothness(self.df, self.alpha, rank, rank + len(eigenvalues))
+        spare = n - rank - len(eigenvalues)
         unexplained = max(total - shares.sum(), 0) if spare else 0
 
         def scores_at(penalties: Floats) -> tuple[Floats, Floats]:
-            left = 1 / (1 + np.outer(np.exp(-penalties), strengths))
+            left = 1 / (1 + np.outer(np.exp(-penalties), eigenvalues))
             residual_df = spare + left.sum(axis=1)
             return n * (unexplained + left**2 @ shares) / residual_df**2, residual_df
 
         def df_at(penalty: float) -> float:
-            return float(rank + (strengths / (strengths + np.exp(penalty))).sum())
+            return float(rank + (eigenvalues / (eigenvalues + np.exp(penalty))).sum())
 
-        low, high = np.log(strengths[[0, -1]]) if len(strengths) else (0.0, 0.0)
+        low, high = np.log(eigenvalues[[0, -1]]) if len(eigenvalues) else (0.0, 0.0)
         if self.alpha is not None:
             penalty = np.log(self.alpha) if self.alpha else low - 14 * DECADE
         elif self.df is not None:
             penalty = penalty_for_df(df_at, self.df, low - 14 * DECADE, high + 14 * DECADE)
-        elif len(strengths) and n > rank + 1:
+        elif len(eigenvalues) and n > rank + 1:
             penalty = best_penalty(scores_at, low - 2 * DECADE, high + 4 * DECADE)
         else:  # nothing to choose by
             penalty = high + 14 * DECADE
@@ -165,9 +187,9 @@ def _radial_batches(points: Floats, knots: Floats) -> Iterator[tuple[slice, Floa
         yield rows, squares * np.log(squares + np.finfo(float).tiny) / (16 * np.pi)
 
 
-def _planes(points: Floats) -> tuple[Floats, Floats]:
+def _planes(points: Floats, roots: Floats | float = 1.0) -> tuple[Floats, Floats]:
     """An orthonormal basis of the planes over the points, and the map to their coefficients."""
-    design = np.c_[np.ones(len(points)), points]
+    design = np.c_[np.ones(len(points)), points] * roots
     lengths = np.linalg.norm(design, axis=0)
     lengths[lengths == 0] = 1
     left, values, right = np.linalg.svd(design / lengths, full_matrices=False)
@@ -175,7 +197,7 @@ def _planes(points: Floats) -> tuple[Floats, Floats]:
     return left[:, kept], right[kept].T / values[kept] / lengths[:, None]
 
 
-def _unit_bends(knots: Floats) -> Floats:
+def _radial_basis(knots: Floats) -> Floats:
     """Combinations of the radial functions that grow like planes and have unit bending energy."""
     plane = _planes(knots)[0]
     free = np.linalg.qr(plane, mode="complete").Q[:, plane.shape[1] :]

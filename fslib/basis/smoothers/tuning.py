@@ -50,16 +50,16 @@ def best_penalty(
 ) -> float:
     """The log penalty with the lowest score; ``scores_at`` gives the scores and n - df.
 
-    A scan finds the valleys. One near interpolation rests on a few residuals and is often luck,
-    so valleys compete with three standard errors added. The score is so smooth in the log penalty
-    that a polynomial through LANES more points then locates the minimum.
+    A scan finds the local minima. One near interpolation rests on a few residuals and is often
+    chance, so they compete with three standard errors added. The score is so smooth in the log
+    penalty that a polynomial through LANES more points then locates the minimum.
     """
     grid = np.linspace(high, low, LANES * int(np.ceil((high - low) / (1.25 * DECADE * LANES))))
     scores, residual_df = scores_at(grid)
-    walls = np.r_[np.inf, scores, np.inf]
-    valleys = np.flatnonzero((scores <= walls[:-2]) & (scores <= walls[2:]))
-    doubt = 1 + 3 * np.sqrt(2 / residual_df[valleys]) + 9 / residual_df[valleys]
-    best = valleys[np.argmin(scores[valleys] * doubt)]
+    padded = np.r_[np.inf, scores, np.inf]
+    minima = np.flatnonzero((scores <= padded[:-2]) & (scores <= padded[2:]))
+    margin = 1 + 3 * np.sqrt(2 / residual_df[minima]) + 9 / residual_df[minima]
+    best = minima[np.argmin(scores[minima] * margin)]
 
     upper, lower = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
     middle, radius = (upper + lower) / 2, (lower - upper) / 2

@@ -1,5 +1,7 @@
 """Smoothing by shrinking wavelet coefficients."""
 
+from __future__ import annotations
+
 from dataclasses import KW_ONLY
 from typing import Self
 
@@ -28,29 +30,40 @@ class WaveletShrinkage(RegressorMixin, CurveEstimator):
 
     Parameters
     ----------
-    wavelet : str, default="sym8"
+    wavelet : str
         An orthogonal wavelet of PyWavelets, such as "haar", "db4" or "sym8" (symmlet-8).
-    threshold : {"universal", "sure"}, default="universal"
+    threshold : {"universal", "sure"}
         sigma * sqrt(2 log N) at every level, or each level's minimiser of Stein's unbiased
         estimate of the risk of soft shrinkage.
-    rule : {"soft", "hard"}, default="soft"
+    rule : {"soft", "hard"}
         Move the coefficients above the threshold towards zero by that much, or leave them.
-    levels : int, optional
-        How many levels of detail to shrink. The default leaves 16 to 31 scaling functions.
-    boundary : {"reflect", "periodic"}, default="reflect"
+    levels : int or None
+        How many levels of detail to shrink. None leaves 16 to 31 scaling functions.
+    boundary : {"reflect", "periodic"}
         How the signal goes on past its ends. "periodic" gives an orthonormal transform, but
         distorts the ends of a signal that does not finish where it starts.
 
     Attributes
     ----------
-    coefficients_, shrunk_ : list of ndarray
-        The scaling coefficients, then the details from coarse to fine, before and after shrinking.
+    coefficients_ : list of ndarray
+        The scaling coefficients, then the details from coarse to fine.
+    shrunk_ : list of ndarray
+        The same after shrinking.
     thresholds_ : ndarray
         The threshold of each level of detail.
     sigma_ : float
         The standard deviation of the noise, from the median size of the finest details.
     df_ : int
         The number of scaling coefficients and of details kept, at most N.
+
+    See Also
+    --------
+    SmoothingSpline : For smooth curves, and unevenly spaced x.
+
+    References
+    ----------
+    Hastie, Tibshirani and Friedman (2009). The Elements of Statistical Learning, 2nd edition,
+    section 5.9.
 
     Examples
     --------

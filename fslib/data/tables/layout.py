@@ -79,7 +79,7 @@ def _cells(source: Source, layout: Layout) -> tuple[Sheet, bool]:
         return from_frame(source), turn
     path = Path(source).expanduser()
     if not path.is_file():
-        raise TableError("There is no such file.")
+        raise TableError(f"There is no such file as {path.absolute()}.")
     if path.stat().st_size > MAX_BYTES:
         raise TableError(f"It is over the limit of {MAX_BYTES // 10**6} MB. Save a part of it.")
     with path.open("rb") as file:

@@ -11,7 +11,7 @@ from fslib.data.tables.errors import TableError, listing
 from fslib.data.tables.identifiers import find_id, sample_ids
 from fslib.data.tables.layout import Source, open_sheet, wavelengths_in
 from fslib.data.tables.sheet import Sheet
-from fslib.data.tables.table import Table, errors_naming, match_name
+from fslib.data.tables.table import EXCLUDED, Table, errors_naming, match_name
 
 _LEAST_CHANNELS = 3
 _SAME_POSITION = 0.02  # of the closest spacing: exports round their headers differently
@@ -33,7 +33,8 @@ def read_new_samples(source: Source, like: Table, sheet: str | None = None) -> p
         columns = {name: _read(cells, position[own_name[name]], like.X[name]) for name in like.X}
         id_name = match_name(like.X.index.name, cells.names)
         if id_name is None:
-            id_name = find_id(cells, None, [own_name[name] for name in like.X])
+            excluded = [name for name, why in like.left_out.items() if why == EXCLUDED]
+            id_name = find_id(cells, None, [*(own_name[name] for name in like.X), *excluded])
         return pd.DataFrame(columns).set_axis(sample_ids(cells, id_name))
 
 

@@ -12,7 +12,14 @@ from fslib.data.tables.identifiers import LEAST_REPLICATED_SAMPLES, find_id, joi
 from fslib.data.tables.inputs import choose_inputs, rows_of
 from fslib.data.tables.layout import Layout, Source, open_sheet, runs_down_an_axis, wavelengths_in
 from fslib.data.tables.sheet import Sheet
-from fslib.data.tables.table import Table, errors_naming, match_name, name_of, require_name
+from fslib.data.tables.table import (
+    EXCLUDED,
+    Table,
+    errors_naming,
+    match_name,
+    name_of,
+    require_name,
+)
 
 
 def read_table(
@@ -79,10 +86,12 @@ def read_table(
         everywhere = cells.names + (second.names if second else [])
         as_text = [require_name("categories", name, everywhere) for name in _each(categories)]
         kept = as_text + [require_name("keep", name, cells.names) for name in _each(keep)]
-        id_name = find_id(cells, id_column, [target, groups, *kept])
-        ids = sample_ids(cells, id_name)
         dropped = [require_name("exclude", name, cells.names) for name in _each(exclude)]
-        left_out = dict.fromkeys(dropped, "you excluded it")
+        id_name = find_id(cells, id_column, [target, groups, *kept, *dropped])
+        if id_name in dropped:
+            raise TableError(f"{id_name!r} is excluded, so it cannot be the id_column as well.")
+        ids = sample_ids(cells, id_name)
+        left_out = dict.fromkeys(dropped, EXCLUDED)
 
     roles: dict[str, pd.Series] = {}
     for option, wanted in {"target": target, "groups": groups}.items():

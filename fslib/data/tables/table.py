@@ -13,6 +13,8 @@ from fslib.data.tables.errors import TableError, listing
 from fslib.data.tables.layout import Layout, Source
 from fslib.data.tables.sheet import cell_text
 
+EXCLUDED = "you excluded it"
+
 
 @dataclass(frozen=True)
 class Table:

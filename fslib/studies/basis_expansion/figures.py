@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fslib.basis import AdditiveClassifier, NaturalSpline
-from fslib.studies.style import BLACK, BLUE, COLOURS, GREEN, GREY, ORANGE, figure
+from fslib.display import BLACK, BLUE, COLOURS, GREEN, GREY, ORANGE, figure
 
 LABELS = {
     "sbp": "systolic blood pressure (mmHg)",

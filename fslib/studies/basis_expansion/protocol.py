@@ -14,6 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from fslib.basis import MARS, AdditiveClassifier, BSplineBasis, NaturalSpline
 from fslib.core.arrays import Floats
+from fslib.core.folds import cross_fit
 from fslib.core.progress import progress
 
 BOOK_INPUTS = ["sbp", "tobacco", "ldl", "famhist", "obesity", "alcohol", "age"]
@@ -112,17 +113,22 @@ def held_out_probabilities(
     """Each row's probability of its true class, from models whose every choice ignored that row."""
     inputs = pd.get_dummies(X, drop_first=True).to_numpy(np.float64)
     classes = y.to_numpy()
-    splits = RepeatedStratifiedKFold(n_splits=FOLDS, n_repeats=repeats, random_state=seed)
+    splitter = RepeatedStratifiedKFold(n_splits=FOLDS, n_repeats=repeats, random_state=seed)
+    splits = list(splitter.split(inputs, classes))
     parts = []
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # a separated fit pays in its score
-        for train, test in progress(splits.split(inputs, classes), "Folds", FOLDS * repeats):
-            for (control, name), model in models.items():
-                fitted = clone(model).fit(inputs[train], classes[train])
-                right = fitted.predict_proba(inputs[test])[np.arange(len(test)), classes[test]]
+        for (control, name), model in progress(models.items(), "Models"):
+            _, chances = cross_fit(model, inputs, classes, None, splits, _probabilities)
+            for (_, test), part in zip(splits, chances, strict=True):
+                right = part[np.arange(len(test)), classes[test]]
                 columns = {"control": control, "model": name, "row": test, "probability": right}
                 parts.append(pd.DataFrame(columns))
     return pd.concat(parts, ignore_index=True)
+
+
+def _probabilities(model: BaseEstimator, X: np.ndarray) -> np.ndarray:
+    return model.predict_proba(X)
 
 
 def score_controls(held_out: pd.DataFrame) -> pd.DataFrame:

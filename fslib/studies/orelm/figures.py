@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 
+from fslib.display import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, figure
 from fslib.studies.orelm.protocol import GRID, TRUTH, Sample
-from fslib.studies.style import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, figure
 
 _LOOKS: dict[str, dict[str, Any]] = {
     "ELM": {"color": RED, "marker": "v"},

@@ -10,9 +10,9 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import NullFormatter
 from sklearn.neighbors import kneighbors_graph
 
+from fslib.display import BLACK, BLUE, COLOURS, GREY, ORANGE, RED, figure
 from fslib.studies.pca_lap.claims import beside_published
 from fslib.studies.pca_lap.protocol import METHODS, Study
-from fslib.studies.style import BLACK, BLUE, COLOURS, GREY, ORANGE, RED, figure
 
 _FLAT_FROM = {"madelon": 6, "isolet": 75}  # as the thesis reads its Figures 3.1 and 3.3
 

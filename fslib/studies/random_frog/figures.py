@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
+from fslib.display import BLACK, BLUE, GREY, ORANGE, RED, figure
 from fslib.frog import RandomFrog
 from fslib.studies.random_frog.protocol import TOP, Split
-from fslib.studies.style import BLACK, BLUE, GREY, ORANGE, RED, figure
 
 _WAVELENGTH = "Wavelength (nm)"
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from fslib.data.datasets import Dataset
+from fslib.display import BLACK, BLUE, GREEN, GREY, ORANGE, RED, figure
 from fslib.nca import NCARegressorCV
 from fslib.nca.losses import regression_loss
 from fslib.studies.robust_nca.protocol import METHODS, N_ROWS, RELEVANT
-from fslib.studies.style import BLACK, BLUE, GREEN, GREY, ORANGE, RED, figure
 
 _ABOVE = {"loc": "lower right", "bbox_to_anchor": (1, 0.98), "ncols": 3, "borderpad": 0}
 

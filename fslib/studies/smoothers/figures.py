@@ -10,9 +10,9 @@ from sklearn.pipeline import Pipeline
 from fslib.basis import SmoothingSpline, ThinPlateSpline, WaveletShrinkage
 from fslib.core.arrays import Floats
 from fslib.data.datasets import Dataset
+from fslib.display import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, RED, figure
 from fslib.studies.smoothers.claims import BOOK_ERRORS
 from fslib.studies.smoothers.protocol import inside_hull, lattice_over, truth
-from fslib.studies.style import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, RED, figure
 
 _FREQUENCIES = np.arange(1, 257)
 

@@ -29,13 +29,10 @@ class Wavelet(OnRowSums, WaveletShrinkage):
 
 
 def expected_failures(estimator):
-    if not isinstance(estimator, OnRowSums):
-        return {}
-    return {
-        "check_fit1d": "a vector is a valid X",
-        "check_fit2d_predict1d": "a vector is a valid X",
-        "check_sample_weight_equivalence_on_dense_data": "GCV counts rows: weights are precisions",
-    }
+    failures = {"check_sample_weight_equivalence_on_dense_data": "GCV counts rows"}
+    if isinstance(estimator, OnRowSums):
+        failures |= dict.fromkeys(["check_fit1d", "check_fit2d_predict1d"], "a vector is a valid X")
+    return failures
 
 
 @parametrize_with_checks(

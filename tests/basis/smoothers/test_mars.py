@@ -36,7 +36,7 @@ def test_gcv_is_within_five_percent_of_earth_on_bone(reference):
 def test_each_forward_step_equals_a_search_by_refitting():
     X, y = make_friedman1(70, 5, noise=0.5, random_state=0)
     X, y = X.round(1), y - y.mean()
-    forward = ForwardPass(X, y, 30, 2)
+    forward = ForwardPass(X, y, 30, 2, np.ones(len(y)))
     for _ in range(6):
         terms, best = list(forward.terms), np.inf
         for parent in (term for term in terms if len(term) < 2):
@@ -53,7 +53,7 @@ def test_each_forward_step_equals_a_search_by_refitting():
 
 def test_pruning_equals_deletion_by_refitting():
     X, y = make_friedman1(100, 5, noise=1, random_state=0)
-    forward = ForwardPass(X, y - y.mean(), 12, 2)
+    forward = ForwardPass(X, y - y.mean(), 12, 2, np.ones(len(y)))
     forward.grow(0)
     terms = list(forward.terms)
     for index, rise in zip(*prune(forward.triangle, forward.along_y), strict=True):

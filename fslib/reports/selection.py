@@ -1,11 +1,15 @@
 """Saying and saving what a model selected, and how stable that is."""
 
 import pandas as pd
+from sklearn.pipeline import Pipeline
 
 from fslib.data.tables.errors import listing
-from fslib.studies.display import publish, record, show
+from fslib.display import publish, record, show
 
 STABLE = 0.8  # of the subsamples
+ABOUT_STABILITY = (
+    "Stability is the share of subsamples, each four fifths of the table, that select it again."
+)
 
 
 def names(selection: pd.DataFrame) -> list[str]:
@@ -23,6 +27,11 @@ def steadiness(selection: pd.DataFrame) -> str:
             f"None of them is selected in {STABLE:.0%} of the subsamples, so the list is uncertain."
         )
     return f"Less certain, since under {STABLE:.0%} of the subsamples agree: {listing(shaky)}."
+
+
+def inputs_of(model: Pipeline) -> pd.Index:
+    """The names of the columns that reach a Pipeline's last step."""
+    return pd.Index(model[:-1].get_feature_names_out(), name="column")
 
 
 def show_selection(selection: pd.DataFrame, digits: dict[str, int | str]) -> None:

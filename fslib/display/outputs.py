@@ -35,7 +35,7 @@ def show(
     shown = table.iloc[:rows]
     html, text = render(shown, digits)
     if len(shown) < len(table):
-        rest = f"The first {len(shown)} of {len(table):,} rows; {name}.csv has them all."
+        rest = f"The first {len(shown)} of {len(table):,} rows."
         html, text = f'{html}<p class="aside">{rest}</p>', f"{text}\n{rest}"
     publish(html, text, tables={name: csv_text(table)})
 
@@ -48,6 +48,16 @@ def save(table: pd.DataFrame, name: str) -> None:
 def say(text: str, kind: Literal["result", "answer", "notice"] = "result") -> None:
     """Display a computed sentence. An answer or a notice stands out."""
     publish(_paragraph(text, kind), text)
+
+
+def section(title: str, text: str = "") -> None:
+    """Display a heading and a paragraph.
+
+    A kernel cannot see Markdown cells, so a report that is saved from JupyterLab needs its
+    headings as output.
+    """
+    body = f'<p class="{_NO_MATHS}">{escape(text)}</p>' if text else ""
+    publish(f'<h2 class="{_NO_MATHS}">{escape(title)}</h2>{body}', f"{title}\n{text}")
 
 
 def notice_missing(names: Sequence[str], instead: str) -> None:
@@ -75,6 +85,17 @@ def number(value: float, digits: int | str = 3) -> str:
     """A rounded number that is never "-0.000"; NaN is blank."""
     style = f".{digits}f" if isinstance(digits, int) else digits
     return "" if np.isnan(value) else format(value, f"z{style}")
+
+
+def style_for(size: float, digits: int = 3) -> str:
+    """The format that shows numbers to the first ``digits`` digits of ``size``."""
+    if not 1e-5 < size < 1e9:
+        return f".{digits}g"
+    return f",.{max(digits - 1 - int(np.floor(np.log10(size))), 0)}f"
+
+
+def significant(value: float, digits: int = 3) -> str:
+    return number(value, style_for(abs(value), digits))
 
 
 def render(table: pd.DataFrame, digits: int | str | Mapping[str, int | str] = 3) -> tuple[str, str]:

@@ -20,12 +20,15 @@ from fslib.core.ranking import best_first, ranks
 from fslib.core.scaling import mean_and_scale
 from fslib.data import Table
 from fslib.data.tables.errors import listing
+from fslib.display import BLUE, figure, literal, save, say, section, show
 from fslib.laplacian import PCALAP
-from fslib.studies.display import save, say, show
-from fslib.studies.style import BLUE, figure, literal
-from fslib.studies.your_data.evaluation import Evaluation, Measure, evaluate
-from fslib.studies.your_data.preparation import FillGaps, Indicators
-from fslib.studies.your_data.selection import names, steadiness
+from fslib.reports import figures
+from fslib.reports.evaluation import Evaluation, evaluate
+from fslib.reports.measures import Measure
+from fslib.reports.preparation import as_numbers
+from fslib.reports.selection import ABOUT_STABILITY, inputs_of, names, show_selection, steadiness
+
+NEXT = "plot or cluster the samples on the short list."
 
 _NEIGHBOURS = 5
 _PARTS = 5
@@ -97,7 +100,7 @@ class ShortList(BaseEstimator):
 
 def list_length(table: Table, n_keep: int) -> int:
     """``n_keep``, or for 0 a third of the columns and at most ten."""
-    width = Indicators().transform(table.X.iloc[:1]).shape[1]
+    width = as_numbers().fit_transform(table.X).shape[1]
     return min(n_keep or min(max(width // 3, 1), 10), width, len(table.X) // 3)
 
 
@@ -107,12 +110,12 @@ def assess(table: Table, name: str, method: Any, seed: int) -> Evaluation:
 
     def model(chooser: Any, length: int = n_keep) -> Pipeline:
         short_list = ShortList(chooser, length, method.standardize, seed)
-        return make_pipeline(FillGaps(), Indicators(), short_list)
+        return make_pipeline(as_numbers(), short_list)
 
     models = {name: model(method), "as many random columns": model(None)}
-    models["the column means"] = model(None, 0)
     if isinstance(method, PCALAP):
         models["as many leading principal components"] = model(PCA(n_keep, random_state=seed))
+    models["the column means"] = model(None, 0)
     return evaluate(table, models, GUESSING, seed, _held_out_losses)
 
 
@@ -125,6 +128,7 @@ def selection(result: Evaluation) -> pd.DataFrame:
             return ranks(fit.method_.feature_importances_)
         return fit.method_.ranking_
 
+    inputs = inputs_of(result.model)
     method, rank = short_list.method_, ranking(short_list)
     score = (
         ("share", method.feature_importances_)
@@ -134,11 +138,11 @@ def selection(result: Evaluation) -> pd.DataFrame:
     columns = {
         "selected": rank <= short_list.n_keep,
         score[0]: score[1],
-        "stability": result.stability(lambda fit: ranking(fit) <= fit.n_keep),
+        "stability": result.stability(
+            lambda fit: inputs_of(fit)[ranking(fit[-1]) <= fit[-1].n_keep], inputs
+        ),
     }
-    return pd.DataFrame(columns, pd.Index(result.model[-2].names_, name="column")).iloc[
-        np.argsort(rank)
-    ]
+    return pd.DataFrame(columns, inputs_of(result.model)).iloc[np.argsort(rank)]
 
 
 def answer(result: Evaluation, chosen: pd.DataFrame) -> str:
@@ -147,11 +151,25 @@ def answer(result: Evaluation, chosen: pd.DataFrame) -> str:
     if isinstance(method, PCALAP):
         components = listing(list(method.get_feature_names_out()))
         found = f"PCA-LAP keeps the components {components}. The columns with most weight in them"
-    return f"{found}: {listing(names(chosen), 10)}. {steadiness(chosen)} {result.verdict()}"
+    rival = result.errors().iloc[1:].idxmin()
+    lead = "better than" if result.outcome() == "beats" else "no better than"
+    verdict = f"This list tells the rest of an unseen row {lead} {rival}."
+    return f"{found}: {listing(names(chosen), 10)}. {steadiness(chosen)} {verdict}"
+
+
+def show_columns(chosen: pd.DataFrame) -> None:
+    section(
+        "The columns",
+        "A low score is good: the column changes little between neighbouring rows. For PCA-LAP, a "
+        f"column's share is its part of the chosen components' variance. {ABOUT_STABILITY}",
+    )
+    figures.ranking(chosen, chosen.columns[1])
+    show_selection(chosen, {})
 
 
 def show_samples(result: Evaluation, chosen: pd.DataFrame, new: pd.DataFrame | None) -> None:
     """The samples on the short list; for components, the loadings too."""
+    section("The samples")
     method = result.model[-1].method_
 
     def scores(X: pd.DataFrame) -> pd.DataFrame:
@@ -167,18 +185,14 @@ def show_samples(result: Evaluation, chosen: pd.DataFrame, new: pd.DataFrame | N
             ax.plot(known[across], known[up], "o", color=BLUE, mew=0, alpha=alpha)
             ax.set(xlabel=literal(across), ylabel=literal(up))
     save(known, "scores")
-    say("scores.csv has each sample's values on the short list.")
     if isinstance(method, PCALAP):
-        columns = pd.Index(result.model[-2].names_, name="column")
+        columns = inputs_of(result.model)
         loadings = pd.DataFrame(method.components_.T, columns, method.get_feature_names_out())
         save(loadings.assign(mean=method.mean_, scale=method.scale_), "coefficients")
-        say(
-            "coefficients.csv has the components' loadings, which apply to (column − mean) / scale."
-        )
     if new is not None:
         say("The new samples on the short list:")
         show(scores(new), "new_predictions", ".4g", rows=15)
 
 
-def _held_out_losses(model: Pipeline, X: pd.DataFrame, table: Table) -> Floats:
+def _held_out_losses(model: Pipeline, X: pd.DataFrame) -> Floats:
     return model[-1].losses(model[:-1].transform(X))

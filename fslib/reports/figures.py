@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from fslib.core.scaling import median_and_scale
-from fslib.studies.style import BLUE, GREY, RED, figure, literal
-from fslib.studies.your_data.evaluation import Evaluation
-from fslib.studies.your_data.reading import has_classes
+from fslib.display import BLUE, GREY, RED, figure, literal
+from fslib.reports.evaluation import Evaluation
+from fslib.reports.reading import has_classes
 
 _MOST_BARS = 20
 
@@ -52,8 +52,9 @@ def held_out(result: Evaluation, suspect: np.ndarray | None = None) -> None:
         errors.axhline(0, color=GREY, lw=1)
         fit.set(xlabel=f"measured {name}", ylabel="predicted")
         errors.set(xlabel=f"predicted {name}", ylabel="measured − predicted")
+        fit.set_title(f"By {result.recommended}")
         if not visible.all():
-            fit.set_title(f"Too far out to draw: {(~visible).sum()} of the samples")
+            errors.set_title(f"Too far out to draw: {(~visible).sum()} of the samples")
         if suspect.any():
             fit.legend()
 

@@ -7,11 +7,12 @@ import pandas as pd
 
 from fslib.data import Table, TableError
 from fslib.data.tables.errors import listing
-from fslib.studies.display import save, say
-from fslib.studies.style import BLACK, BLUE, GREY, figure, literal
-from fslib.studies.your_data.evaluation import Evaluation
-from fslib.studies.your_data.reading import count, has_classes
-from fslib.studies.your_data.selection import names, steadiness
+from fslib.display import BLACK, BLUE, GREY, figure, literal, save, say, section
+from fslib.reports.evaluation import Evaluation
+from fslib.reports.reading import count, has_classes
+from fslib.reports.selection import ABOUT_STABILITY, inputs_of, names, show_selection, steadiness
+
+NEXT = "read each curve where its input has many samples, and not beyond them."
 
 _MOST_PANELS = 12
 _ROWS_PER_PARAMETER = 5
@@ -43,14 +44,14 @@ def suitable_selection(table: Table, df: int) -> str:
 
 def selection(result: Evaluation) -> pd.DataFrame:
     """Every input, by the standard deviation of its effect over the rows."""
-    X, model = result.table.X, result.model
+    X, model, inputs = result.table.X, result.model, inputs_of(result.model)
     sizes = model[-1].term_effects(model[:-1].transform(X)).std()
     columns = {
-        "selected": X.columns.isin(model[-1].terms_),
-        "size of effect": sizes.reindex(X.columns, fill_value=0.0),
-        "stability": result.stability(lambda fit: X.columns.isin(fit.terms_)),
+        "selected": inputs.isin(model[-1].terms_),
+        "size of effect": sizes.reindex(inputs, fill_value=0.0),
+        "stability": result.stability(lambda fit: fit[-1].terms_, inputs),
     }
-    table = pd.DataFrame(columns, X.columns).rename_axis("column")
+    table = pd.DataFrame(columns, inputs)
     return table.sort_values("size of effect", ascending=False, kind="stable")
 
 
@@ -58,10 +59,7 @@ def answer(result: Evaluation, chosen: pd.DataFrame) -> str:
     assert result.table.y is not None
     kept, target = names(chosen), result.table.y.name
     if not kept:
-        return (
-            f"The additive model finds no input that helps to predict “{target}”. "
-            f"{result.verdict()}"
-        )
+        return f"The additive model finds no input that helps to predict “{target}”."
     caution = ""
     if result.model[-1].separated_:
         caution = (
@@ -70,14 +68,21 @@ def answer(result: Evaluation, chosen: pd.DataFrame) -> str:
     return (
         f"To predict “{target}”, the additive model keeps {len(kept):,} of "
         f"{count(len(chosen), 'input')}. "
-        f"By size of effect: {listing(kept)}. {steadiness(chosen)} {caution}{result.verdict()}"
-    )
+        f"By size of effect: {listing(kept)}. {steadiness(chosen)} {caution}"
+    ).strip()
 
 
 def show_curves(result: Evaluation, chosen: pd.DataFrame) -> None:
     """Draw the largest effects, and save every curve and the coefficients."""
     model, y = result.model[-1], result.table.y
     assert y is not None
+    section(
+        "The curves",
+        "Each panel shows what one input adds to the prediction while the others stay fixed. Zero "
+        "is the average sample, and the ticks mark the data's percentiles: trust a curve least "
+        "where they thin out. The curves describe association, not cause.",
+    )
+    inputs = result.model[:-1].transform(result.table.X)
     coefficients = pd.Series(
         [model.intercept_, *model.coef_], ["intercept", *model.basis_names_], name="coefficient"
     )
@@ -97,7 +102,7 @@ def show_curves(result: Evaluation, chosen: pd.DataFrame) -> None:
     alt = "The effect of each selected input, with the others held fixed."
     with figure(alt, n_rows, 3, height=0.6 + 2.1 * n_rows, sharey=True, squeeze=False) as axes:
         for ax, name in zip(axes.flat, drawn, strict=False):
-            _draw(ax, curves[name], result.table.X[name])
+            _draw(ax, curves[name], inputs[name])
         for ax in axes.flat[len(drawn) :]:
             ax.remove()
         axes[0, 0].figure.supylabel(f"effect on {unit}", fontsize="medium")
@@ -112,7 +117,16 @@ def show_curves(result: Evaluation, chosen: pd.DataFrame) -> None:
             "curves, and gives no error bands."
         ),
     }.get(model.selection, "")
-    say(f"{rest}{method} curves.csv has every curve, and coefficients.csv the coefficients.")
+    say(f"{rest}{method}")
+
+
+def show_inputs(chosen: pd.DataFrame) -> None:
+    section(
+        "The inputs",
+        "An input's size of effect is the standard deviation of its curve over the samples. "
+        + ABOUT_STABILITY,
+    )
+    show_selection(chosen, {"size of effect": ".3g"})
 
 
 def _draw(ax: Any, curve: pd.DataFrame, values: pd.Series) -> None:

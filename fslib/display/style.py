@@ -1,5 +1,6 @@
 """The one look of every figure."""
 
+import warnings
 from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,8 @@ import matplotlib.style
 from cycler import cycler
 from IPython.display import display
 from matplotlib.figure import Figure
+from matplotlib.font_manager import findfont, get_font
+from matplotlib.text import Text
 
 # Okabe and Ito's palette, which people with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = COLOURS = (
@@ -34,6 +37,8 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "lines.linewidth": 1.5,
     "lines.markersize": 4,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "fslib",
 }
 
 
@@ -48,10 +53,23 @@ def figure(
     with matplotlib.style.context(["default", _STYLE]):
         canvas = Figure(figsize=(_WIDTH, height), dpi=110, layout="constrained")
         yield canvas.subplots(nrows, ncols, **layout)
-        png = BytesIO()
-        canvas.savefig(png, format="png", metadata={"Software": None})
-    bundle = {"image/png": b64encode(png.getvalue()).decode(), "text/plain": alt}
-    display(bundle, raw=True, metadata={"image/png": {"alt": alt}})
+        kind, picture = _picture(canvas)
+    display({kind: picture, "text/plain": alt}, raw=True, metadata={kind: {"alt": alt}})
+
+
+def _picture(canvas: Figure) -> tuple[str, str]:
+    """A PNG; or an SVG if our font lacks a letter, since a browser draws any script."""
+    letters = {letter for text in canvas.findobj(Text) for letter in text.get_text()} - {"\n"}
+    known, file = get_font(findfont("DejaVu Sans")).get_charmap(), BytesIO()
+    with warnings.catch_warnings(action="ignore"):  # of letters and layout, for no reader's eyes
+        if all(ord(letter) in known for letter in letters):
+            canvas.savefig(file, format="png", metadata={"Software": None})
+            return "image/png", b64encode(file.getvalue()).decode()
+        for ax in canvas.axes:
+            for marks in [*ax.lines, *ax.collections]:
+                marks.set_rasterized(True)
+        canvas.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
+    return "image/svg+xml", file.getvalue().decode()
 
 
 def literal(text: object, limit: int = 32) -> str:

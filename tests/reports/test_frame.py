@@ -9,9 +9,19 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.pipeline import make_pipeline
 
 from fslib import CARS, ORELM, LaplacianScore, read_table
-from fslib.studies.your_data import rank_unlabelled, robust_regression
-from fslib.studies.your_data.evaluation import MAE, RMSE, evaluate, plain_baselines
-from fslib.studies.your_data.preparation import FillGaps, Indicators
+from fslib.reports import (
+    MAE,
+    RMSE,
+    as_numbers,
+    evaluate,
+    plain_baselines,
+    rank_unlabelled,
+    robust_regression,
+    without_gaps,
+)
+from fslib.reports.cautions import too_good
+from fslib.reports.frame import verdict
+from fslib.reports.measures import auc, rare_recall
 
 AWKWARD = ["=1+1", "<b>cost</b> in $ and $\\frac", "{x} é"]
 
@@ -42,30 +52,39 @@ def test_replicates_never_straddle_a_fold(groups):
     frame = pd.concat([frame, frame.assign(v1=0.0) if groups else frame], ignore_index=True)
     table = read_table(frame, "v2", groups=groups)
     result = evaluate(
-        table, {"memory": make_pipeline(Recaller()), **plain_baselines(table)}, RMSE, 0
+        table, {"memory": make_pipeline(Recaller()), **plain_baselines(table, RMSE)}, RMSE, 0
     )
     assert not np.any(result.held_out["memory"])
     assert result.model.predict(table.X).all()
 
 
-def test_gaps_are_filled_from_the_training_rows():
-    known = pd.DataFrame({"a": [1, 2, 9.0], "b": pd.Categorical(["u", "v", "v"])})
+def test_gaps_are_filled_from_the_training_rows_and_leave_a_trace():
+    known = pd.DataFrame({"a": [1, 2, 9, np.nan], "b": pd.Categorical(["u", "v", "v", "v"])})
     new = pd.DataFrame({"a": [np.nan, 100], "b": pd.Categorical([None, "u"], ["u", "v"])})
-    assert FillGaps().fit(known).transform(new).to_numpy().tolist() == [[2, "v"], [100, "u"]]
+    assert without_gaps().fit(known).transform(new).to_dict("list") == {
+        "a": [2, 100],
+        "a is missing": [1, 0],
+        "b": ["(missing)", "u"],
+    }
 
 
 def test_selecting_from_noise_does_not_beat_the_baseline():
     table = read_table(normal(50, 200), "v0")
-    result = evaluate(table, {"CARS": make_pipeline(CARS()), **plain_baselines(table)}, RMSE, 0)
+    result = evaluate(
+        table, {"CARS": make_pipeline(CARS()), **plain_baselines(table, RMSE)}, RMSE, 0
+    )
     assert result.model[-1].rmsecv_.min() < 0.5 * table.y.std() < result.errors()["CARS"]
-    assert "does not beat the baseline" in result.verdict()
+    assert result.recommended == "the mean"
+    assert verdict(result).startswith("No model predicts")
 
 
 def test_planted_bad_targets_lead_the_suspects():
     frame = normal(200, 3).eval("y = v0 ** 2 + v1 + 0.1 * v2").drop(columns="v2")
     frame.loc[[20, 70], "y"] = 1e12, -15
-    models = {"ORELM": make_pipeline(ORELM(random_state=0)), **robust_regression.baselines()}
-    result = evaluate(read_table(frame, "y"), models, MAE, 0)
+    table = read_table(frame, "y")
+    result = evaluate(
+        table, {"ORELM": make_pipeline(ORELM()), **plain_baselines(table, MAE)}, MAE, 0
+    )
     rows = robust_regression.distances(result, 4)
     assert robust_regression.suspects(rows).index[:2].tolist() == [21, 71]
     assert result.outcome() == "beats"
@@ -84,9 +103,72 @@ def test_clustered_columns_beat_random_ones():
     assert noise.errors().idxmin() == "the column means"
 
 
+def test_errors_are_given_with_and_without_gross_targets():
+    frame = normal(100, 3).eval("y = 2 * v0 + 0.1 * v2").drop(columns="v2")
+    frame.loc[[5, 50, 70], "y"] = 9999
+    table = read_table(frame, "y")
+    result = evaluate(table, plain_baselines(table, MAE), MAE, 0)
+    assert np.flatnonzero(result.wrong).tolist() == [5, 50, 70]
+    assert result.errors().iloc[0] < 0.1
+    assert result.errors(with_wrong=True).iloc[0] == pytest.approx(0.03 * 9999, rel=0.01)
+
+
+def test_predictions_come_from_the_model_that_did_best():
+    table = read_table(normal(400, 3).eval("y = abs(v0) * 3 + 0.1 * v2").drop(columns="v2"), "y")
+    result = evaluate(table, plain_baselines(table, RMSE), RMSE, 0)
+    assert (result.ours, result.recommended) == ("ridge regression", "gradient boosting")
+    new = pd.DataFrame({"v0": [-1.0, 0.0], "v1": 0.0})
+    np.testing.assert_allclose(result.predict(new)["predicted"], [3, 0], atol=0.5)
+    assert "use gradient boosting" in verdict(result)
+
+
+def test_scores_for_classes():
+    y, second = pd.Series(list("aaabb"), dtype="category"), np.array([0.1, 0.2, 0.6, 0.4, 0.9])
+    chances = np.c_[1 - second, second]
+    assert (auc(y, chances), rare_recall(y, chances)) == (pytest.approx(5 / 6), 0.5)
+
+
+@pytest.mark.parametrize("classes", [False, True])
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda frame: frame, None),
+        (lambda frame: frame.assign(bill=np.exp(frame["y"])), "single input: bill"),
+        (lambda frame: frame.sort_values("y"), "Neighbouring rows"),
+        (lambda frame: frame.iloc[np.arange(200) % 70] + 0.01 * normal(200, 7).to_numpy(), "twin"),
+    ],
+)
+def test_an_answer_that_is_too_good_is_called_so(spoil, words, classes):
+    frame = spoil(normal(200, 7).eval("y = v0 + v6").drop(columns="v6")).reset_index(drop=True)
+    frame["y"] = np.where(frame["y"] > 0, "up", "down") if classes else frame["y"]
+    found = too_good(read_table(frame, "y"), np.arange(200))
+    assert [words in sentence for sentence in found] == ([True] if words else [])
+
+
+def test_the_files_are_safe_to_hand_on(tmp_path):
+    frame = normal(60, 3).set_axis(["温度", "dose", "y"], axis=1).eval("y = y + 3 * `温度`")
+    frame.insert(0, "patient_name", [f"Secret {letter}{k}" for k, letter in enumerate("abc" * 20)])
+    path = tmp_path / "ward 7" / "a.csv"
+    path.parent.mkdir()
+    frame.to_csv(path, index=False)
+    words = [f"data={path}", f"predict={path}", "target=y", "exclude=patient_name"]
+    assert run(tmp_path, "select_features", *words).returncode == 0
+    files = {
+        file.name: file.read_text("utf-8")
+        for file in (tmp_path / "my {résultat}").glob("*.*")
+        if file.is_file()
+    }
+    assert {"report.html", "new_predictions.csv", "select_features.ipynb"} <= set(files)
+    for name, text in files.items():
+        assert not [
+            word for word in ("Secret", str(tmp_path), "ward 7", "Warning") if word in text
+        ], name
+    assert ">温度</text>" in files["select_features.ipynb"]
+
+
 def test_a_yes_or_no_column_counts_once():
     frame = pd.DataFrame({"a": list("uvu"), "b": list("xyz")}, dtype="category")
-    assert Indicators().fit(frame).names_ == ["a = v", "b = x", "b = y", "b = z"]
+    assert list(as_numbers().fit_transform(frame)) == ["a = v", "b = x", "b = y", "b = z"]
 
 
 @pytest.mark.parametrize("notebook", ["select_features", "additive_model"])

@@ -10,11 +10,15 @@ import pandas as pd
 from fslib.data import Table, TableError, load, read_new_samples, read_table
 from fslib.data.tables.errors import listing
 from fslib.data.tables.sheet import cell_text
-from fslib.studies.display import record, say, show
+from fslib.display import record, say, section, show
 
 LEAST_SAMPLES = 15
 MOST_SAMPLES = 200_000
 _MOST_CLASSES = 50
+_ABOUT_GAPS = (
+    "A gap may carry information, so the models are told where the gaps are. Those that need a "
+    "number there get the median of the training rows."
+)
 
 
 class Samples(NamedTuple):
@@ -24,7 +28,13 @@ class Samples(NamedTuple):
     new: pd.DataFrame | None
 
 
-def read(parameters: Mapping[str, Any], example: str, *, spectra: bool = False) -> Samples:
+def read(
+    parameters: Mapping[str, Any],
+    example: str,
+    *,
+    spectra: bool = False,
+    numbers_only: bool = False,
+) -> Samples:
     """Read the files that a notebook's parameters name; with no ``data``, a bundled example."""
     options = {
         name: parameters[name]
@@ -52,6 +62,11 @@ def read(parameters: Mapping[str, Any], example: str, *, spectra: bool = False) 
             f"{LEAST_SAMPLES} to {MOST_SAMPLES:,}."
         )
     table = _with_usable_target(table) if needs_target else table
+    if numbers_only and table.y is not None and has_classes(table):
+        raise TableError(
+            f"{table.name}: The target {table.y.name!r} holds classes, and this notebook predicts "
+            "numbers. Use select_features."
+        )
     if not _is_set(parameters["predict"]):
         return Samples(table, None)
     sheet = parameters["predict_sheet"] or None
@@ -62,16 +77,9 @@ def has_classes(table: Table) -> bool:
     return table.y is not None and table.y.dtype != float
 
 
-def require_numeric_target(table: Table) -> None:
-    if table.y is not None and has_classes(table):
-        raise TableError(
-            f"{table.name}: The target {table.y.name!r} holds classes, and this notebook predicts "
-            "numbers. Use select_features."
-        )
-
-
-def account(table: Table) -> None:
+def show_reading(table: Table, about_gaps: str = _ABOUT_GAPS) -> None:
     """Say what was read, and what was left out and why."""
+    section("What was read")
     X = table.X
     n_text = len(X.select_dtypes("category").columns)
     inputs = count(X.shape[1], "input") + (f" ({n_text} of them categories)" if n_text else "")
@@ -85,8 +93,7 @@ def account(table: Table) -> None:
     if gaps.any():
         sentences.append(
             f"Missing inputs: {count(gaps.sum(), 'cell')}, in "
-            f"{listing(list(X.columns[gaps > 0]))}. "
-            "Each is filled with the median, or commonest category, of the training rows."
+            f"{listing(list(X.columns[gaps > 0]))}. {about_gaps}"
         )
     say(" ".join(sentences + table.notes))
     if table.left_out:

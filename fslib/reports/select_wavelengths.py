@@ -6,15 +6,17 @@ import numpy as np
 import pandas as pd
 from sklearn.dummy import DummyRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from fslib.data import Table, TableError
 from fslib.data.tables.errors import listing
+from fslib.display import BLUE, GREY, ORANGE, figure, record, save, say, section, show, style_for
 from fslib.frog import PLSCV, prediction_statistics
-from fslib.studies.display import record, save, say, show
-from fslib.studies.style import BLUE, GREY, ORANGE, figure
-from fslib.studies.your_data.evaluation import Evaluation, style_for
-from fslib.studies.your_data.preparation import FillGaps
-from fslib.studies.your_data.selection import STABLE, names
+from fslib.reports.evaluation import Evaluation
+from fslib.reports.selection import ABOUT_STABILITY, STABLE, names, show_selection
+
+NEXT = "test the calibration on samples from another day before you rely on it."
+ABOUT_GAPS = "Each is interpolated between its neighbours in the same spectrum."
 
 _DERIVATIVES = {"first_derivative": 1, "second_derivative": 2}
 _UNEVEN = 1.5  # the widest spacing over the narrowest
@@ -23,7 +25,7 @@ _UNEVEN = 1.5  # the widest spacing over the narrowest
 def pretreatment(table: Table, steps: list[str], window: int) -> list[Any]:
     """Gap filling, then chemotools' transformers in the order given."""
     if not steps:
-        return [FillGaps()]
+        return [FunctionTransformer(_interpolated)]
     from chemotools.derivative import SavitzkyGolay  # slow to import
     from chemotools.scatter import MultiplicativeScatterCorrection, StandardNormalVariate
 
@@ -41,7 +43,11 @@ def pretreatment(table: Table, steps: list[str], window: int) -> list[Any]:
     known |= {
         name: SavitzkyGolay(window, 2, order, mode="interp") for name, order in _DERIVATIVES.items()
     }
-    return [FillGaps(), *(known[step] for step in steps)]
+    return [FunctionTransformer(_interpolated), *(known[step] for step in steps)]
+
+
+def _interpolated(X: pd.DataFrame) -> pd.DataFrame:
+    return X.interpolate(axis=1, limit_direction="both") if X.isna().any(axis=None) else X
 
 
 def baselines(steps: list[Any]) -> dict[str, Pipeline]:
@@ -58,7 +64,7 @@ def selection(result: Evaluation) -> pd.DataFrame:
         "selected": frog.get_support(),
         "probability": frog.probability_,
         "standard error": frog.probability_se_,
-        "stability": result.stability(lambda fit: fit.get_support()),
+        "stability": np.mean([fit[-1].support_ for fit in result.subsample_models], axis=0),
     }
     table = pd.DataFrame(columns, result.table.X.columns.rename("wavelength"))
     return table.sort_values(["selected", "probability"], ascending=False, kind="stable")
@@ -72,7 +78,7 @@ def answer(result: Evaluation, chosen: pd.DataFrame) -> str:
         f"To predict “{result.table.y.name}”, Random Frog keeps {len(kept):,} of {len(chosen):,} "
         f"wavelengths, led by {', '.join(kept[:5])}. Of those kept, {stable:,} are "
         "also selected in "
-        f"at least {STABLE:.0%} of the subsamples. {result.verdict()}"
+        f"at least {STABLE:.0%} of the subsamples."
     )
 
 
@@ -98,10 +104,17 @@ def show_statistics(result: Evaluation) -> None:
     }
     style = style_for(result.errors().iloc[0])
     table = pd.DataFrame(statistics).T.drop(columns="RMSE").rename_axis("model")
+    say("SEP is the standard deviation of the errors, and RPD that of the target over SEP.")
     show(table, "statistics", {"bias": style, "SEP": style, "RPD": 1})
 
 
 def show_calibration(result: Evaluation, chosen: pd.DataFrame) -> None:
+    section(
+        "The wavelengths",
+        "A channel's probability is the share of the random walk's steps that held it. "
+        f"{ABOUT_STABILITY} Neighbouring channels stand in for each other, so look for bands "
+        "rather than single lines.",
+    )
     frog, table = result.model[-1], result.table
     equation = pd.Series(frog.coef_, table.X.columns)[frog.get_support()]
     equation = pd.concat([pd.Series({"intercept": frog.intercept_}), equation])
@@ -113,8 +126,8 @@ def show_calibration(result: Evaluation, chosen: pd.DataFrame) -> None:
         else "they still disagree, and a larger n_iter may settle the list"
     )
     say(
-        f"The calibration has {frog.n_components_} PLS components. coefficients.csv has its "
-        "intercept and coefficients, which apply to the pretreated spectrum. Among the ten leading "
+        f"Random Frog's calibration has {frog.n_components_} PLS components, and its "
+        "coefficients apply to the pretreated spectrum. Among the ten leading "
         f"wavelengths, the chains' largest R-hat is {rhat:.2f}: {agree}."
     )
     record(components=frog.n_components_, rhat=rhat)
@@ -137,3 +150,4 @@ def show_calibration(result: Evaluation, chosen: pd.DataFrame) -> None:
             ax.set(ylabel=column, ylim=(0, 1.02))
         bottom.axhline(STABLE, color=ORANGE, lw=1, ls=":")
         bottom.set(xlabel="wavelength, in the file's unit")
+    show_selection(chosen, {"probability": 2, "standard error": 2})

@@ -1,0 +1,53 @@
+"""What a notebook shows: sentences, tables and figures, with their exact results riding along."""
+
+from fslib.display.outputs import (
+    notice_missing,
+    number,
+    publish,
+    record,
+    render,
+    save,
+    say,
+    section,
+    show,
+    significant,
+    style_for,
+)
+from fslib.display.style import (
+    BLACK,
+    BLUE,
+    COLOURS,
+    GREEN,
+    GREY,
+    ORANGE,
+    PURPLE,
+    RED,
+    SKY,
+    figure,
+    literal,
+)
+
+__all__ = [
+    "BLACK",
+    "BLUE",
+    "COLOURS",
+    "GREEN",
+    "GREY",
+    "ORANGE",
+    "PURPLE",
+    "RED",
+    "SKY",
+    "figure",
+    "literal",
+    "notice_missing",
+    "number",
+    "publish",
+    "record",
+    "render",
+    "save",
+    "say",
+    "section",
+    "show",
+    "significant",
+    "style_for",
+]

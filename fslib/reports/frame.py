@@ -1,0 +1,130 @@
+"""The sections that the reports share: the answer, the errors and the predictions."""
+
+import numpy as np
+import pandas as pd
+
+from fslib.data import Table
+from fslib.data.tables.errors import listing
+from fslib.display import record, say, section, show, significant, style_for
+from fslib.reports import figures
+from fslib.reports.cautions import too_good
+from fslib.reports.evaluation import Evaluation
+from fslib.reports.measures import ERROR_RATE, MAE, RMSE, auc, rare_class, rare_recall
+from fslib.reports.reading import count, has_classes
+
+
+def show_answer(result: Evaluation, answer: str, next_step: str = "") -> None:
+    """The first screen: the answer, how far to trust it, and what to do next."""
+    section("The answer")
+    say(answer, "answer")
+    if result.table.y is not None:
+        say(verdict(result))
+    if result.wrong.any():
+        y = result.table.y
+        assert y is not None
+        named = [f"{y.index.name} {label} ({value:g})" for label, value in y[result.wrong].items()]
+        say(
+            f"Far from all other values of “{y.name}”: {listing(named, 5)}. The models did not "
+            "learn from these, and the errors above leave them out. Check them at their source.",
+            "notice",
+        )
+    cautions = too_good(result.table, result.units)
+    for caution in cautions:
+        say(caution, "notice")
+    record(cautions=len(cautions))
+    if next_step:
+        say(f"What to do next: {next_step}")
+
+
+def verdict(result: Evaluation) -> str:
+    """Which model to predict with, and how far off it is, in words that need no statistics."""
+    best, naive, ours = result.recommended, result.naive, result.ours
+    if best == naive:
+        return (
+            f"No model predicts unseen samples clearly better than {naive}, which uses no input. "
+            "So the predictions below are only that guess."
+        )
+    if has_classes(result.table):
+        wrong = result.errors(ERROR_RATE)
+        size = f"picks the wrong class for {wrong[best]:.1%} of them, against {wrong[naive]:.1%}"
+        size += " for always naming the commonest class"
+    else:
+        miss = result.errors(MAE)
+        size = f"is off by {significant(miss[best])} on average, against"
+        size += f" {significant(miss[naive])} for always guessing {naive}"
+    rival = ours if best != ours else result.errors().drop(ours).idxmin()
+    lead = "is clear" if result.beats(best, rival) else "is small enough to be chance"
+    against = "" if rival == naive else f" Its lead over {rival} {lead}."
+    return (
+        f"For predictions, use {best}: it did best on samples that it had not seen. It {size}."
+        f"{against}"
+    )
+
+
+def show_errors(result: Evaluation, suspect: np.ndarray | None = None) -> None:
+    """Every model's held-out errors, and a picture of the recommended model's."""
+    y, deals = result.table.y, len(result.held_out[result.ours])
+    about = (
+        f"The samples are dealt into five folds{', twice' if deals > 1 else ''}. Each fold is "
+        "predicted by a model that never saw it: every step is redone without it. Lower errors "
+        "are better."
+    )
+    errors = result.errors()
+    columns, styles = [errors], {errors.name: style_for(errors.min())}
+    if y is not None and has_classes(result.table):
+        recall = f"recall of “{rare_class(y)}”"
+        about += (
+            " The Brier score is the squared error of the predicted probabilities. AUC is the "
+            "chance that a sample of a class ranks above one that is not: 0.5 is guessing, and 1 "
+            "is perfect. Recall is the share of the rarest class that is found."
+        )
+        columns.append(result.errors(ERROR_RATE))
+        for name, score in (("AUC", auc), (recall, rare_recall)):
+            held_out = result.held_out.items()
+            scores = {
+                model: np.mean([score(y, each) for each in deals]) for model, deals in held_out
+            }
+            columns.append(pd.Series(scores, name=name))
+        styles |= {ERROR_RATE.name: ".1%", "AUC": ".2f", recall: ".0%"}
+    elif y is not None:
+        columns.append(result.errors(MAE if result.measure is RMSE else RMSE))
+        if result.wrong.any():
+            name = f"{errors.name}, with the {count(result.wrong.sum(), 'far value')}"
+            columns.append(result.errors(with_wrong=True).rename(name))
+        styles = {column.name: style_for(column.min()) for column in columns}
+    section("How well does it predict?", about)
+    show(pd.concat(columns, axis=1).rename_axis("model"), "errors", styles)
+    record(
+        error=errors.iloc[0],
+        baseline_error=errors.iloc[1:].min(),
+        beats_baseline=result.outcome() == "beats",
+        recommended=result.recommended,
+    )
+    if y is not None:
+        figures.held_out(result, suspect)
+
+
+def show_predictions(result: Evaluation, new: pd.DataFrame | None) -> None:
+    """The recommended model's predictions, of the held-out samples and of any new ones."""
+    name = result.recommended
+    section("Predictions", f"Each sample beside its prediction by {name}, fitted without it.")
+    digits = 2 if has_classes(result.table) else style_for(result.errors()[name], 2)
+    show(result.predictions(), "predictions", digits, rows=5)
+    if new is not None:
+        say(f"The new samples, predicted by {name}. {_beyond_range(new, result.table)}".strip())
+        show(result.predict(new), "new_predictions", digits, rows=15)
+
+
+def _beyond_range(new: pd.DataFrame, table: Table) -> str:
+    known, given = table.X.select_dtypes("number"), new.select_dtypes("number")
+    margin = 0.25 * (known.max() - known.min())
+    far = ((given < known.min() - margin) | (given > known.max() + margin)).any(axis=1)
+    notes = []
+    if gaps := new.isna().sum().sum():
+        notes.append(f"They have {count(gaps, 'missing input')}, treated as in training.")
+    if far.any():
+        names = listing(list(map(str, new.index[far])))
+        notes.append(
+            f"Far outside the training range, and so unreliable: {new.index.name} {names}."
+        )
+    return " ".join(notes)

@@ -1,1 +1,0 @@
-"""What the notebooks for users' own data call."""
