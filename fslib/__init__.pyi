@@ -1,3 +1,7 @@
+from .auto.audit import TargetAudit as TargetAudit
+from .auto.calibration import AutoPLS as AutoPLS
+from .auto.calibration import AutoPLSClassifier as AutoPLSClassifier
+from .auto.selection import AutoSelector as AutoSelector
 from .basis import MARS as MARS
 from .basis import AdditiveClassifier as AdditiveClassifier
 from .basis import AdditiveRegressor as AdditiveRegressor

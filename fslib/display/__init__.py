@@ -13,6 +13,7 @@ from fslib.display.outputs import (
     significant,
     style_for,
 )
+from fslib.display.sliders import explore
 from fslib.display.style import (
     BLACK,
     BLUE,
@@ -37,6 +38,7 @@ __all__ = [
     "PURPLE",
     "RED",
     "SKY",
+    "explore",
     "figure",
     "literal",
     "notice_missing",

@@ -44,17 +44,22 @@ _STYLE: dict[Any, Any] = {
 
 @contextmanager
 def figure(
-    alt: str, nrows: int = 1, ncols: int = 1, *, height: float = 3.0, **layout: Any
+    alt: str, nrows: int = 1, ncols: int = 1, *, height: float = 3.0, name: str = "", **layout: Any
 ) -> Iterator[Any]:
     """Yield axes as ``Figure.subplots`` does, then display the figure with its alt text.
 
     ``height`` is that of the whole figure, in inches. Reach the figure through ``ax.figure``.
+    ``name`` lets a claim link to the figure, as it can to a table.
     """
     with matplotlib.style.context(["default", _STYLE]):
         canvas = Figure(figsize=(_WIDTH, height), dpi=110, layout="constrained")
         yield canvas.subplots(nrows, ncols, **layout)
         kind, picture = _picture(canvas)
-    display({kind: picture, "text/plain": alt}, raw=True, metadata={kind: {"alt": alt}})
+    display(
+        {kind: picture, "text/plain": alt},
+        raw=True,
+        metadata={kind: {"alt": alt}} | ({"anchor": name} if name else {}),
+    )
 
 
 def _picture(canvas: Figure) -> tuple[str, str]:

@@ -35,6 +35,7 @@ class Evaluation:
     wrong: Bools  # targets that no model learnt from, and that no comparison counts
     held_out: dict[str, list[Any]]  # each model's predictions, for each deal of the folds
     subsample_models: list[Pipeline]  # ours, without each fold
+    chosen: str = ""  # a model that the user wants in place of the best
     _fitted: dict[str, Pipeline] = field(default_factory=dict)
 
     @property
@@ -89,6 +90,8 @@ class Evaluation:
     @cached_property
     def recommended(self) -> str:
         """The model with the least error among those that clearly beat the naive guess."""
+        if self.chosen:
+            return self.chosen
         useful = [name for name in self.models if self.beats(name, self.naive)]
         return self.errors()[useful].idxmin() if useful else self.naive
 

@@ -135,6 +135,8 @@ def without_traces_of_the_run(document: NotebookNode) -> NotebookNode:
     for cell in document.cells:
         tags = cell.metadata.get("tags")
         cell.metadata = {"tags": tags} if tags else {}
+        if "answer" in (tags or ()):  # to an exercise: folded until it is clicked
+            cell.metadata["jupyter"] = {"source_hidden": True}
         if tags == ["injected-parameters"]:
             cell.id = "injected-parameters"
         if cell.cell_type == "code":

@@ -60,6 +60,8 @@ def refresh(names: list[str]) -> None:
         nbformat.write(document, fresh)
         fresh.replace(path)
         print(f"{path.name}: done", file=sys.stderr)
+    if names:  # the README waits for a refresh of all
+        sys.exit(bool(failed))
     between_markers = r"(?s)(?<=<!-- scoreboard -->\n).*(?=<!-- /scoreboard -->)"
     text = re.sub(between_markers, lambda _: short_scoreboard() + "\n", README.read_text("utf-8"))
     README.write_text(text, "utf-8")

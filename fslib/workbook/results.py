@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-FORMAT = 1
-VERDICTS = ("reproduced", "partly", "not reproduced", "not run")
+FORMAT = 2
+VERDICTS = ("reproduced", "partly", "not reproduced", "undecided", "not run")
 
 
 def gather(document: Mapping[str, Any]) -> dict[str, Any]:

@@ -18,7 +18,7 @@ def test_a_run_writes_its_files_and_keeps_text_as_text(fslib, toy, tmp_path):
     files = snapshot(out)
     assert set(files) == {"toy.ipynb", "report.html", "crop.csv", "results.json"}
     results = json.loads(files["results.json"])
-    assert results["format"] == 1
+    assert results["format"] == 2
     assert results["parameters"]["crop"] == "corn"
     assert results["metrics"] == {"square": 9, "label": label}
     assert results["claims"][0]["verdict"] == "reproduced"

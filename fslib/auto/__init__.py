@@ -1,0 +1,1 @@
+"""Estimators that choose for the user, built from the published methods."""
