@@ -30,7 +30,7 @@ def machine() -> str:
 def measure(suite: str) -> None:
     module = importlib.import_module(f"benchmarks.{suite}")
     saved: dict = {"machine": machine()}
-    for kind in ("comparisons", "footprints", "profiles", "findings"):
+    for kind in ("trials", "comparisons", "footprints", "profiles", "findings"):
         for result in getattr(module, kind, tuple)():
             row = {
                 key: float(f"{value:.4g}") if isinstance(value, float) else value

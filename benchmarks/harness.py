@@ -1,7 +1,8 @@
 """Side-by-side timings and peak memory.
 
 A benchmark module defines ``comparisons()`` and ``footprints()``, which yield what ``compare``
-and ``footprint`` return, and may define ``findings()``, which yields ``Finding``.
+and ``footprint`` return, and may define ``findings()``, which yields ``Finding``, and ``trials()``,
+which yields ``Trial``.
 """
 
 import os
@@ -53,6 +54,22 @@ class Finding:
     question: str
     measured: str
     target: str
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The quality of our answer on one task, beside the best peer's.
+
+    ``held_back`` marks a task that had no part in choosing the method's design or constants.
+    """
+
+    task: str
+    measure: str
+    ours: float
+    peer: str
+    theirs: float
+    lower_is_better: bool = True
+    held_back: bool = False
 
 
 @dataclass(frozen=True)
