@@ -5,5 +5,6 @@ from .files import DataUnavailable as DataUnavailable
 from .files import missing as missing
 from .tables.errors import TableError as TableError
 from .tables.new_samples import read_new_samples as read_new_samples
+from .tables.new_samples import read_new_targets as read_new_targets
 from .tables.reader import read_table as read_table
 from .tables.table import Table as Table

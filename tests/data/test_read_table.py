@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 from fslib import read_table
-from fslib.data import TableError, files, read_new_samples
+from fslib.data import Table, TableError, files, read_new_samples, read_new_targets
 from fslib.data.tables import layout
 from fslib.data.tables.numbers import parse_number
 
@@ -218,6 +218,19 @@ def test_new_spectra_need_the_same_axis(save):
     for header in ("id,901,903,905", "id,900,902,fat"):
         with pytest.raises(TableError, match="wavelength axis"):
             read_new_samples(save(header + "\na,1,2,3\n", "new.csv"), table)
+
+
+def test_reference_values_come_with_new_samples_even_for_a_table_without_rows(save):
+    axis = {"900": 900.0, "902": 902.0, "904": 904.0}
+    X, y = pd.DataFrame(columns=list(axis), dtype=float), pd.Series(name="fat", dtype=float)
+    like = Table(X, y, wavelengths=axis)
+    path = save("id,FAT,900,902,904\na,1.5,3,2,1\nb,,4,5,6\n")
+    references = read_new_targets(path, like)
+    assert references.index.equals(read_new_samples(path, like).index)
+    assert references.name == "fat"
+    np.testing.assert_array_equal(references, [1.5, np.nan])
+    for content in ("id,900,902,904\na,3,2,1\n", "id,fat,900,902,904\na,,3,2,1\n"):
+        assert read_new_targets(save(content), like) is None
 
 
 def test_limits(save, monkeypatch):

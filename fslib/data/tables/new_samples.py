@@ -19,23 +19,46 @@ _SAME_POSITION = 0.02  # of the closest spacing: exports round their headers dif
 
 def read_new_samples(source: Source, like: Table, sheet: str | None = None) -> pd.DataFrame:
     """The inputs of ``like``, from a file that may order them otherwise and have more columns."""
-    # The title rows of two files may differ; only the lack of a header carries over.
-    layout = replace(
-        like.layout, sheet=sheet, header_row=0 if like.layout.header_row == 0 else None
-    )
     with errors_naming(source, "predict_sheet"):
-        cells = open_sheet(source, layout)
-        own_name = _same_axis(like.wavelengths, wavelengths_in(cells))
-        own_name |= {name: match_name(name, cells.names) for name in like.X if name not in own_name}
-        if absent := [name for name in like.X if own_name[name] is None]:
-            raise TableError(f"It lacks columns that the model needs: {listing(absent)}.")
+        cells, own_name, ids = _matched(source, like, sheet)
         position = {name: j for j, name in enumerate(cells.names)}
         columns = {name: _read(cells, position[own_name[name]], like.X[name]) for name in like.X}
-        id_name = match_name(like.X.index.name, cells.names)
-        if id_name is None:
-            excluded = [name for name, why in like.left_out.items() if why == EXCLUDED]
-            id_name = find_id(cells, None, [*(own_name[name] for name in like.X), *excluded])
-        return pd.DataFrame(columns).set_axis(sample_ids(cells, id_name))
+        return pd.DataFrame(columns).set_axis(ids)
+
+
+def read_new_targets(source: Source, like: Table, sheet: str | None = None) -> pd.Series | None:
+    """The reference values in a file of new samples, or None if it has none.
+
+    The index is that of ``read_new_samples``, and a sample without a value has NaN. Of ``like.y``,
+    only the name and the type count.
+    """
+    if like.y is None:
+        return None
+    with errors_naming(source, "predict_sheet"):
+        cells, _, ids = _matched(source, like, sheet)
+        if (name := match_name(like.y.name, cells.names)) is None:
+            return None
+        y = _read(cells, cells.names.index(name), like.y)
+        return y.set_axis(ids).rename(like.y.name) if y.notna().any() else None
+
+
+def _matched(
+    source: Source, like: Table, sheet: str | None
+) -> tuple[Sheet, dict[str, Any], pd.Index]:
+    """The new file's cells, its name for each input, and its samples' ids."""
+    # The title rows of two files may differ; only the lack of a header carries over.
+    header_row = 0 if like.layout.header_row == 0 else None
+    cells = open_sheet(source, replace(like.layout, sheet=sheet, header_row=header_row))
+    own_name = _same_axis(like.wavelengths, wavelengths_in(cells))
+    own_name |= {name: match_name(name, cells.names) for name in like.X if name not in own_name}
+    if absent := [name for name in like.X if own_name[name] is None]:
+        raise TableError(f"It lacks columns that the model needs: {listing(absent)}.")
+    id_name = match_name(like.X.index.name, cells.names)
+    if id_name is None:
+        excluded = [name for name, why in like.left_out.items() if why == EXCLUDED]
+        target = None if like.y is None else str(like.y.name)
+        id_name = find_id(cells, None, [*(own_name[name] for name in like.X), *excluded, target])
+    return cells, own_name, sample_ids(cells, id_name)
 
 
 def _same_axis(known: dict[str, float], found: dict[str, float]) -> dict[str, Any]:
