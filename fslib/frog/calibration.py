@@ -11,6 +11,7 @@ from fslib.core.checks import group_codes
 from fslib.core.folds import Splits, make_splits, target_order
 from fslib.core.scaling import constant_columns
 from fslib.frog import kernels
+from fslib.frog.dual import DualFolds
 from fslib.frog.kernels import LANES
 
 _UNLIKE_UNITS = 30  # a ratio of standard deviations that raw spectra do not reach
@@ -43,7 +44,7 @@ class Calibration:
         self.varies = ~constant_columns(X if self.weights.all() else X[self.used])
         if not self.varies.any():
             raise ValueError("Every column of X is constant, so none can explain y.")
-        splits = self.splits(cv)
+        self.dealt = splits = self.splits(cv)
         self.standardize = standardize != "auto" and bool(standardize)
         self.folds = self.lay_out(splits)
         if standardize == "auto":
@@ -73,6 +74,16 @@ class Calibration:
     def rmsecv(self, channels: Ints) -> Floats:
         """The error with 1, 2, ... components."""
         return kernels.rmsecv(self.folds, channels, self.max_components, np.inf)
+
+    def final_rmsecv(self, channels: Ints) -> Floats:
+        """As ``rmsecv``. A large, wide spectrum is read once, for all folds and components."""
+        if self.standardize or not _FEW_ROWS < self.n_rows < len(channels) == self.n_channels:
+            return self.rmsecv(channels)
+        roots = np.sqrt(self.weights)
+        Z = self.X - self.weights @ self.X / self.weights.sum()
+        gram = Z @ Z.T * np.outer(roots, roots)
+        folds = DualFolds.of(self.dealt, self.y[:, None], self.weights)
+        return folds.on_grams(gram[None], self.max_components).rmsecv[0]
 
     def scores(self, subsets: Sequence[Ints]) -> Floats:
         """Each subset's lowest RMSECV."""

@@ -32,6 +32,20 @@ class Folds(NamedTuple):
     crossed: bool = False
 
 
+class DualFits(NamedTuple):
+    """Many PLS fits in the space of the rows, one to a line. Component 0 is the intercept."""
+
+    train: Floats  # (fits, rows): 1 on the training rows
+    held: Floats  # 1 on the held-out rows
+    rest: Floats  # what is left of y, on all rows
+    residuals: Floats  # the same on the training rows alone
+    noise: Floats  # (fits,): the rounding error of Z Z'r for a unit vector r
+    scores: Floats  # (fits, components + 1, rows), orthonormal on the training rows
+    duals: Floats  # Z Z' turns these into the scores
+    steps: Floats  # (fits, components + 1): y's coefficient on each score
+    missed: Floats  # the held-out sum of squares after each component
+
+
 class Rules(NamedTuple):
     """The settings of a walk. Its items are windows of ``width`` channels."""
 
@@ -245,6 +259,37 @@ def rmsecv(folds: Folds, channels: Ints, max_components: int, give_up_at: float)
     for a in range(len(errors)):
         errors[a] = np.sqrt(errors[a])
     return errors
+
+
+@kernel()
+def dual_step(fits: DualFits, a: int, product: Floats) -> None:
+    """Add component ``a`` to each fit, given Z Z' times its ``residuals``."""
+    train, rest, residuals, n = fits.train, fits.rest, fits.residuals, product.shape[1]
+    scores, duals = fits.scores, fits.duals
+    for f in range(len(rest)):
+        least = fits.noise[f] ** 2 * _dot(residuals, f, residuals, f)
+        length = step = missed = 0.0
+        for i in range(n):
+            scores[f, a, i], duals[f, a, i] = product[f, i], residuals[f, i]
+        for earlier in range(a - 1, -1, -1):  # ending with the intercept, which centres
+            overlap = 0.0
+            for i in range(n):
+                overlap += scores[f, a, i] * train[f, i] * scores[f, earlier, i]
+            for i in range(n):
+                scores[f, a, i] -= overlap * scores[f, earlier, i]
+                duals[f, a, i] -= overlap * duals[f, earlier, i]
+        for i in range(n):
+            length += scores[f, a, i] ** 2 * train[f, i]
+            step += scores[f, a, i] * residuals[f, i]
+        factor = 1 / np.sqrt(length) if length > least else 0.0  # the rank is reached
+        fits.steps[f, a] = step = step * factor
+        for i in range(n):
+            scores[f, a, i] *= factor
+            duals[f, a, i] *= factor
+            rest[f, i] -= step * scores[f, a, i]
+            residuals[f, i] = rest[f, i] * train[f, i]
+            missed += rest[f, i] ** 2 * fits.held[f, i]
+        fits.missed[f, a] = missed
 
 
 @kernel()

@@ -103,7 +103,7 @@ class PLSCV(RegressorMixin, BaseEstimator):
         channels = self._choose_channels(data)
 
         self.standardize_ = data.standardize
-        self.rmsecv_ = data.rmsecv(channels)
+        self.rmsecv_ = data.final_rmsecv(channels)
         self.n_components_ = int(self.rmsecv_.argmin()) + 1
         block, factors = data.block(channels)
         path, x_weights, steps = kernels.pls(block, False, self.n_components_)

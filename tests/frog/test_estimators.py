@@ -10,6 +10,7 @@ from sklearn.model_selection import GroupKFold, KFold, cross_val_predict
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fslib.frog import CARS, MCUVE, PLSCV, IntervalPLS, IntervalRandomFrog, RandomFrog, kernels
+from fslib.frog.calibration import Calibration
 
 SELECTORS = [
     RandomFrog(n_iter=300, n_chains=2, random_state=0),
@@ -181,3 +182,13 @@ def test_ctrl_c_stays_a_keyboard_interrupt(model, planted, ctrl_c_after):
     for seconds in np.linspace(0.05, 0.1, 8):
         with ctrl_c_after(seconds):
             model.fit(*planted)
+
+
+@pytest.mark.parametrize("rank", [4, 120])
+def test_a_wide_spectrum_has_the_errors_of_one_fit_for_each_fold(rank):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(120, rank)) @ random.normal(size=(rank, 150)) + 100
+    y, weights = X[:, 0] + random.normal(size=120), random.integers(0, 3, 120).astype(float)
+    cv = [(random.integers(80, size=80), np.arange(80, 120)), (np.arange(50, 120), np.arange(30))]
+    expected = Calibration(X, y, None, cv, 8, False, weights).rmsecv(np.arange(150))
+    assert_allclose(PLSCV(8, cv=cv).fit(X, y, sample_weight=weights).rmsecv_, expected)

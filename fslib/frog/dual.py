@@ -1,0 +1,81 @@
+"""PLS on every fold at once, in the space of the rows (Rännar and others, 1994).
+
+There PLS needs the spectra Z only through Z Z'r. One matrix product serves all folds, and also
+gives the scores of their held-out rows. Rows come multiplied by the roots of their weights.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from fslib.core.arrays import Floats
+from fslib.core.folds import Splits
+from fslib.frog import kernels
+
+_ROUNDING = 8 * float(np.finfo(float).eps)
+_EXACT = 1e-7  # of y's spread: exact fits tie here instead of being ranked by rounding errors
+
+
+class DualPaths(NamedTuple):
+    """Several models, each with 1, 2, ... components."""
+
+    rmsecv: Floats  # (models, components), pooled over the targets
+    fits: kernels.DualFits
+
+    def duals(self, model: int, n_components: int) -> Floats:
+        """A line for each fold and target. Times Z, it is the coefficients."""
+        size = len(self.fits.steps) // len(self.rmsecv)
+        part = slice(model * size, (model + 1) * size), slice(n_components + 1)
+        return (self.fits.steps[part][:, None] @ self.fits.duals[part])[:, 0]
+
+
+class DualFolds(NamedTuple):
+    """Targets and their splits. The last fold trains on every row."""
+
+    train: Floats  # (folds, rows): how often each row is trained on
+    held: Floats
+    targets: Floats  # (targets, rows), each with a PLS1 model of its own
+    intercept: Floats  # (rows,): the column of ones, weighted like the rest
+
+    @classmethod
+    def of(cls, splits: Splits, Y: Floats, weights: Floats) -> Self:
+        train, held = np.zeros((2, len(splits) + 1, len(Y)))
+        for fold, (fitted, tested) in enumerate(splits):
+            np.add.at(train[fold], fitted, 1)
+            np.add.at(held[fold], tested, 1)
+        train[-1], roots = 1, np.sqrt(weights)
+        return cls(train, held, (Y - weights @ Y / weights.sum()).T * roots, roots)
+
+    def on_grams(self, grams: Floats, max_components: int) -> DualPaths:
+        """A model for each of a stack of Z Z'."""
+        sizes = np.trace(grams, axis1=1, axis2=2)
+        return self._fit(lambda residuals: residuals @ grams, sizes[:, None], max_components)
+
+    def on_spectra(self, Z: Floats, variances: Floats | None, max_components: int) -> DualPaths:
+        """One model. Each line of ``variances`` rescales the columns for one fold and target."""
+        factors = np.ones(Z.shape[1]) if variances is None else variances
+        sizes = np.atleast_2d(factors @ np.einsum("ij,ij->j", Z, Z))
+        return self._fit(lambda rest: (rest[0] @ Z * factors) @ Z.T, sizes, max_components)
+
+    def _fit(self, multiply: Callable[[Floats], Floats], sizes: Floats, most: int) -> DualPaths:
+        n_models, (n_targets, n) = len(sizes), self.targets.shape
+        train, held = (
+            np.tile(rows.repeat(n_targets, axis=0), (n_models, 1))
+            for rows in (self.train, self.held)
+        )
+        rest = np.tile(self.targets, (n_models * len(self.train), 1))
+        noise = _ROUNDING * np.broadcast_to(sizes, (n_models, len(rest) // n_models)).flatten()
+        scores, duals = np.empty((2, len(rest), most + 1, n))
+        scores[:, 0], duals[:, 0] = self.intercept / np.sqrt(train @ self.intercept**2)[:, None], 0
+        rest -= (rest * train * scores[:, 0]).sum(axis=1, keepdims=True) * scores[:, 0]
+        floor = _EXACT**2 * (rest**2 * held).sum() / n_models
+        steps, missed = np.zeros((2, len(rest), most + 1))
+        fits = kernels.DualFits(
+            train, held, rest, rest * train, noise, scores, duals, steps, missed
+        )
+        for a in range(1, most + 1):
+            product = multiply(fits.residuals.reshape(n_models, -1, n))
+            kernels.dual_step(fits, a, product.reshape(-1, n))
+        squares = missed.reshape(n_models, -1, most + 1).sum(axis=1)[:, 1:].clip(floor)
+        return DualPaths(np.sqrt(squares / (self.held @ self.intercept**2).sum()), fits)
