@@ -5,6 +5,7 @@ VENV ?= .venv
 BIN := $(if $(VENV),$(VENV)/bin/)
 OUT ?= report
 LAB ?= lab
+LOWEST := .venv-lowest
 
 ifneq ($(wildcard ../shared/data/download),)
 export FSLIB_DATA ?= $(abspath ../shared/data/download)
@@ -13,7 +14,7 @@ export JUPYTER_PREFER_ENV_PATH := 1
 
 with = $(if $(VENV),$(VENV)/.with-$(1))
 
-.PHONY: reproduce test refresh lab bench constraints
+.PHONY: reproduce test test-lowest refresh lab bench constraints
 
 reproduce: $(call with,run)
 	$(BIN)fslib reproduce --out "$(OUT)"
@@ -26,6 +27,16 @@ test: $(call with,test)
 	$(BIN)lint-imports
 	$(BIN)pytest -q -n auto --maxprocesses 4 --dist loadfile --nbval --nbval-current-env \
 		--doctest-modules notebooks tests fslib
+
+# The methods, the reader and two notebooks, on the lowest versions that pyproject.toml allows.
+test-lowest: $(call with,run)
+	$(BIN)uv venv --quiet --clear --python $(BIN)python $(LOWEST)
+	$(BIN)uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable .
+	$(BIN)uv pip install --quiet --python $(LOWEST) hypothesis openpyxl polars pytest pytest-xdist
+	$(LOWEST)/bin/pytest -q -n auto --maxprocesses 4 --dist loadfile tests/test_contract.py \
+		tests/auto tests/basis tests/core tests/data tests/elm tests/frog tests/laplacian tests/nca
+	$(LOWEST)/bin/fslib run basis_expansion --out $(LOWEST)/study
+	$(LOWEST)/bin/fslib run additive_model --out $(LOWEST)/report
 
 refresh: $(call with,run)
 	$(BIN)python -m fslib.workbook.refresh $(NOTEBOOKS)

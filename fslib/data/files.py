@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import time
 import warnings
 from pathlib import Path
 
@@ -10,6 +11,7 @@ with warnings.catch_warnings():
     import pooch
 
 BUNDLE = Path(__file__).parent / "bundle"
+_PAUSES = (1.0, 3.0, 9.0)  # seconds before each further try, when the server is busy
 
 _GITHUB = "https://raw.githubusercontent.com/"
 _SKFEATURE = "jundongl/scikit-feature/48cffad4e88ff4b9d2f1c7baffb314d1b3303792/skfeature/data/"
@@ -88,15 +90,32 @@ def locate(file: str) -> Path:
             reason = f"in {path.parent} is damaged (wrong checksum)"
     if os.environ.get("FSLIB_OFFLINE", "0") not in ("", "0"):
         raise DataUnavailable(f"{file} {reason}, and FSLIB_OFFLINE forbids downloading it.")
-    downloader = pooch.HTTPDownloader(progressbar=True, timeout=15)
     try:
-        url = _GITHUB + address + file
-        return Path(pooch.retrieve(url, expected, file, cache, downloader=downloader))
+        return _download(_GITHUB + address + file, expected, cache / file)
     except OSError as error:
-        failure = f"its download failed ({type(error).__name__})"
+        cause = f"HTTP status {status}" if (status := _status(error)) else type(error).__name__
+        failure = f"its download failed ({cause})"
     except ValueError:
         failure = "its download had the wrong checksum and was discarded"
     raise DataUnavailable(f"{file} {reason}, and {failure}.")
+
+
+def _download(url: str, expected: str, path: Path) -> Path:
+    for pause in (*_PAUSES, None):
+        try:
+            downloader = pooch.HTTPDownloader(progressbar=True, timeout=15)
+            pooch.retrieve(url, expected, path.name, path.parent, downloader=downloader)
+            break
+        except OSError as error:
+            if pause is None or not (_status(error) == 429 or _status(error) >= 500):
+                raise
+            time.sleep(pause)
+    path.chmod(0o644)  # it came as a temporary file, which only its owner may read
+    return path
+
+
+def _status(error: OSError) -> int:
+    return getattr(getattr(error, "response", None), "status_code", 0)
 
 
 def files_of(name: str) -> list[Path]:

@@ -10,7 +10,12 @@ from fslib.display import publish
 from fslib.studies.intervals import Interval
 
 _KINDS = ("printed", "asserted", "ours")
-_COLOURS = {"reproduced": "#d3f0e6", "partly": "#fbe9c0", "not reproduced": "#fadcc8"}
+_COLOURS = {
+    "reproduced": "#d3f0e6",
+    "partly": "#fbe9c0",
+    "not reproduced": "#fadcc8",
+    "undecided": "#e2e0f5",
+}
 
 
 @dataclass(frozen=True)

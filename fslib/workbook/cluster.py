@@ -1,5 +1,6 @@
 """Runs on a dask.distributed cluster that shares no disk with this machine."""
 
+import json
 import sys
 import warnings
 from collections.abc import Generator, Sequence
@@ -11,6 +12,7 @@ from typing import Any
 from fslib.workbook.catalog import Notebook
 from fslib.workbook.errors import Refusal
 from fslib.workbook.job import Job, Outcome, input_files, perform, published_files
+from fslib.workbook.results import SWEEP
 
 try:
     import distributed
@@ -39,7 +41,7 @@ def on_cluster(
     sent: dict[Path, distributed.Future] = {}
     positions: dict[distributed.Future, int] = {}
 
-    def send(path: Path, content: Any = None) -> distributed.Future:
+    def send(path: Path, content: bytes = b"") -> distributed.Future:
         # As a task, not as scattered data: the scheduler can then supply it to a new worker.
         if path not in sent:
             with warnings.catch_warnings(action="ignore"):  # "Sending large graph"
@@ -51,10 +53,11 @@ def on_cluster(
         paths = {name: f"{name}/{path.name}" for name, path in inputs.items()}
         files = {paths[name]: send(path) for name, path in inputs.items()}
         files |= {path.name: send(path) for path in published_files(job.notebook)}
+        # Only plain data travel: a Path from Windows does not unpickle on Linux.
+        notebook = job.notebook.path
+        files[notebook.name] = send(notebook, json.dumps(job.notebook.document).encode())
         request = (job.parameters, job.data, job.versions["fslib_source"], paths)
-        future = client.submit(
-            _perform, send(job.notebook.path, job.notebook), files, *request, pure=False
-        )
+        future = client.submit(_perform, notebook.name, files, *request, pure=False)
         positions[future] = position
         return future
 
@@ -78,7 +81,7 @@ def _as_is(content: Any) -> Any:
 
 
 def _perform(
-    notebook: Notebook,
+    notebook: str,
     files: dict[str, bytes],
     parameters: dict[str, Any],
     data: dict[str, str],
@@ -86,15 +89,23 @@ def _perform(
     paths: dict[str, str],
 ) -> Outcome:
     """On a worker."""
-    job, worker = Job(notebook, parameters, data), distributed.get_worker()
-    if job.versions["fslib_source"] != source:
-        return Outcome(error=f"The worker {worker.name} has another version of fslib installed.")
-    task = worker.state.tasks[worker.get_current_task()]
+    worker, client = distributed.get_worker(), distributed.get_client()
+    key = worker.get_current_task()
+
+    def abandoned() -> bool:
+        """The scheduler forgets a task when its sweep is interrupted or killed."""
+        try:
+            return key not in client.processing([worker.address]).get(worker.address, ())
+        except OSError:
+            return True
+
     with TemporaryDirectory(prefix="fslib-", dir=worker.local_directory) as folder:
         for name, content in files.items():
             Path(folder, name).parent.mkdir(exist_ok=True)
             Path(folder, name).write_bytes(content)
-        # A task is cancelled when its sweep is interrupted or killed.
-        return perform(
-            job, lambda: task.state == "cancelled", cores=1, shipped=(Path(folder), paths)
-        )
+        job = Job(Notebook(Path(folder, notebook)), parameters, data, SWEEP)
+        if job.versions["fslib_source"] != source:
+            return Outcome(
+                error=f"The worker {worker.name} has another version of fslib installed."
+            )
+        return perform(job, abandoned, cores=1, shipped=(Path(folder), paths))

@@ -88,8 +88,9 @@ class OutputFolder:
     def write(self, files: Mapping[str, bytes], *, keep_others: bool = False) -> None:
         """Replace the last run's files, or with ``keep_others`` add to them.
 
-        All is on disk before anything is replaced, so a full disk costs no earlier result. The
-        last of ``files`` goes first and comes back last: while it is there, the set is whole.
+        All is on disk before anything is replaced, and a replacement that fails is undone. So
+        neither a full disk nor a file that is open in Excel costs the earlier result. The last of
+        ``files`` goes first and comes back last: while it is there, the set is whole.
         """
         self.check(*files)
         staging = self.path / _BOOKKEEPING / "staging"
@@ -98,18 +99,44 @@ class OutputFolder:
         new = {name: _digests(name, content) for name, content in files.items()}
         either = {name: old.get(name, []) + new.get(name, []) for name in old | new}
         ledgers = {"during": either, "after": old | new if keep_others else new}
+        dropped = [list(files)[-1], *(either.keys() - ledgers["after"].keys())]
+        touched: list[str] = []
+        begun = False
         try:
             for name, content in files.items():
                 _write_through(staging / name, content)
             for stage, listed in ledgers.items():
                 ledger = {"purpose": self.purpose, "files": listed}
                 _write_through(staging / stage, json.dumps(ledger, indent=1).encode())
+            for name in {*dropped, *files}:
+                if (self.path / name).exists():
+                    shutil.copy2(self.path / name, staging / f"{name}.earlier")
+            _write_through(
+                staging / "before", json.dumps({"purpose": self.purpose, "files": old}).encode()
+            )
             os.replace(staging / "during", self._ledger)
-            for name in [list(files)[-1], *(either.keys() - ledgers["after"].keys())]:
+            begun = True
+            for name in dropped:
                 (self.path / name).unlink(missing_ok=True)
+                touched.append(name)
             for name in files:
                 os.replace(staging / name, self.path / name)
+                touched.append(name)
             os.replace(staging / "after", self._ledger)
+        except BaseException as error:
+            for name in reversed(dict.fromkeys(touched)):
+                if (earlier := staging / f"{name}.earlier").exists():
+                    os.replace(earlier, self.path / name)
+                else:
+                    (self.path / name).unlink(missing_ok=True)
+            if begun:
+                os.replace(staging / "before", self._ledger)
+            if isinstance(error, PermissionError):
+                raise Refusal(
+                    f"{error.filename2 or error.filename} cannot be replaced. If it is open in "
+                    "another program, close it and run again. The earlier result is unchanged."
+                ) from None
+            raise
         finally:
             shutil.rmtree(staging, ignore_errors=True)
 

@@ -15,7 +15,7 @@ from fslib.workbook.catalog import PACKAGE, Notebook
 from fslib.workbook.errors import Refusal
 from fslib.workbook.parameters import declared, resolve
 from fslib.workbook.privacy import make_shareable, shareable_path
-from fslib.workbook.results import FORMAT, gather
+from fslib.workbook.results import FORMAT, Home, gather
 
 RESULTS = "results.json"
 
@@ -27,6 +27,7 @@ class Job:
     notebook: Notebook
     parameters: dict[str, Any]
     data: dict[str, str]
+    home: Home | None = None
 
     @property
     def name(self) -> str:
@@ -57,10 +58,10 @@ class Outcome:
     error: str = ""
 
 
-def plan(notebook: Notebook, given: Mapping[str, Any]) -> Job:
+def plan(notebook: Notebook, given: Mapping[str, Any], home: Home | None = None) -> Job:
     """Check the parameters, and fetch and fingerprint the data."""
     parameters = resolve(notebook, given)
-    return Job(notebook, parameters, fingerprints(notebook, parameters))
+    return Job(notebook, parameters, fingerprints(notebook, parameters), home)
 
 
 def fingerprints(notebook: Notebook, parameters: Mapping[str, Any]) -> dict[str, str]:
@@ -125,7 +126,9 @@ def result_files(job: Job, document: Any, other_paths: Sequence[Path] = ()) -> d
     found = gather(document)
     files = {f"{name}.csv": text.encode("utf-8-sig") for name, text in found.pop("tables").items()}
     files |= {name: text.encode() for name, text in found.pop("files", {}).items()}
-    files["report.html"] = report(job.notebook, document, job.changed, list(files)).encode()
+    files["report.html"] = report(
+        job.notebook, document, job.changed, list(files), job.home
+    ).encode()
     files[f"{job.name}.ipynb"] = _as_file(document)
     results = {"format": FORMAT, "notebook": job.name, "parameters": job.shareable}
     results |= {"data": job.data, "versions": job.versions} | found
@@ -143,7 +146,7 @@ def _as_file(document: Any) -> bytes:
 def _installed_versions() -> dict[str, str]:
     """``fslib_source`` tells apart two installations from git that share a version number."""
     source = hashlib.sha256()
-    for path in sorted(PACKAGE.rglob("*.py")):
+    for path in sorted(PACKAGE.rglob("*.py"), key=Path.as_posix):
         source.update(path.read_text("utf-8").encode())
     libraries = ("numpy", "scipy", "scikit-learn", "pandas", "numba", "papermill")
     return {

@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
 import nbformat
@@ -109,11 +109,13 @@ def _kernel_manager(abandoned: Callable[[], bool]) -> Iterator[AsyncKernelManage
     done = threading.Event()
 
     def kill_if_abandoned() -> None:
-        while not done.wait(0.2):
+        while not done.wait(0.5):
             if abandoned() and (process := getattr(manager.provisioner, "process", None)):
                 process.kill()
 
-    with TemporaryDirectory(prefix="fslib-") as private:
+    # The path of a socket may have about a hundred bytes.
+    too_deep = os.name == "posix" and len(os.fsencode(gettempdir())) > 60
+    with TemporaryDirectory(prefix="fslib-", dir="/tmp" if too_deep else None) as private:
         ipc = {"transport": "ipc", "ip": str(Path(private, "socket"))} if os.name == "posix" else {}
         manager = AsyncKernelManager(
             kernel_name="python3",

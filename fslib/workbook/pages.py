@@ -16,10 +16,17 @@ from pygments.lexers import PythonLexer
 
 from fslib.data.files import HOW_TO_GET
 from fslib.workbook.catalog import Notebook
-from fslib.workbook.results import VERDICTS, gather, tally
+from fslib.workbook.results import SCOREBOARD, Home, anchors, gather, of_the_source, tally
 
 
 class _Prose(IPythonRenderer):
+    has_siblings = False
+
+    def heading(self, text: str, level: int, **_: Any) -> str:
+        """With the id that Jupyter gives it."""
+        name = Markup.escape(Markup(text).striptags().replace(" ", "-"))
+        return f'<h{level} id="{name}">{text}</h{level}>\n'
+
     def inline_math(self, body: str) -> str:
         return mathml(body)
 
@@ -28,20 +35,20 @@ class _Prose(IPythonRenderer):
 
     def link(self, text: str, url: str, title: str | None = None) -> str:
         """Point a link to another study at its report; other local links would lead nowhere."""
-        if study := re.fullmatch(r"\d+_(\w+)\.ipynb", url):
-            return super().link(text, f"../{study[1]}/report.html", title)
+        study = re.fullmatch(r"\d+_(\w+)\.ipynb(#.*)?", url)
+        if study and self.has_siblings:
+            return super().link(text, f"../{study[1]}/report.html{study[2] or ''}", title)
         return super().link(text, url, title) if url.startswith(("http", "#")) else text
 
 
-def _markdown(source: str) -> Markup:
-    return Markup(
-        MarkdownWithMath(renderer=_Prose(escape=False, exclude_anchor_links=True)).render(source)
-    )
+def _markdown(source: str, has_siblings: bool) -> Markup:
+    renderer = _Prose(escape=False)
+    renderer.has_siblings = has_siblings
+    return Markup(MarkdownWithMath(renderer=renderer).render(source))
 
 
 def _python(source: str) -> Markup:
-    for_readers = re.sub(r"# NBVAL_.*\n", "", source)
-    return Markup(highlight(for_readers, PythonLexer(), HtmlFormatter()))
+    return Markup(highlight(source, PythonLexer(), HtmlFormatter()))
 
 
 _templates = Environment(
@@ -51,9 +58,13 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters |= {"markdown": _markdown, "python": _python, "tally": tally}
+_templates.filters |= {
+    "python": _python,
+    "tally": tally,
+    "anchors": anchors,
+    "of_the_source": of_the_source,
+}
 _templates.globals |= {
-    "VERDICTS": VERDICTS,
     "HOW_TO_GET": HOW_TO_GET,
     "code_style": partial(HtmlFormatter(style="friendly").get_style_defs, ".highlight"),
 }
@@ -64,16 +75,35 @@ def page(template: str, **values: Any) -> str:
 
 
 def report(
-    notebook: Notebook, document: NotebookNode, changed: Mapping[str, Any], files: Sequence[str]
+    notebook: Notebook,
+    document: NotebookNode,
+    changed: Mapping[str, Any],
+    files: Sequence[str],
+    home: Home | None,
 ) -> str:
     """A run as a page. A study shows its code; a report on a table only what the user added."""
     stock = {"".join(cell["source"]) for cell in notebook.document["cells"]}
-    values = {"cells": document.cells, "changed": changed, "results": gather(document)}
-    return page("report", notebook=notebook, stock=stock, files=files, **values)
+    results = gather(document)
+    return page(
+        "report",
+        notebook=notebook,
+        cells=document.cells,
+        changed=changed,
+        results=results,
+        shown=results["shown"],
+        stock=stock,
+        files=files,
+        home=home,
+        markdown=partial(_markdown, has_siblings=home == SCOREBOARD),
+    )
 
 
-def scoreboard(studies: Sequence[tuple[Notebook, Mapping[str, Any], str]]) -> str:
+def scoreboard(
+    studies: Sequence[tuple[Notebook, Mapping[str, Any], str]], has_overview: bool
+) -> str:
     """Every claim on one page, from each study's notebook, results and error."""
     claims = [claim for _, results, _ in studies for claim in results.get("claims", ())]
     missing = [name for _, results, _ in studies for name in results.get("missing", ())]
-    return page("scoreboard", studies=studies, claims=claims, missing=missing)
+    return page(
+        "scoreboard", studies=studies, claims=claims, missing=missing, has_overview=has_overview
+    )

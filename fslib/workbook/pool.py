@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -27,8 +27,10 @@ def side_by_side(
     pool, abandoned = ThreadPoolExecutor(jobs), threading.Event()
     try:
         waiting = {pool.submit(run, item, abandoned.is_set): k for k, item in enumerate(items)}
-        for future in as_completed(waiting):
-            yield waiting.pop(future), future.result()
+        while waiting:
+            # On Windows, a wait without a timeout does not hear Ctrl-C.
+            for future in wait(waiting, 0.25, FIRST_COMPLETED).done:
+                yield waiting.pop(future), future.result()
     finally:
         abandoned.set()
         pool.shutdown(cancel_futures=True)

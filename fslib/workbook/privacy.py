@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 # Folders up to a last separator, in Unix's or Windows's spelling, and not within a URL or a tag.
@@ -12,7 +12,8 @@ _FOLDERS = re.compile(r"""(?<![\w:/.<>~])(?:/|[A-Za-z]:[\\/]+)(?:[^\s"'<>/\\]+[/
 
 def shareable_path(path: str) -> str:
     """A relative path as it was typed; of any other, the file's name."""
-    return Path(path).name if Path(path).expanduser().is_absolute() else path
+    spelt = PureWindowsPath(path)  # which reads both spellings: a worker may get either
+    return spelt.name if spelt.anchor or path.startswith("~") else path
 
 
 def make_shareable(document: Any, paths: Iterable[Path]) -> None:

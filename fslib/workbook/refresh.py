@@ -10,21 +10,22 @@ from fslib.data.files import HOW_TO_GET, missing
 from fslib.workbook.catalog import FOLDER, Notebook, find, notebooks, parameter_cell
 from fslib.workbook.kernel import execute, failure
 from fslib.workbook.pool import available_cores, side_by_side
-from fslib.workbook.results import gather, tally
+from fslib.workbook.results import gather, of_the_source, tally
 
 README = FOLDER.parent / "README.md"
 
 
 def short_scoreboard() -> str:
     """A Markdown table of the verdicts stored in the notebooks."""
-    lines = ["| Study | Reproduced | Partly | Not reproduced |", "|---|--:|--:|--:|"]
+    lines = [
+        "| Study | Reproduced | Partly | Not reproduced | Undecided |",
+        "|---|--:|--:|--:|--:|",
+    ]
     for notebook in notebooks():
         if notebook.is_study:
-            counts = tally(gather(notebook.document)["claims"])
-            lines.append(
-                f"| [{notebook.title}](notebooks/{notebook.path.name}) | {counts['reproduced']} "
-                f"| {counts['partly']} | {counts['not reproduced']} |"
-            )
+            *counts, _ = tally(of_the_source(gather(notebook.document)["claims"])).values()
+            link = f"[{notebook.title}](notebooks/{notebook.path.name})"
+            lines.append(f"| {' | '.join(map(str, [link, *counts]))} |")
     return "\n".join(lines)
 
 

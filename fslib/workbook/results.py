@@ -1,17 +1,28 @@
 """The results that ride in an executed notebook's output metadata."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 FORMAT = 2
 VERDICTS = ("reproduced", "partly", "not reproduced", "undecided", "not run")
 
 
+class Home(NamedTuple):
+    """The page that a report belongs to, and links back to."""
+
+    link: str
+    label: str
+
+
+SCOREBOARD, SWEEP = Home("../index.html", "All claims"), Home("../../index.html", "All runs")
+
+
 def gather(document: Mapping[str, Any]) -> dict[str, Any]:
-    """``metrics``, ``claims``, ``tables`` and ``missing``, and any ``selected`` or ``files``."""
-    found: dict[str, Any] = {"metrics": {}, "claims": [], "tables": {}, "missing": []}
+    """``metrics``, ``claims``, ``tables``, ``missing`` and ``shown``, and whatever else rides."""
+    found: dict[str, Any] = {"metrics": {}, "claims": [], "tables": {}, "missing": [], "shown": []}
     for cell in document["cells"]:
         for output in cell.get("outputs", ()):
+            found["shown"] += anchors(output)
             for key, part in output.get("metadata", {}).get("fslib", {}).items():
                 found[key] = (
                     found.get(key, {}) | part
@@ -19,6 +30,18 @@ def gather(document: Mapping[str, Any]) -> dict[str, Any]:
                     else found.get(key, []) + part
                 )
     return found
+
+
+def anchors(output: Mapping[str, Any]) -> list[str]:
+    """The name of the table or figure that an output shows, to which a claim can link."""
+    metadata = output.get("metadata", {})
+    tables = metadata.get("fslib", {}).get("tables", ()) if output.get("data") else ()
+    return [*tables, *([metadata["anchor"]] if "anchor" in metadata else [])]
+
+
+def of_the_source(claims: list[dict[str, str]]) -> list[dict[str, str]]:
+    """The claims that count for or against a source. Those of format 1 have no ``kind``."""
+    return [claim for claim in claims if claim.get("kind") != "ours"]
 
 
 def tally(claims: list[dict[str, str]]) -> dict[str, int]:

@@ -13,6 +13,7 @@ from fslib.workbook.errors import Refusal, RunFailed
 from fslib.workbook.folder import OutputFolder
 from fslib.workbook.job import RESULTS, Job, Outcome, perform, plan
 from fslib.workbook.pool import available_cores, side_by_side
+from fslib.workbook.results import SCOREBOARD
 
 # Each notebook needs under 1 GB, and `reproduce` promises to stay within two.
 _STUDIES_AT_ONCE = 2
@@ -32,7 +33,7 @@ def run(notebook: Notebook, given: Mapping[str, Any], out: Path) -> Path:
 def reproduce(out: Path) -> Path:
     """Run the overview and every study, and return the path of the scoreboard."""
     with OutputFolder(out, "reproduce").claimed() as top:
-        jobs = [plan(each, {}) for each in notebooks() if not each.is_for_users_data]
+        jobs = [plan(each, {}, SCOREBOARD) for each in notebooks() if not each.is_for_users_data]
         folders = [run_folder(out / job.name, job) for job in jobs]
         for folder in folders:
             folder.check(RESULTS, "report.html")
@@ -48,7 +49,7 @@ def reproduce(out: Path) -> Path:
             for job, folder, error in zip(jobs, folders, errors, strict=True)
             if job.notebook.is_study
         ]
-        top.write({"index.html": scoreboard(studies).encode()})
+        top.write({"index.html": scoreboard(studies, has_overview=not errors[0]).encode()})
     if failed := [job.name for job, error in zip(jobs, errors, strict=True) if error]:
         raise RunFailed(f"{', '.join(failed)} failed. The rest is in {out / 'index.html'}")
     return out / "index.html"

@@ -1,5 +1,6 @@
 """A sweep's table and page: the spread of each metric, and how often each finding holds."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import median, stdev
@@ -10,8 +11,12 @@ import pandas as pd
 from fslib.core.spreadsheet import csv_text
 from fslib.workbook.catalog import Notebook
 from fslib.workbook.pages import page
+from fslib.workbook.parameters import declared
+from fslib.workbook.results import of_the_source
 
 _MOST_GROUPS = 12
+# Errors under different values of these do not measure the same thing.
+_OTHER_QUESTION = {"data", "sheet", "target", "targets", "targets_sheet", "groups", "instrument"}
 
 
 class Row(NamedTuple):
@@ -31,7 +36,9 @@ def summary_files(notebook: Notebook, rows: Sequence[Row]) -> dict[str, bytes]:
         "sweep",
         notebook=notebook,
         runs=[(_label(row, varied) or "the only run", row) for row in rows],
-        varied=varied,
+        changes=[_change(notebook, name, rows) for name in varied],
+        best=_best([row for row in rows if not row.error], varied),
+        not_run=_not_run(rows),
         findings=_findings(groups),
         spreads=_spreads(groups),
         tallies=_tallies(groups),
@@ -45,7 +52,76 @@ def _text(value: Any) -> Any:
 
 
 def _label(row: Row, names: Sequence[str]) -> str:
-    return " ".join(f"{name}={_text(row.parameters[name])}" for name in names)
+    return ", ".join(f"{_words(name)} {_value(row.parameters[name])}" for name in names)
+
+
+def _words(name: str) -> str:
+    return re.sub(r"^n_", "number of ", name).replace("_", " ")
+
+
+def _value(value: Any) -> str:
+    return str(_text(value)) or "none"
+
+
+def _change(notebook: Notebook, name: str, rows: Sequence[Row]) -> str:
+    """A sentence on one parameter that varied: what it means, and the values that it took."""
+    meaning = re.sub(r" *(\{.*\}|\[.*\]|\(file\))$", "", declared(notebook)[name].help)
+    values = list(dict.fromkeys(_value(row.parameters[name]) for row in rows))
+    took = "; ".join(values) if len(values) <= 8 else f"{values[0]} to {values[-1]}"
+    return f"{_words(name).capitalize()} ({meaning}) took {len(values)} values: {took}."
+
+
+def _best(rows: Sequence[Row], varied: Sequence[str]) -> str:
+    """Which setting did best: by the run's ``error``, or else by the claims that held."""
+    names, settings = [name for name in varied if name != "seed"], defaultdict(list)
+    for row in rows:
+        settings[_label(row, names)].append(row.results)
+    if len(settings) < 2:
+        return _steadiness(rows) if "seed" in varied else ""
+    if all(isinstance(row.results["metrics"].get("error"), float) for row in rows):
+        if apart := sorted(_OTHER_QUESTION & set(names)):
+            return f"No setting is best: errors for different {_words(apart[0])} do not compare."
+        errors = {
+            label: [each["metrics"]["error"] for each in runs] for label, runs in settings.items()
+        }
+        first, second, *_ = sorted(errors, key=lambda label: median(errors[label]))
+        measure = rows[0].results["metrics"].get("error_name", "held-out error")
+        overlap = max(errors[first]) >= min(errors[second])
+        return (
+            f"The {measure} was lowest with {first}: {median(errors[first]):.3g}, against "
+            f"{median(errors[second]):.3g} for the next best, {second}."
+            + " Their runs overlap, so the difference may be chance."
+            * overlap
+        )
+    held = {
+        label: median(sum(c["verdict"] == "reproduced" for c in each["claims"]) for each in runs)
+        for label, runs in settings.items()
+    }
+    leaders = [label for label, count in held.items() if count == max(held.values())]
+    if len(leaders) == len(held):
+        return "No setting stands out: as many findings held under each."
+    return f"The most findings, {max(held.values()):g}, held with {'; '.join(leaders)}."
+
+
+def _steadiness(rows: Sequence[Row]) -> str:
+    verdicts = defaultdict(set)
+    for claim in (claim for row in rows for claim in of_the_source(row.results["claims"])):
+        verdicts[claim["statement"]] |= {claim["verdict"]} - {"undecided", "not run"}
+    if not any(verdicts.values()):
+        return ""
+    moved = [statement for statement, found in verdicts.items() if len(found) > 1]
+    if moved:
+        return f"These verdicts moved between two decided values with the seed: {' '.join(moved)}"
+    return "No verdict on the source moved between two decided values with the seed."
+
+
+def _not_run(rows: Sequence[Row]) -> dict[str, list[str]]:
+    """For each reason why a claim was not run, the statements."""
+    reasons: dict[str, dict[str, None]] = defaultdict(dict)
+    for claim in (claim for row in rows for claim in row.results.get("claims", ())):
+        if claim["verdict"] == "not run":
+            reasons[claim["measured"]][claim["statement"]] = None
+    return {reason: list(statements) for reason, statements in reasons.items()}
 
 
 def _metrics(row: Row) -> dict[str, Any]:
@@ -88,8 +164,8 @@ def _values(
     found: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
     for label, rows in groups.items():
         for name, value in (pair for row in rows for pair in _metrics(row).items()):
-            if type(value) in kinds:
-                found[name][label].append(value)
+            if type(value) in kinds and name != "error_name":
+                found[_words(name)][label].append(value)
     return found
 
 

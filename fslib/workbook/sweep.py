@@ -13,6 +13,7 @@ from fslib.workbook.folder import OutputFolder
 from fslib.workbook.grid import folder_name
 from fslib.workbook.job import RESULTS, Job, input_files, perform, plan
 from fslib.workbook.pool import available_cores, side_by_side
+from fslib.workbook.results import SWEEP
 from fslib.workbook.runs import read_results, run_folder, store_all
 
 _OWN_VERSIONS = ("fslib", "fslib_source", "notebook_source")
@@ -26,7 +27,7 @@ def sweep(
     scheduler: str | None,
 ) -> Path:
     """Run what is not finished yet, and return the path of the page that sums it all up."""
-    planned = [plan(notebook, given) for given in grid]
+    planned = [plan(notebook, given, SWEEP) for given in grid]
     folders = [run_folder(out / "runs" / folder_name(job.changed), job) for job in planned]
     with ExitStack() as stack:
         if scheduler:

@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+from pathlib import PurePath
 
 import joblib
 import numpy as np
@@ -14,6 +15,8 @@ import pytest
 from distributed import Client
 
 from fslib import MCUVE, NCARegressorCV, RandomFrog
+from fslib.workbook.catalog import Notebook
+from fslib.workbook.sweep import sweep
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +58,13 @@ def test_inputs_go_out_and_results_equal_the_local_ones(fslib, cluster, tmp_path
     assert fslib(*words, "--out", "there", "--scheduler", cluster.scheduler.address).returncode == 0
     assert len(results(tmp_path / "here")) > 10
     assert results(tmp_path / "there") == results(tmp_path / "here")
+
+
+def test_no_path_travels_to_a_worker(cluster, toy, tmp_path, monkeypatch):
+    """A WindowsPath cannot be unpickled on Linux."""
+    monkeypatch.setattr(PurePath, "__reduce__", lambda path: pytest.fail(f"{path} was pickled"))
+    page = sweep(Notebook(toy), [{"seed": 2}], tmp_path / "out", None, cluster.scheduler.address)
+    assert pd.read_csv(page.with_name("summary.csv"))["metric.square"].tolist() == [4]
 
 
 @pytest.mark.downloads("nmr")

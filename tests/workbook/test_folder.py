@@ -1,5 +1,7 @@
 import errno
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -69,5 +71,29 @@ def test_a_write_that_is_cut_off_never_looks_whole_and_can_be_repeated(folder, m
         patch.setattr(os, "replace", cut_off)
         folder.write(new)
     assert contents(folder) in (old, new) or not folder.is_whole()
+    folder.write(new)
+    assert contents(folder) == new
+
+
+@pytest.mark.parametrize("locked", ["old.csv", "kept.csv", "results.json"])
+def test_a_file_that_is_open_in_excel_costs_no_earlier_result(folder, monkeypatch, locked):
+    folder.write({"old.csv": b"1", "kept.csv": b"1", "results.json": b"2"})
+    before, new = contents(folder), {"new.csv": b"3", "kept.csv": b"3", "results.json": b"4"}
+
+    def as_on_windows(call):
+        def guarded(*paths):
+            if folder.path / locked in map(Path, paths):
+                raise PermissionError(errno.EACCES, "in use", str(folder.path / locked))
+            return call(*paths)
+
+        return guarded
+
+    with monkeypatch.context() as patch, pytest.raises(Refusal, match=f"{locked} cannot be"):
+        for name in ("replace", "unlink"):
+            patch.setattr(os, name, as_on_windows(getattr(os, name)))
+        patch.setattr(shutil, "rmtree", lambda *_, **__: None)
+        folder.write(new)
+    assert contents(folder) == before
+    assert folder.is_whole()
     folder.write(new)
     assert contents(folder) == new

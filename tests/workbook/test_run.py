@@ -1,10 +1,15 @@
+import inspect
 import json
+import os
 import subprocess
 import sys
+import threading
+import time
 
 import nbformat
 
 from fslib.workbook.catalog import notebooks
+from fslib.workbook.pool import side_by_side
 
 
 def snapshot(folder):
@@ -81,3 +86,22 @@ def test_nbval_fails_when_a_stored_number_changes(fslib, write_notebook, tmp_pat
     checked = subprocess.run(nbval, cwd=stored.parent, capture_output=True, text=True)
     assert "table::ipynb::Cell 1 PASSED" in checked.stdout.replace(".ipynb", "::ipynb")
     assert "changed::ipynb::Cell 1 FAILED" in checked.stdout.replace(".ipynb", "::ipynb")
+
+
+def test_a_deep_temporary_folder_does_no_harm(fslib, toy, tmp_path):
+    (deep := tmp_path / ("d" * 88)).mkdir()
+    assert fslib("run", toy, env=os.environ | {"TMPDIR": str(deep)}).returncode == 0
+
+
+def test_no_wait_for_a_run_is_without_a_timeout(monkeypatch):
+    """On Windows such a wait does not hear Ctrl-C."""
+    timeouts, wait = [], threading.Event.wait
+
+    def noted(event, timeout=None):
+        if inspect.stack()[1].filename.endswith("_base.py"):
+            timeouts.append(timeout)
+        return wait(event, timeout)
+
+    monkeypatch.setattr(threading.Event, "wait", noted)
+    assert list(side_by_side(lambda seconds, _: time.sleep(seconds), [0.6], 1)) == [(0, None)]
+    assert timeouts and None not in timeouts

@@ -56,7 +56,7 @@ def test_one_failure_spares_the_others_and_sets_the_exit_status(fslib, toy, tmp_
         [2, "'=<i>", 4, "not reproduced"],
     ]
     page = (tmp_path / "sweep/index.html").read_text("utf-8")
-    assert all(text in page for text in ("1 reproduced", "1 not reproduced", "<td>2.5</td>"))
+    assert all(text in page for text in ("1 reproduced", "1 not reproduced", ">2.5</td>"))
     assert "<i>" not in page
 
 
