@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 from sklearn.pipeline import Pipeline
 from threadpoolctl import ThreadpoolController
 
@@ -75,10 +76,16 @@ class Evaluation:
         return pd.Series(errors, name=used.name).rename_axis("model")
 
     def beats(self, name: str, rival: str) -> bool:
-        """Whether its gain over the rival, paired row by row, exceeds two standard errors."""
-        gains = (self.losses(rival) - self.losses(name))[~self.wrong]
-        by_unit = np.bincount(self.units[~self.wrong], gains - gains.mean())
-        return bool(gains.sum() > 2 * np.sqrt(by_unit @ by_unit))
+        """Whether its gain over the rival, paired row by row, is neither chance nor negligible.
+
+        The bar is two standard errors, and more where there are few units to measure them by.
+        """
+        own, other, naive = (self.losses(each)[~self.wrong] for each in (name, rival, self.naive))
+        gains, units = other - own, self.units[~self.wrong]
+        by_unit, n_units = np.bincount(units, gains - gains.mean()), max(len(np.unique(units)), 2)
+        error = np.sqrt(by_unit @ by_unit * n_units / (n_units - 1))
+        chance = stats.t.isf(stats.norm.sf(2), n_units - 1) * error
+        return bool(gains.sum() > max(chance, 1e-3 * other.sum(), 1e-12 * naive.sum()))
 
     def outcome(self) -> str:
         """Whether ours "beats", "ties" or "loses" to the best baseline."""
@@ -120,8 +127,12 @@ def evaluate(
     seed: int,
     predict: Callable[[Pipeline, pd.DataFrame], Any] | None = None,
     wrong: Bools | None = None,
+    n_deals: int | None = None,
 ) -> Evaluation:
-    """Fit every model without each fold in turn. ``wrong`` defaults to the gross targets."""
+    """Fit every model without each fold in turn.
+
+    ``wrong`` defaults to the gross targets, and ``n_deals`` of the folds to two for a small table.
+    """
     units, y = _units(table), table.y
     classes = y.cat.codes.to_numpy() if y is not None and has_classes(table) else None
     if wrong is None:
@@ -130,7 +141,7 @@ def evaluate(
         wrong = gross_values(np.asarray(y) if numeric else np.zeros(len(units)), most)
     deals = [
         make_splits(FOLDS, table.X, y, units, shuffled_order(units, classes, [seed, turn]))
-        for turn in range(2 if table.X.size <= _SMALL_TABLE else 1)
+        for turn in range(n_deals or (2 if table.X.size <= _SMALL_TABLE else 1))
     ]
     splits = [(train[~wrong[train]], held) for deal in deals for train, held in deal]
     controller = ThreadpoolController()

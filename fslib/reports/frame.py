@@ -12,20 +12,29 @@ from fslib.reports.evaluation import Evaluation
 from fslib.reports.measures import ERROR_RATE, MAE, RMSE, auc, rare_class, rare_recall
 from fslib.reports.reading import count, has_classes
 
+_BY_CHANCE = "lower, but by too little to count on"
 
-def show_answer(result: Evaluation, answer: str, next_step: str = "") -> None:
-    """The first screen: the answer, how far to trust it, and what to do next."""
+
+def show_answer(
+    result: Evaluation, answer: str, next_step: str = "", *, name_wrong: bool = True
+) -> None:
+    """The first screen: the answer, how far to trust it, and what to do next.
+
+    Turn ``name_wrong`` off if the answer itself accounts for the wrong targets.
+    """
     section("The answer")
     say(answer, "answer")
     if result.table.y is not None:
         say(verdict(result))
-    if result.wrong.any():
+    if name_wrong and result.wrong.any():
         y = result.table.y
         assert y is not None
-        named = [f"{y.index.name} {label} ({value:g})" for label, value in y[result.wrong].items()]
+        named = [
+            f"{y.index.name} {label} ({value:.10g})" for label, value in y[result.wrong].items()
+        ]
         say(
             f"Far from all other values of “{y.name}”: {listing(named, 5)}. The models did not "
-            "learn from these, and the errors above leave them out. Check them at their source.",
+            "learn from these, and are compared without them. Check them at their source.",
             "notice",
         )
     cautions = too_good(result.table, result.units)
@@ -38,27 +47,49 @@ def show_answer(result: Evaluation, answer: str, next_step: str = "") -> None:
 
 def verdict(result: Evaluation) -> str:
     """Which model to predict with, and how far off it is, in words that need no statistics."""
-    best, naive, ours = result.recommended, result.naive, result.ours
-    if best == naive:
+    best, naive, errors = result.recommended, result.naive, result.errors()
+    if best == naive and not any(result.beats(name, naive) for name in errors.index):
         return (
-            f"No model predicts unseen samples clearly better than {naive}, which uses no input. "
-            "So the predictions below are only that guess."
+            f"No model predicts unseen samples clearly better than {naive}, a guess that uses no "
+            "input. So the predictions below are only that guess."
         )
-    if has_classes(result.table):
-        wrong = result.errors(ERROR_RATE)
-        size = f"picks the wrong class for {wrong[best]:.1%} of them, against {wrong[naive]:.1%}"
-        size += " for always naming the commonest class"
+    if errors[best] > errors.min():
+        rival, opening = errors.idxmin(), f"The predictions below are by {best}."
+        clear = result.beats(rival, best)
+        against = f" The error of {rival} is {'clearly lower' if clear else _BY_CHANCE}."
     else:
-        miss = result.errors(MAE)
-        size = f"is off by {significant(miss[best])} on average, against"
-        size += f" {significant(miss[naive])} for always guessing {naive}"
-    rival = ours if best != ours else result.errors().drop(ours).idxmin()
-    lead = "is clear" if result.beats(best, rival) else "is small enough to be chance"
-    against = "" if rival == naive else f" Its lead over {rival} {lead}."
-    return (
-        f"For predictions, use {best}: it did best on samples that it had not seen. It {size}."
-        f"{against}"
+        rival = result.ours if best != result.ours else errors.drop(best).idxmin()
+        opening = f"For predictions, use {best}: no model did better."
+        lead = "is clear" if result.beats(best, rival) else "is too small to count on"
+        against = "" if rival == naive else f" Its lead over {rival} {lead}."
+    if best != naive and not result.beats(best, naive):
+        against += f" It is not clearly better than {naive}, a guess that uses no input."
+    return f"{opening} On samples that it had not seen, it {_size_of_error(result)}.{against}"
+
+
+def _size_of_error(result: Evaluation) -> str:
+    """The plainest measure, and the one that chose the model if the plainest shows no gain."""
+    best, naive, y = result.recommended, result.naive, result.table.y
+    if y is not None and has_classes(result.table):
+        wrong = result.errors(ERROR_RATE)
+        size = (
+            f"picks the wrong class for {wrong[best]:.1%}, against {wrong[naive]:.1%} for always "
+            "naming the commonest class"
+        )
+        if wrong[best] > 0.9 * wrong[naive] and result.beats(best, naive):
+            size += ". Its use lies in its probabilities, which tell the likelier samples apart"
+        return size
+    miss, errors = result.errors(MAE), result.errors()
+    size = (
+        f"is off by {significant(miss[best])} on average, against {significant(miss[naive])} for "
+        f"always guessing {naive}"
     )
+    if miss[best] >= miss[naive] and errors[best] < errors[naive]:
+        size += (
+            f". Its gain is in the large misses: its {errors.name} is "
+            f"{significant(errors[best])}, against {significant(errors[naive])}"
+        )
+    return size
 
 
 def show_errors(result: Evaluation, suspect: np.ndarray | None = None) -> None:
@@ -70,7 +101,7 @@ def show_errors(result: Evaluation, suspect: np.ndarray | None = None) -> None:
         "are better."
     )
     errors = result.errors()
-    columns, styles = [errors], {errors.name: style_for(errors.min())}
+    columns, styles = [errors], {errors.name: _error_style(errors)}
     if y is not None and has_classes(result.table):
         recall = f"recall of “{rare_class(y)}”"
         about += (
@@ -89,9 +120,9 @@ def show_errors(result: Evaluation, suspect: np.ndarray | None = None) -> None:
     elif y is not None:
         columns.append(result.errors(MAE if result.measure is RMSE else RMSE))
         if result.wrong.any():
-            name = f"{errors.name}, with the {count(result.wrong.sum(), 'far value')}"
+            name = f"{errors.name}, with the {count(result.wrong.sum(), 'suspect value')}"
             columns.append(result.errors(with_wrong=True).rename(name))
-        styles = {column.name: style_for(column.min()) for column in columns}
+        styles = {column.name: _error_style(column) for column in columns}
     section("How well does it predict?", about)
     show(pd.concat(columns, axis=1).rename_axis("model"), "errors", styles)
     record(
@@ -104,15 +135,27 @@ def show_errors(result: Evaluation, suspect: np.ndarray | None = None) -> None:
         figures.held_out(result, suspect)
 
 
+def _error_style(errors: pd.Series) -> str:
+    """Three digits of the least error, but none that are mere rounding beside the naive guess's."""
+    return style_for(max(errors.min(), 1e-4 * errors.iloc[-1]))
+
+
 def show_predictions(result: Evaluation, new: pd.DataFrame | None) -> None:
     """The recommended model's predictions, of the held-out samples and of any new ones."""
     name = result.recommended
     section("Predictions", f"Each sample beside its prediction by {name}, fitted without it.")
-    digits = 2 if has_classes(result.table) else style_for(result.errors()[name], 2)
+    digits = 2 if has_classes(result.table) else target_style(result)
     show(result.predictions(), "predictions", digits, rows=5)
     if new is not None:
         say(f"The new samples, predicted by {name}. {_beyond_range(new, result.table)}".strip())
         show(result.predict(new), "new_predictions", digits, rows=15)
+
+
+def target_style(result: Evaluation) -> str:
+    """The format for targets and predictions: two digits of the error, unless that is next to 0."""
+    errors = result.errors()
+    style = style_for(max(errors[result.recommended], 1e-3 * errors[result.naive]), 2)
+    return style if style.endswith("f") else ".4g"
 
 
 def _beyond_range(new: pd.DataFrame, table: Table) -> str:
@@ -121,10 +164,13 @@ def _beyond_range(new: pd.DataFrame, table: Table) -> str:
     far = ((given < known.min() - margin) | (given > known.max() + margin)).any(axis=1)
     notes = []
     if gaps := new.isna().sum().sum():
-        notes.append(f"They have {count(gaps, 'missing input')}, treated as in training.")
+        notes.append(
+            f"They have {count(gaps, 'missing input')}, so their predictions may be less accurate."
+        )
     if far.any():
         names = listing(list(map(str, new.index[far])))
         notes.append(
-            f"Far outside the training range, and so unreliable: {new.index.name} {names}."
+            f"With an input far outside the training range, and so untested: {new.index.name} "
+            f"{names}."
         )
     return " ".join(notes)

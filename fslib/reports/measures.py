@@ -40,7 +40,7 @@ def auc(y: pd.Series, chances: Floats) -> float:
 
 
 def rare_class(y: pd.Series) -> Any:
-    return y.value_counts(sort=False).idxmin()
+    return y.cat.remove_unused_categories().value_counts(sort=False).idxmin()
 
 
 def rare_recall(y: pd.Series, chances: Floats) -> float:
