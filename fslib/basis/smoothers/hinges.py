@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from functools import reduce
+from itertools import compress
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
 from fslib.basis.smoothers import kernels
+from fslib.basis.smoothers.readings import centre_and_spread
 from fslib.core.arrays import Floats, Ints
 from fslib.core.progress import progress
 from fslib.core.scaling import constant_columns
@@ -15,7 +17,7 @@ from fslib.core.scaling import constant_columns
 _KNOTS_EACH = (32, 512)  # the limit on a column's candidates falls as the table widens
 _KNOTS_IN_ALL = 25_000
 _FALSE_ALARM = 0.05  # Friedman's chance that a run of noise attracts a knot
-_WILD = 1e4  # a column's range over that of its ordinary values
+_WILD = 1e4  # standard deviations of the ordinary values, beyond which sums lose all digits
 _NEGLIGIBLE = 1e-14  # a share of a sum of squares that is only rounding
 
 
@@ -28,6 +30,16 @@ class Hinge(NamedTuple):
 
 
 Term: TypeAlias = tuple[Hinge, ...]
+
+
+class Subset(NamedTuple):
+    """A least-squares fit of some terms, the intercept first."""
+
+    terms: list[Term]
+    coef: Floats
+    rss: float
+    df: float
+    gcv: float
 
 
 def evaluate(term: Term, X: Floats) -> Floats:
@@ -65,14 +77,18 @@ class ForwardPass:
         n_rows, n_columns = X.shape
         self.constant = constant_columns(X)
         self.end_span = int(3 + np.log2(n_columns / _FALSE_ALARM))
-        self.signs = _orientations(X)
-        self.binned = _bin_columns(np.multiply(X.T, self.signs[:, None], order="C"), self.end_span)
-        self.terms: list[Term] = []
-        self.parents: list[_Parent] = []
+        self.binned = _bin_columns(np.array(X.T, order="C"), self.end_span)
         self.directions = np.empty((max_terms, n_rows))
         self.triangle = np.zeros((max_terms, max_terms))
         self.along_y = np.zeros(max_terms)
-        self._add(())
+        self.start([()])
+
+    def start(self, terms: list[Term]) -> None:
+        """Begin again from these terms, the intercept first."""
+        self.terms: list[Term] = []
+        self.parents: list[_Parent] = []
+        for term in terms:
+            self._add(term)
 
     def grow(self, tol: float) -> None:
         """Add the best pair of hinges until one explains less than ``tol`` of the variance."""
@@ -97,9 +113,8 @@ class ForwardPass:
             )
             parent.n_seen = size
             if gain > best * kernels.TIE:
-                sign = int(self.signs[column])
-                best, knot = gain, sign * float(self.binned[2][column, index])
-                sides = (sign, -sign) if index else (0,)
+                best, knot = gain, float(self.binned[2][column, index])
+                sides = (1, -1) if index else (0,)
                 pair = [(*parent.term, Hinge(column, knot, side)) for side in sides]
         return best, pair
 
@@ -133,15 +148,15 @@ class ForwardPass:
         return _Parent(term, rows, values, table)
 
 
-def _orientations(X: Floats) -> Floats:
-    """-1 for the columns to search in mirror image, else 1.
-
-    A wild high value, such as a code for missing data, would swamp the sums of every (x - t)+.
-    """
-    low, high = X.min(axis=0), X.max(axis=0)
-    heights = (X - low) / np.where(high > low, high - low, 1)
-    squeezed = (heights > 0) & (heights < 1 / _WILD)
-    return np.where(squeezed.mean(axis=0) > 0.1, -1.0, 1.0)
+def wild_limits(X: Floats) -> Floats:
+    """Each column's lower and upper limit; finite if it has a wild value, such as a code."""
+    ordered, limits = np.sort(X.T), np.repeat([[-np.inf], [np.inf]], X.shape[1], axis=1)
+    gaps = np.diff(ordered)
+    squeezed = (gaps > 0) & (gaps < (ordered[:, -1:] - ordered[:, :1]) / (_WILD * len(X)))
+    for column in np.flatnonzero(squeezed.sum(axis=1) > 0.1 * np.count_nonzero(gaps, axis=1)):
+        centre, spread = centre_and_spread(ordered[column])
+        limits[:, column] = centre - _WILD * spread, centre + _WILD * spread
+    return limits
 
 
 def _bin_columns(offsets: Floats, end_span: int) -> tuple[np.ndarray, Floats, Floats]:
@@ -156,20 +171,19 @@ def _bin_columns(offsets: Floats, end_span: int) -> tuple[np.ndarray, Floats, Fl
     return bins, offsets, knots
 
 
-def prune(triangle: Floats, along_y: Floats) -> tuple[list[int], Floats]:
-    """The order in which terms leave, cheapest first, and each one's rise in the residual sum.
+def prune(forward: ForwardPass, penalty: float) -> Subset:
+    """The forward pass's terms with the lowest GCV, where a knot costs ``penalty``."""
+    size, n_rows = len(forward.terms), len(forward.y)
+    triangle, along_y = forward.triangle[:size, :size], forward.along_y[:size]
+    residuals = forward.y - along_y @ forward.directions[:size]
+    rises, members = np.full(size, np.inf), np.zeros((size, size), dtype=bool)
+    inverse = np.ascontiguousarray(solve_triangular(triangle, np.eye(size), check_finite=False))
+    kernels.best_subsets(inverse, along_y, rises, members)
 
-    A row of the triangle's inverse points along what only that term explains; deleting the term
-    takes this direction out of the other rows. The intercept stays.
-    """
-    own = solve_triangular(triangle, np.eye(len(triangle)), check_finite=False)[1:]
-    remaining, order, rises = list(range(1, len(triangle))), [], []
-    while remaining:
-        own /= np.sqrt(np.einsum("ij,ij->i", own, own))[:, None]
-        costs = (own @ along_y) ** 2
-        cheapest = int(costs.argmin())
-        order.append(remaining.pop(cheapest))
-        rises.append(costs[cheapest])
-        gone, own = own[cheapest], np.delete(own, cheapest, axis=0)
-        own -= np.outer(own @ gone, gone)
-    return order, np.array(rises)
+    rss, df = residuals @ residuals + rises, 1 + (1 + penalty / 2) * np.arange(size)
+    gcv = np.divide(n_rows * rss, (n_rows - df) ** 2, np.full(size, np.inf), where=df < n_rows)
+    best = np.argmax(gcv <= gcv.min() + 1e-20 * gcv[0])  # of exact fits, the smallest
+    rotation, reduced = np.linalg.qr(triangle[:, members[best]])
+    coef = solve_triangular(reduced, along_y @ rotation, check_finite=False)
+    terms = list(compress(forward.terms, members[best]))
+    return Subset(terms, coef, float(rss[best]), float(df[best]), float(gcv[best]))

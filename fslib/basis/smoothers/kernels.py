@@ -1,11 +1,11 @@
-"""The compiled loops: the smoothing spline's filter, and MARS's search for a knot."""
+"""The compiled loops: the smoothing spline's filter, and MARS's searches."""
 
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fslib.core.arrays import Floats, Ints
+from fslib.core.arrays import Bools, Floats, Ints
 from fslib.core.jit import kernel
 
 # Smoothing spline
@@ -238,3 +238,47 @@ def best_candidate(
             if gain > best * TIE:
                 best, best_column, best_knot = gain, j, k
     return best, best_column, best_knot
+
+
+@kernel()
+def best_subsets(inverse: Floats, along_y: Floats, rises: Floats, members: Bools) -> None:
+    """Delete terms one by one, cheapest first, from each model that the forward pass went through.
+
+    The best set of k + 1 terms goes in ``members[k]``, and its rise in the residual sum of squares
+    in ``rises[k]``. A row of the triangle's ``inverse`` points along what only that term explains;
+    deleting the term takes this direction out of the other rows. The intercept stays.
+    """
+    own, kept, beyond = inverse.copy(), members[0].copy(), 0.0
+    for size in range(len(along_y), 0, -1):
+        rise = beyond
+        beyond += along_y[size - 1] ** 2
+        for i in range(len(kept)):
+            kept[i] = i < size
+            for j in range(size):
+                own[i, j] = inverse[i, j]
+        for k in range(size - 1, -1, -1):
+            if rise * TIE < rises[k]:
+                rises[k] = rise
+                for i in range(len(kept)):
+                    members[k, i] = kept[i]
+            least, gone, length = np.inf, 0, 1.0
+            for i in range(1, size):
+                if kept[i]:
+                    square = _dot(own[i], own[i], size)
+                    cost = _dot(own[i], along_y, size) ** 2 / square
+                    if cost * TIE < least:
+                        least, gone, length = cost, i, square
+            rise, kept[gone] = rise + least, False
+            for i in range(1, size):
+                if kept[i]:
+                    share = _dot(own[i], own[gone], size) / length
+                    for j in range(size):
+                        own[i, j] -= share * own[gone, j]
+
+
+@kernel()
+def _dot(first: Floats, second: Floats, size: int) -> float:
+    total = 0.0
+    for j in range(size):
+        total += first[j] * second[j]
+    return total

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import KW_ONLY
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fslib.basis.binary import LogOddsClassifier, binomial_deviances, two_classes
 from fslib.basis.smoothers.curve import CurveEstimator
+from fslib.basis.smoothers.readings import isolated, merge_copies
 from fslib.basis.smoothers.state_space import Axis, Spline, posterior_variance
 from fslib.basis.smoothers.tuning import DECADE, check_smoothness, penalty_for_df
 from fslib.core.arrays import Floats
@@ -145,15 +147,17 @@ class LogisticSmoothingSpline(LogOddsClassifier, CurveEstimator):
                     above = linear if penalty == high else penalty + DECADE
                     return penalty_for_df(newton.solve, self.df, penalty, above)
             return penalty
+        counted = merge_copies(axis.places, newton.y, newton.prior) * ~isolated(axis.x)
+        score_at = partial(newton.left_out_deviance, counted)
         best, least = high, np.inf
         for penalty in np.arange(high, low, -DECADE):
-            score = newton.left_out_deviance(penalty)
+            score = score_at(penalty)
             if score < least:
                 best, least = penalty, score
             elif score > least + _HOPELESS:
                 break
         bounds, options = (best - DECADE, best + DECADE), {"xatol": 0.01}
-        return minimize_scalar(newton.left_out_deviance, bounds=bounds, options=options).x
+        return minimize_scalar(score_at, bounds=bounds, options=options).x
 
 
 class _Newton:
@@ -194,9 +198,10 @@ class _Newton:
             warnings.warn("The logistic spline did not converge.", ConvergenceWarning, stacklevel=2)
         return float(len(self.y) - sums.residual_df)
 
-    def left_out_deviance(self, penalty: float) -> float:
+    def left_out_deviance(self, counted: Floats, penalty: float) -> float:
+        """The deviance of each row when its weight in ``counted`` is left out of the fit."""
         self.solve(penalty)
         logit, variance = self.rows.value, self.rows.variance
-        score = self.prior * (self.y - expit(logit))
-        shift = variance * score / np.maximum(1 - self.weights * variance, 1e-12)
-        return float(self.prior @ binomial_deviances(self.y, logit - shift))
+        leverage = counted / self.prior * self.weights * variance
+        shift = variance * counted * (self.y - expit(logit)) / np.maximum(1 - leverage, 1e-12)
+        return float(counted @ binomial_deviances(self.y, logit - shift))

@@ -7,10 +7,9 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import solve_triangular
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from fslib.basis.smoothers.hinges import ForwardPass, Term, evaluate, prune
+from fslib.basis.smoothers.hinges import ForwardPass, Hinge, evaluate, prune, wild_limits
 from fslib.core.arrays import Floats
 from fslib.core.checks import (
     check_count,
@@ -21,6 +20,7 @@ from fslib.core.checks import (
     training_data,
 )
 from fslib.core.parameters import with_parameters
+from fslib.core.scaling import median_and_scale
 
 
 @with_parameters
@@ -28,7 +28,8 @@ class MARS(RegressorMixin, BaseEstimator):
     """Regression on hinges, (x - t)+ and (t - x)+, and their products, chosen from the data.
 
     A forward pass adds the pair of hinges that lowers the residual sum of squares most. A backward
-    pass deletes terms one by one and keeps the model with the lowest GCV.
+    pass deletes terms one by one and keeps the model with the lowest GCV. Both then run once more,
+    from the terms that were kept.
 
     Parameters
     ----------
@@ -93,43 +94,54 @@ class MARS(RegressorMixin, BaseEstimator):
         weights = row_weights(sample_weight, len(table))
         if not weights.all():
             table, target, weights = (part[weights > 0] for part in (table, target, weights))
-        n_rows, n_columns = table.shape
-        max_terms, penalty = self._settings(n_rows, n_columns)
+        self._limits = wild_limits(table)
+        table = table.clip(*self._limits)
+        max_terms, penalty = self._settings(*table.shape)
         level, roots = np.average(target, weights=weights), np.sqrt(weights)
-        centred = roots * (target - level)
-        forward = ForwardPass(table, centred, max_terms, self.max_degree, roots)
+        forward = ForwardPass(table, roots * (target - level), max_terms, self.max_degree, roots)
         forward.grow(self.tol)
+        best = prune(forward, penalty)
+        if 1 < len(best.terms) < len(forward.terms):  # pruning has made room for better terms
+            forward.start(best.terms)
+            forward.grow(self.tol)
+            again = prune(forward, penalty)
+            best = again if again.gcv < (1 - self.tol) * best.gcv else best
 
-        size = len(forward.terms)
-        triangle, along_y = forward.triangle[:size, :size], forward.along_y[:size]
-        residuals = centred - along_y @ forward.directions[:size]
-        order, rises = prune(triangle, along_y)
-        rss = residuals @ residuals + np.r_[0, rises.cumsum()]
-        sizes = np.arange(size, 0, -1)
-        df = sizes + penalty * (sizes - 1) / 2
-        gcv = np.divide(n_rows * rss, (n_rows - df) ** 2, np.full(size, np.inf), where=df < n_rows)
-        # Of fits that are exact but for rounding, take the smallest.
-        n_deleted = np.flatnonzero(gcv <= gcv.min() + 1e-20 * gcv[-1])[-1]
-        kept = [0, *sorted(order[n_deleted:])]
-
-        rotation, reduced = np.linalg.qr(triangle[:, kept])
-        coef = solve_triangular(reduced, along_y @ rotation, check_finite=False)
-        self.intercept_, self.coef_ = float(coef[0] + level), coef[1:]
-        self.hinges_ = [forward.terms[index] for index in kept[1:]]
-        names = column_names(self)
-        self.terms_ = [_describe(term, names) for term in self.hinges_]
-        self.support_ = np.zeros(n_columns, dtype=bool)
-        self.support_[[hinge.column for term in self.hinges_ for hinge in term]] = True
-        self.rss_, self.df_, self.gcv_ = (float(path[n_deleted]) for path in (rss, df, gcv))
+        self.hinges_, self.coef_ = best.terms[1:], best.coef[1:]
+        self.intercept_ = float(best.coef[0] + level)
+        self.rss_, self.df_, self.gcv_ = best.rss, best.df, best.gcv
+        self._limit_reach(table, target)
+        hinges = {hinge for term in self.hinges_ for hinge in term}
+        labels = _labels(hinges, table, column_names(self))
+        self.terms_ = [" * ".join(labels[hinge] for hinge in term) for term in self.hinges_]
+        self.support_ = np.zeros(table.shape[1], dtype=bool)
+        self.support_[[hinge.column for hinge in hinges]] = True
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
-        """The fitted function, which goes on linearly in each column beyond the data."""
-        table = new_inputs(self, X)
+        """The fitted function.
+
+        An outermost slope may rest on a few rows, so beyond the data it goes on only as far again
+        as those rows reach. A column that has no knot goes on as a line. Products stop at the edge
+        of the data, and keep within a quarter of y's range from it.
+        """
+        table = new_inputs(self, X).copy(order="F")
+        table.clip(*self._limits, out=table)
         prediction = np.full(len(table), self.intercept_)
         for coef, term in zip(self.coef_, self.hinges_, strict=True):
             prediction += coef * evaluate(term, table)
-        return prediction
+        return prediction.clip(*self._y_limits)
+
+    def _limit_reach(self, X: Floats, y: Floats) -> None:
+        (lower, upper), low, high = self._limits, X.min(axis=0), X.max(axis=0)
+        for term in self.hinges_:
+            for j, knot, side in term:
+                if side or len(term) > 1:
+                    reach = len(term) == 1
+                    lower[j] = max(lower[j], low[j] - reach * (knot - low[j]))
+                    upper[j] = min(upper[j], high[j] + reach * (high[j] - knot))
+        margin = np.ptp(y) / 4 if any(len(term) > 1 for term in self.hinges_) else np.inf
+        self._y_limits = y.min() - margin, y.max() + margin
 
     def _settings(self, n_rows: int, n_columns: int) -> tuple[int, float]:
         check_count("max_degree", self.max_degree)
@@ -145,10 +157,20 @@ class MARS(RegressorMixin, BaseEstimator):
         return min(max_terms, int(n_rows / (1 + penalty / 2)) + 2), penalty
 
 
-def _describe(term: Term, names: list[str]) -> str:
-    factors = []
-    for column, knot, side in term:
-        name = names[column]
-        above = f"{name} {'+' if knot < 0 else '-'} {abs(knot):.6g}"
-        factors.append({1: f"h({above})", 0: f"({above})", -1: f"h({knot:.6g} - {name})"}[side])
-    return " * ".join(factors)
+def _labels(hinges: set[Hinge], X: Floats, names: list[str]) -> dict[Hinge, str]:
+    """Each hinge in words, with the digits that place its knot in its column and tell it apart."""
+    labels = {}
+    for column in {hinge.column for hinge in hinges}:
+        own = [hinge for hinge in hinges if hinge.column == column]
+        knots, name = {hinge.knot for hinge in own}, names[column]
+        slack = median_and_scale(X[:, column])[1] / 1e4
+        for digits in range(6, 18):
+            shown = {knot: float(f"{knot:.{digits}g}") for knot in knots}
+            close = all(abs(knot - value) <= slack for knot, value in shown.items())
+            if close and len(set(shown.values())) == len(knots):
+                break
+        for hinge in own:
+            size, negative = repr(abs(shown[hinge.knot])).removesuffix(".0"), hinge.knot < 0
+            above, below = f"{name} {'-+'[negative]} {size}", f"{'-' * negative}{size} - {name}"
+            labels[hinge] = {1: f"h({above})", 0: f"({above})", -1: f"h({below})"}[hinge.side]
+    return labels

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from fslib.basis.smoothers.curve import CurveEstimator
+from fslib.basis.smoothers.readings import isolated, merge_copies, rounding_variance
 from fslib.basis.smoothers.state_space import Axis, Spline, posterior_variance
 from fslib.basis.smoothers.tuning import best_penalty, check_smoothness, penalty_for_df
 from fslib.core.arrays import Floats
@@ -123,18 +124,30 @@ class SmoothingSpline(RegressorMixin, CurveEstimator):
         check_smoothness(self.df, self.alpha, 2, axis.n_distinct)
         if self.alpha is not None:
             return axis.from_alpha(self.alpha, weights)
-        if axis.n_distinct == 2 or (self.df is None and len(y) == 3):  # nothing to choose by
-            return axis.full_range(weights)[1]
 
         def df_at(penalty: float) -> float:
             return len(y) - axis.sums(y, weights, np.array([penalty])).residual_df[0]
 
-        def scores_at(penalties: Floats) -> tuple[Floats, Floats]:
-            rss, press, residual_df = axis.sums(y, weights, penalties)
-            score = rss / residual_df**2 if self.criterion == "gcv" else press / len(y) ** 2
-            return np.maximum(score, rounding), residual_df
-
+        if axis.n_distinct == 2 or (self.df is None and len(y) == 3):  # nothing to choose by
+            return axis.full_range(weights)[1]
         if self.df is not None:
             return penalty_for_df(df_at, self.df, *axis.full_range(weights))
-        rounding = 1e-24 * (weights @ y**2) / len(y) ** 2  # so that an exact line stays a line
-        return best_penalty(scores_at, *axis.search_range(weights.sum()))
+        return self._cross_validated_penalty(y)
+
+    def _cross_validated_penalty(self, y: Floats) -> float:
+        axis, weights = self._axis, self._weights
+        used = merge_copies(axis.places, y, weights) > 0
+        if self.criterion == "loocv" and axis.n_distinct > 10:
+            used &= ~isolated(axis.x)
+        if not used.all():  # the same total weight, so that the penalty means the same
+            weights = weights[used] * (weights.sum() / weights[used].sum())
+            axis, y = Axis(axis.x[used], axis.span), y[used]
+        floor = rounding_variance(y) * weights.mean()
+        exact = 1e-24 * (weights @ y**2) / len(y)  # so that an exact line stays a line
+
+        def scores_at(penalties: Floats) -> tuple[Floats, Floats]:
+            rss, press, residual_df = axis.sums(y, weights, penalties)
+            score = len(y) * rss / residual_df**2 if self.criterion == "gcv" else press / len(y)
+            return np.maximum(score, exact), residual_df
+
+        return best_penalty(scores_at, *axis.search_range(weights.sum()), floor)

@@ -8,8 +8,10 @@ import numpy as np
 from fslib.basis.smoothers import kernels
 from fslib.basis.smoothers.curve import require_distinct
 from fslib.basis.smoothers.tuning import DECADE
-from fslib.core.arrays import Floats
+from fslib.core.arrays import Floats, Ints
 from fslib.core.checks import check_count
+
+_LEAST_GAP = 1e-42  # of the range, which a code for missing data may stretch to 1e38
 
 
 class Sums(NamedTuple):
@@ -40,15 +42,20 @@ class Axis:
         self.distinct = np.r_[True, self.gaps[1:-1] > 0]
         self.n_distinct = int(np.count_nonzero(self.distinct))
 
+    @property
+    def places(self) -> Ints:
+        """Each row's position among the distinct x."""
+        return self.distinct.cumsum() - 1
+
     def search_range(self, total_weight: float) -> tuple[float, float]:
         """Penalties from one that follows points a typical gap apart to one that gives a line."""
-        typical = max(np.median(self.gaps[self.gaps > 0]), 1e-20)
+        typical = max(np.median(self.gaps[self.gaps > 0]), _LEAST_GAP)
         low = np.log(total_weight / self.n_distinct * typical**3) - 2 * DECADE
         return float(low), float(np.log(total_weight) + DECADE)
 
     def full_range(self, weights: Floats) -> tuple[float, float]:
         """Penalties at which the spline interpolates, and is a line, to rounding."""
-        least = max(self.gaps[self.gaps > 0].min(), 1e-20)
+        least = max(self.gaps[self.gaps > 0].min(), _LEAST_GAP)
         low = np.log(weights.min()) + 3 * np.log(least) - 14 * DECADE
         return float(low), float(np.log(weights.sum()) + 14 * DECADE)
 

@@ -13,13 +13,15 @@ from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_array, gen_batches
 
+from fslib.basis.smoothers.readings import centre_and_spread, merge_copies, rounding_variance
 from fslib.basis.smoothers.tuning import DECADE, best_penalty, check_smoothness, penalty_for_df
 from fslib.core.arrays import Floats
 from fslib.core.checks import check_count, check_flag, new_inputs, row_weights, training_data
 from fslib.core.parameters import with_parameters
-from fslib.core.scaling import constant_columns, mean_and_scale
+from fslib.core.scaling import constant_columns
 
 _MOST_KNOTS = 5000  # the work grows with their cube
+_WIDEST_GAP = 20  # standard deviations between neighbouring values of an input
 _BATCH = 2048  # rows whose distances to the knots are held at once
 _NEGLIGIBLE = 1e-13  # an eigenvalue's share of their sum, below which it is rounding
 
@@ -41,7 +43,8 @@ class ThinPlateSpline(RegressorMixin, BaseEstimator):
         The knots, or how many to use at most: all distinct rows if they are no more than that,
         and otherwise rows that lie far apart.
     standardize : bool
-        Measure distances in standard deviations, so that the inputs' units do not matter.
+        Measure distances in standard deviations, so that the inputs' units do not matter. Far
+        values, such as a code for missing data, have no part in these.
 
     Attributes
     ----------
@@ -87,12 +90,11 @@ class ThinPlateSpline(RegressorMixin, BaseEstimator):
         weights = row_weights(sample_weight, len(table))
         table, target, weights = (part[weights > 0] for part in (table, target, weights))
         roots = np.sqrt(weights)
-        self._centre, self._scale = mean_and_scale(table)
-        if not self.standardize:
-            self._scale = np.where(constant_columns(table), np.inf, 1.0)
-        self.knots_ = self._choose_knots(table)
-        points, knots = self._rescale(table), self._rescale(self.knots_)
-        plane, to_plane = _planes(points, roots[:, None])
+        distinct, places = np.unique(table, axis=0, return_inverse=True)
+        self._axes = [_Axis(column, self.standardize) for column in table.T]
+        self.knots_ = self._choose_knots(distinct)
+        points, knots = self._locate(table), self._locate(self.knots_)
+        plane, to_plane = _planes(self._rescale(table), roots[:, None])
         level = np.average(target, weights=weights)
         along_plane = (roots * (target - level)) @ plane
         rest = roots * (target - level) - plane @ along_plane
@@ -111,7 +113,10 @@ class ThinPlateSpline(RegressorMixin, BaseEstimator):
         eigenvalues, eigenvectors = eigenvalues[kept], eigenvectors[:, kept]
         with_y = with_y @ eigenvectors
 
-        self._tune(eigenvalues, with_y**2 / eigenvalues, rest @ rest, *plane.shape)
+        n_rows = int(np.count_nonzero(merge_copies(places.ravel(), target, weights)))
+        floor = rounding_variance(target) * weights.sum() / n_rows
+        self._tune(eigenvalues, with_y**2 / eigenvalues, rest @ rest, n_rows, plane.shape[1], floor)
+        self.gcv_ *= n_rows / len(table)
         bending = eigenvectors @ (with_y / (eigenvalues + self.alpha_))
         self._radial_coef = basis @ bending
         self._plane_coef = to_plane @ (along_plane - with_plane @ bending)
@@ -120,32 +125,36 @@ class ThinPlateSpline(RegressorMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> Floats:
         """The height of the surface."""
-        points = self._rescale(new_inputs(self, X))
-        height = self._plane_coef[0] + points @ self._plane_coef[1:]
-        for rows, radial in _radial_batches(points, self._rescale(self.knots_)):
+        table = new_inputs(self, X)
+        height = self._plane_coef[0] + self._rescale(table) @ self._plane_coef[1:]
+        for rows, radial in _radial_batches(self._locate(table), self._locate(self.knots_)):
             height[rows] += radial @ self._radial_coef
         return height
 
     def _rescale(self, table: Floats) -> Floats:
-        return np.ascontiguousarray((table - self._centre) / self._scale)
+        return np.column_stack([axis.rescale(table[:, j]) for j, axis in enumerate(self._axes)])
 
-    def _choose_knots(self, table: Floats) -> Floats:
+    def _locate(self, table: Floats) -> Floats:
+        return np.column_stack([axis.locate(table[:, j]) for j, axis in enumerate(self._axes)])
+
+    def _choose_knots(self, distinct: Floats) -> Floats:
         if np.ndim(self.knots) == 0:
             check_count("knots", self.knots, 1, _MOST_KNOTS)
-            distinct = np.unique(table, axis=0)
-            return distinct[_far_apart(self._rescale(distinct), np.asarray(self.knots).item())]
+            return distinct[_far_apart(self._locate(distinct), np.asarray(self.knots).item())]
         knots = check_array(self.knots, dtype=np.float64, input_name="knots")
-        if knots.shape[1] != table.shape[1] or len(knots) > _MOST_KNOTS:
+        if knots.shape[1] != distinct.shape[1] or len(knots) > _MOST_KNOTS:
             raise ValueError(
-                f"knots must have the {table.shape[1]} columns of X and at most {_MOST_KNOTS} "
+                f"knots must have the {distinct.shape[1]} columns of X and at most {_MOST_KNOTS} "
                 f"rows; got shape {knots.shape}."
             )
         return np.unique(knots, axis=0)
 
-    def _tune(self, eigenvalues: Floats, shares: Floats, total: float, n: int, rank: int) -> None:
+    def _tune(
+        self, eigenvalues: Floats, shares: Floats, total: float, n: int, rank: int, floor: float
+    ) -> None:
         """Set lambda, given each mode's eigenvalue and its share of the ``total`` squares."""
         check_smoothness(self.df, self.alpha, rank, rank + len(eigenvalues))
-        spare = n - rank - len(eigenvalues)
+        spare = max(n - rank - len(eigenvalues), 0)
         unexplained = max(total - shares.sum(), 0) if spare else 0
 
         def scores_at(penalties: Floats) -> tuple[Floats, Floats]:
@@ -162,11 +171,36 @@ class ThinPlateSpline(RegressorMixin, BaseEstimator):
         elif self.df is not None:
             penalty = penalty_for_df(df_at, self.df, low - 14 * DECADE, high + 14 * DECADE)
         elif len(eigenvalues) and n > rank + 1:
-            penalty = best_penalty(scores_at, low - 2 * DECADE, high + 4 * DECADE)
+            penalty = best_penalty(scores_at, low - 2 * DECADE, high + 4 * DECADE, floor)
         else:  # nothing to choose by
             penalty = high + 14 * DECADE
         self.alpha_, self.df_ = float(np.exp(penalty)), df_at(penalty)
         self.gcv_ = float(scores_at(np.array([penalty]))[0][0]) if n > rank else np.nan
+
+
+class _Axis:
+    """One input, on a scale that its far values do not set."""
+
+    def __init__(self, x: Floats, standardize: bool) -> None:
+        self.centre, spread = centre_and_spread(x)
+        self.unit = np.inf if constant_columns(x) else spread if standardize else 1.0
+        values = np.unique(self.rescale(x))
+        gaps = np.diff(values)
+        closed = np.minimum(gaps, _WIDEST_GAP * spread / self.unit)
+        self.values = self.places = None
+        if (closed < gaps).any():
+            places, middle = np.r_[0, closed.cumsum()], np.abs(values).argmin()
+            self.values, self.places = values, places - places[middle] + values[middle]
+
+    def rescale(self, x: Floats) -> Floats:
+        return (x - self.centre) / self.unit
+
+    def locate(self, x: Floats) -> Floats:
+        """As ``rescale``, with wide gaps narrowed: r² log r across them would drown the rest."""
+        x = self.rescale(x)
+        if self.values is None or self.places is None:
+            return x
+        return np.interp(x, self.values, self.places) + (x - x.clip(*self.values[[0, -1]]))
 
 
 def _far_apart(points: Floats, count: int) -> list[int]:

@@ -46,13 +46,15 @@ def penalty_for_df(df_at: Callable[[float], float], df: float, low: float, high:
 
 
 def best_penalty(
-    scores_at: Callable[[Floats], tuple[Floats, Floats]], low: float, high: float
+    scores_at: Callable[[Floats], tuple[Floats, Floats]], low: float, high: float, floor: float
 ) -> float:
     """The log penalty with the lowest score; ``scores_at`` gives the scores and n - df.
 
     A scan finds the local minima. One near interpolation rests on a few residuals and is often
     chance, so they compete with three standard errors added. The score is so smooth in the log
     penalty that a polynomial through LANES more points then locates the minimum.
+
+    A score below ``floor`` comes from following the rounding of y: the search stops on reaching it.
     """
     grid = np.linspace(high, low, LANES * int(np.ceil((high - low) / (1.25 * DECADE * LANES))))
     scores, residual_df = scores_at(grid)
@@ -60,6 +62,11 @@ def best_penalty(
     minima = np.flatnonzero((scores <= padded[:-2]) & (scores <= padded[2:]))
     margin = 1 + 3 * np.sqrt(2 / residual_df[minima]) + 9 / residual_df[minima]
     best = minima[np.argmin(scores[minima] * margin)]
+    if scores[best] < floor:
+        first = int(np.argmax(scores < floor))
+        if first == 0:
+            return high
+        return brentq(lambda at: scores_at(np.array([at]))[0][0] - floor, *grid[[first, first - 1]])
 
     upper, lower = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
     middle, radius = (upper + lower) / 2, (lower - upper) / 2

@@ -8,9 +8,11 @@ from typing import Self
 import numpy as np
 import pywt
 from numpy.typing import ArrayLike
+from scipy.ndimage import uniform_filter1d
 from sklearn.base import RegressorMixin
 
 from fslib.basis.smoothers.curve import CurveEstimator, require_distinct
+from fslib.basis.smoothers.readings import rounding_step
 from fslib.core.arrays import Floats
 from fslib.core.checks import check_choice, check_count
 from fslib.core.parameters import with_parameters
@@ -18,6 +20,8 @@ from fslib.core.scaling import MAD_OF_NORMAL, median
 
 _MODES = {"reflect": "symmetric", "periodic": "periodization"}
 _SCALING_FUNCTIONS = 16
+_STRETCH = 33  # readings; a stretch is lively if a quarter of them differ from the one before
+_FEWEST_CHANGES = 8
 
 
 @with_parameters
@@ -52,7 +56,8 @@ class WaveletShrinkage(RegressorMixin, CurveEstimator):
     thresholds_ : ndarray
         The threshold of each level of detail.
     sigma_ : float
-        The standard deviation of the noise, from the median size of the finest details.
+        The standard deviation of the noise, from the median size of the finest details. Flat
+        stretches do not count, and for rounded readings it is at least the rounding error.
     df_ : int
         The number of scaling coefficients and of details kept, at most N.
 
@@ -85,8 +90,8 @@ class WaveletShrinkage(RegressorMixin, CurveEstimator):
         self._check_parameters()
         x, target = self._training_xy(X, y)
         require_distinct(x)
-        self._x, signal = _signal(x, target)
-        n, mode = len(signal), _MODES[self.boundary]
+        self._x, readings = _signal(x, target)
+        signal, n, mode = readings, len(readings), _MODES[self.boundary]
         levels = max((n // _SCALING_FUNCTIONS).bit_length() - 1, 1)
         if self.levels is not None:
             check_count("levels", self.levels, 1, n.bit_length() - 1)
@@ -96,7 +101,7 @@ class WaveletShrinkage(RegressorMixin, CurveEstimator):
         for _ in range(levels):  # not wavedec, which warns about short signals
             signal, detail = pywt.dwt(signal, self.wavelet, mode)
             details.insert(0, detail)
-        self.sigma_ = median(np.abs(details[-1])) / MAD_OF_NORMAL
+        self.sigma_ = self._noise(readings, details[-1])
         if self.threshold == "sure":
             self.thresholds_ = np.array([_sure(detail, self.sigma_) for detail in details])
         else:
@@ -113,6 +118,20 @@ class WaveletShrinkage(RegressorMixin, CurveEstimator):
     def predict(self, X: ArrayLike) -> Floats:
         """The denoised signal."""
         return np.interp(self._new_x(X), self._x, self._denoised)
+
+    def _noise(self, signal: Floats, finest: Floats) -> float:
+        """The noise's standard deviation, from the median size of the finest details.
+
+        Where readings repeat, because they are rounded, clipped or padded, those details vanish.
+        So only the lively stretches are measured, and the result is at least the rounding error.
+        """
+        moves, floor = signal[1:] != signal[:-1], 0.0
+        if np.count_nonzero(moves) < 0.95 * len(moves):
+            floor = _step_of_readings(signal) / np.sqrt(12)
+            lively = signal[1:][uniform_filter1d(1.0 * moves, _STRETCH) > 0.25]
+            if len(lively) >= _STRETCH:
+                finest = pywt.dwt(lively, self.wavelet, _MODES[self.boundary])[1]
+        return max(median(np.abs(finest)) / MAD_OF_NORMAL, floor)
 
     def _check_parameters(self) -> None:
         check_choice("threshold", self.threshold, ("universal", "sure"))
@@ -134,6 +153,19 @@ def _signal(x: Floats, y: Floats) -> tuple[Floats, Floats]:
         return x.copy(), np.require(y, requirements="W")  # PyWavelets refuses read-only arrays
     distinct, group, counts = np.unique(x, return_inverse=True, return_counts=True)
     return distinct, np.bincount(group, y) / counts
+
+
+def _step_of_readings(signal: Floats) -> float:
+    """The step to which the signal is rounded; 0 if its levels look like true jumps.
+
+    Rounded readings change often, mostly by one step, and either flicker or climb several steps.
+    """
+    step, changes = rounding_step(signal), np.abs(np.diff(signal))
+    places = np.flatnonzero(changes > step / 2)
+    if len(places) < _FEWEST_CHANGES or median(changes[places]) > 1.5 * step:
+        return 0.0
+    flickers = np.mean(np.diff(places) == 1) > 0.2
+    return step if flickers or np.ptp(signal) > 1.5 * step else 0.0
 
 
 def _sure(details: Floats, sigma: float) -> float:

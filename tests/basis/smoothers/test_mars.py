@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -51,16 +52,46 @@ def test_each_forward_step_equals_a_search_by_refitting():
         assert rss(forward.terms, X, y) == pytest.approx(best)
 
 
-def test_pruning_equals_deletion_by_refitting():
+@pytest.mark.parametrize("penalty", [0, 3, 10, 30])
+def test_pruning_equals_deletion_by_refitting(penalty):
     X, y = make_friedman1(100, 5, noise=1, random_state=0)
     forward = ForwardPass(X, y - y.mean(), 12, 2, np.ones(len(y)))
     forward.grow(0)
-    terms = list(forward.terms)
-    for index, rise in zip(*prune(forward.triangle, forward.along_y), strict=True):
-        costs = {gone: rss([t for t in terms if t != gone], X, y) for gone in terms[1:]}
-        assert rise == pytest.approx(min(costs.values()) - rss(terms, X, y))
-        assert costs[forward.terms[index]] == min(costs.values())
-        terms.remove(forward.terms[index])
+    scores = []
+    for size in range(2, len(forward.terms) + 1):
+        terms = forward.terms[:size]
+        while len(terms) > 1:
+            df = len(terms) + penalty * (len(terms) - 1) / 2
+            scores += [100 * rss(terms, X, y) / (100 - df) ** 2] * (df < 100)
+            fewer = ([term for term in terms if term != gone] for gone in terms[1:])
+            terms = min(fewer, key=lambda rest: rss(rest, X, y))
+    best = prune(forward, penalty)
+    assert best.gcv == pytest.approx(min(scores))
+    assert best.rss == pytest.approx(rss(best.terms, X, y))
+
+
+@pytest.mark.parametrize("start", [0, -50, 2_459_000, 1.7e12])
+def test_terms_have_distinct_names_that_compute_the_fit(start):
+    rng = np.random.default_rng(0)
+    day = start + 100 * rng.random(300)
+    y = np.sin((day - start) / 10) + rng.normal(0, 0.1, 300)
+    model = MARS().fit(pd.DataFrame({"day": day}), y)
+    assert len(set(model.terms_)) == len(model.terms_) > 3
+    values = [eval(term, {"day": day, "h": lambda z: z.clip(0)}) for term in model.terms_]
+    fit = model.predict(pd.DataFrame({"day": day}))
+    assert_allclose(model.intercept_ + model.coef_ @ values, fit, atol=0.01)
+
+
+def test_a_hinge_goes_on_for_as_far_again_as_its_rows_reach():
+    x = np.arange(40.0)
+    model = MARS().fit(x[:, None], np.maximum(x - 19, 0))
+    assert_allclose(model.predict([[45], [59], [999]]), [26, 40, 40])
+
+
+def test_far_new_rows_do_not_blow_up_products():
+    X, y = make_friedman1(300, 5, noise=1, random_state=0)
+    far = np.random.default_rng(0).choice([-999, 0.5, 999], (200, 5))
+    assert np.abs(MARS(2).fit(X, y).predict(far) - y.mean()).max() < np.ptp(y)
 
 
 @given(st.integers(0, 99), st.integers(1, 2))
