@@ -117,7 +117,7 @@ def test_forms_that_need_an_option(save):
         ("w,protein\n5 kg,1\n6 kg,2\n", "'5 kg' is not a number"),
         (CLEAN.replace("11.5", "11,5"), "Row 3 has 5 cells, but the header has 4"),
         (CLEAN.replace("sand,", ""), "Row 3 has 3 cells"),
-        (CLEAN.replace("soil", "Größe"), "2 columns are named 'Größe'"),
+        (CLEAN.replace("soil", "Protein"), r"Did you mean 'Protein \(\d\)'"),
         (CLEAN.replace("Protein", "Proteine"), "Did you mean 'Proteine'"),
         (CLEAN.replace("sand", '"sand'), "quote"),
         (CLEAN.partition("\n")[2].replace("1.5,", "0,"), "header_row=0"),

@@ -1,146 +1,172 @@
-"""From a sheet's cells to columns of numbers or of text."""
+"""From a sheet's cells to columns of numbers or of categories."""
 
 import re
-from collections import Counter
 
 import numpy as np
 import pandas as pd
 
-from fslib.data.tables.errors import TableError
-from fslib.data.tables.numbers import Ambiguous, decimal_mark, parse_number
-from fslib.data.tables.sheet import Sheet, cell_text
+from fslib.core.arrays import Bools
+from fslib.data.tables.errors import TableError, listing
+from fslib.data.tables.labels import case_is_chance, gaps_among, is_gap, spellings
+from fslib.data.tables.numbers import are_lists
+from fslib.data.tables.sheet import Sheet
 
-_MISSING = {"", "na", "n/a", "n.a.", "#n/a", "nan", "null", "<na>", "?", "-", "--", "–", "—", "."}
 # A spreadsheet's error, a detection limit, or a number with its unit.
 _FAILED_NUMBER = re.compile(
-    r"#[A-Z/0]+[!?]|#{3,}|[<>≤≥] ?[\d.,]+|-?\d+([.,]\d+ ?| )[^\d\s.,-]{1,5}"
+    r"#[A-Z/0]+[!?]|#{3,}|[<>≤≥]=? ?[\d.,]+|-?\d+([.,]\d+ ?| )[^\d\s.,-]{1,5}"
 )
+_NO_READING = re.compile(r"n[./]?d\.?|bdl|<? ?lo[dq]|not detected|traces?|missing|#.*", re.I)
 _DATE = re.compile(
     r"\d{1,4}([-/. ])(\d{1,2}|[A-Za-z]{3,9})\1\d{2,4}(?!\d)"
-    r"|\d{1,2}:\d\d\b|[A-Z][a-z]{2,8} \d\d?, \d{4}"
+    r"|\d{1,2}:\d\d\b|[A-Z][a-z]{2,8} \d\d?, \d{4}|\d{4}[ -]([A-Z][a-z]{2}|[QW]\d\d?|[01]\d)$"
 )
-_ID_NAME = re.compile(
-    r"(?i:|#|id|idx|index|level_0|row|no\.?|nr\.?|name|unnamed: ?\d+"
-    r"|(sample|specimen|subject|patient|participant|case|record|obs|row|serial)"
-    r"[ _.-]?(id|name|no\.?|nr\.?|number|code|#)?|.*[ _.-]id|id[ _.-].*)|.*[a-z](ID|Id)"
-)
+_MOST_CODES = 10  # different whole numbers, which may stand among labels such as 5+
+_MOST_STRAYS = 5  # different words; more of them make a column of text
 
 
-def has_an_ids_name(name: str) -> bool:
-    return bool(_ID_NAME.fullmatch(name))
+def as_written(sheet: Sheet, j: int) -> np.ndarray:
+    """Each row's text in column j."""
+    return sheet.cells(j).texts[sheet.cells(j).codes]
 
 
-def labels(sheet: Sheet, j: int) -> pd.Series:
-    """Column j as text, with None for what is missing."""
-    codes, texts = _distinct(sheet, j)
-    return pd.Series(np.array(texts, dtype=object)[codes], sheet.body.index, dtype=object)
+def declared_gaps(sheet: Sheet, j: int) -> Bools:
+    """Which of the column's texts are empty, or named in ``missing``."""
+    _, texts, values, _ = sheet.cells(j)
+    codes = {"", *sheet.missing}
+    return np.array([text in codes for text in texts]) | np.isin(values, sheet.missing_numbers)
 
 
-def categories(sheet: Sheet, j: int) -> pd.Series:
-    """Column j as categories. Words that differ only in case take their commonest spelling."""
-    codes, texts = _distinct(sheet, j)
-    counts = Counter(np.array(texts, dtype=object)[codes].tolist())
-    spellings: dict[str, str] = {}
-    usual = {
-        text: spellings.setdefault(same_word(text), text)
-        for text, _ in counts.most_common()
-        if text
-    }
-    words = pd.Categorical([usual.get(text) for text in texts], sorted(spellings.values()))
-    return pd.Series(words[codes], sheet.body.index)
+def categories(sheet: Sheet, j: int, labels: np.ndarray) -> pd.Series:
+    """Column j with these labels in place of its texts; an empty one is a gap."""
+    codes, levels = pd.factorize(pd.Series(labels).mask(labels == ""), sort=True)
+    column = pd.Categorical.from_codes(codes[sheet.cells(j).codes], levels.tolist())
+    return pd.Series(column, sheet.body.index)
 
 
-def same_word(text: str) -> str:
-    """Short codes, such as the genotypes AA and Aa, keep their case."""
-    return text.casefold() if len(text) > 2 or text.lower() == "no" else text
-
-
-def is_dates(column: pd.Series) -> bool:
-    return all(_DATE.match(text) for text in column.cat.categories)
+def declared_categories(sheet: Sheet, j: int) -> pd.Series:
+    """Column j with its labels exactly as they are written."""
+    labels = np.where(declared_gaps(sheet, j), "", sheet.cells(j).texts)
+    _note_labels(sheet, j, [label for label in labels if label and is_gap(label)])
+    return categories(sheet, j, labels)
 
 
 def typed(sheet: Sheet, j: int, *, must_be_numbers: bool = False) -> pd.Series:
     """Column j as floats or as categories. Stray text among numbers is an error."""
-    column = sheet.body.iloc[:, j]
-    if column.dtype.name == "category" and not must_be_numbers:
-        return categories(sheet, j)
-    if column.dtype.kind in "fiu":
-        numbers = column.astype(float)
-    else:
-        codes, texts = _distinct(sheet, j)
-        values = _parsed(sheet, j, codes, texts)
-        stray = np.array([text is not None for text in texts]) & np.isnan(values)
-        failed = np.array([bool(text and _FAILED_NUMBER.fullmatch(text)) for text in texts])
-        n_stray, n_numbers = stray[codes].sum(), np.isfinite(values[codes]).sum()
-        if n_stray and (
-            must_be_numbers or n_stray <= n_numbers or failed[codes].sum() * 2 > n_stray
-        ):
-            row = stray[codes].argmax()
-            raise TableError(
-                f"{place(sheet, row, j)}: {texts[codes[row]]!r} is not a number. Correct or empty "
-                "the cell, or name the column in categories= or exclude=."
-            )
-        if n_stray:
-            return categories(sheet, j)
-        numbers = pd.Series(values[codes], column.index)
-    if np.isinf(numbers).any():
-        row = np.isinf(numbers.to_numpy()).argmax()
-        raise TableError(f"{place(sheet, row, j)} is infinite. Correct or empty the cell.")
-    return numbers
+    if not sheet.is_numeric[j]:
+        if sheet.body.iloc[:, j].dtype.name == "category" and not must_be_numbers:
+            return declared_categories(sheet, j)
+        if (words := words_in(sheet, j)).any():
+            if must_be_numbers or not _holds_text(sheet, j, words):
+                raise _stray_text(sheet, j, words)
+            return _guessed_categories(sheet, j)
+        _require_one_reading(sheet, j)
+    numbers = sheet.numbers[:, j]
+    if (infinite := np.isinf(numbers)).any():
+        raise TableError(
+            f"{sheet.place(infinite, j)} is infinite. Correct the cell, or set "
+            f"{missing_option(sheet, ['inf'])}."
+        )
+    return pd.Series(numbers, sheet.body.index)
 
 
-def typed_leniently(sheet: Sheet, j: int) -> pd.Series:
-    """For ids, which may mix numbers and text."""
-    try:
-        return typed(sheet, j)
-    except TableError:
-        return categories(sheet, j)
+def is_dates(texts: pd.Index | np.ndarray) -> bool:
+    return all(_DATE.match(text) or is_gap(text) for text in texts)
 
 
-def is_mostly_numbers(column: pd.Series) -> bool:
-    texts = column.cat.categories[:200]
-    return 2 * sum(
-        parse_number(text, ".") is not None or bool(_FAILED_NUMBER.fullmatch(text))
-        for text in texts
-    ) >= len(texts)
+def are_readings(texts: np.ndarray) -> bool:
+    """Whether most texts are numbers with a unit or a limit."""
+    some = texts[:200]
+    return 2 * sum(bool(_FAILED_NUMBER.fullmatch(t)) for t in some) > len(some) and not is_dates(
+        some
+    )
 
 
-def place(sheet: Sheet, row: int, j: int) -> str:
-    across = "column" if sheet.line == "row" else "row"
-    return f"{sheet.line.capitalize()} {sheet.body.index[row]}, {across} {sheet.names[j]!r}"
+def missing_option(sheet: Sheet, codes: list[str]) -> str:
+    """The option that makes gaps of these codes too."""
+    return f"missing={','.join([*sheet.missing, *codes])}"
 
 
-def _distinct(sheet: Sheet, j: int) -> tuple[np.ndarray, list[str | None]]:
-    """Each row's code, and each code's text, so that a repeated cell is looked at once."""
-    if j not in sheet.tidied:
-        codes, cells = pd.factorize(sheet.body.iloc[:, j], use_na_sentinel=False)
-        texts = map(cell_text, cells.tolist())
-        sheet.tidied[j] = codes, [None if text.lower() in _MISSING else text for text in texts]
-    return sheet.tidied[j]
+def words_in(sheet: Sheet, j: int) -> Bools:
+    """Which of the column's texts are neither numbers nor gaps."""
+    _, texts, values, _ = sheet.cells(j)
+    words = np.isnan(values) & ~declared_gaps(sheet, j)
+    words[words] = [not is_gap(text) for text in texts[words]]
+    return words
 
 
-def _parsed(sheet: Sheet, j: int, codes: np.ndarray, texts: list[str | None]) -> np.ndarray:
-    """The value of each text; NaN if it has none."""
-    cells = sheet.body.iloc[:, j].to_numpy()[np.unique(codes, return_index=True)[1]]
-    written = [
-        text for cell, text in zip(cells, texts, strict=True) if text and isinstance(cell, str)
-    ]
-    decimal = decimal_mark(written[:200]) or sheet.decimal
-    values = np.full(len(texts), np.nan)
-    for code, (cell, text) in enumerate(zip(cells, texts, strict=True)):
-        try:
-            if isinstance(cell, float):
-                values[code] = cell
-            elif (
-                text
-                and not text[0].isalpha()
-                and (value := parse_number(text, decimal)) is not None
-            ):
-                values[code] = value
-        except Ambiguous:
-            raise TableError(
-                f"{place(sheet, (codes == code).argmax(), j)}: {text} could have a decimal mark "
-                "or a thousands separator. Say which is the decimal mark, with decimal=. or "
-                "decimal=,"
-            ) from None
-    return values
+def _holds_text(sheet: Sheet, j: int, words: Bools) -> bool:
+    """Whether the words are labels, as any numbers beside them then are, or failed readings."""
+    codes, texts, values, _ = sheet.cells(j)
+    counts, numbers = np.bincount(codes), ~np.isnan(values) & ~declared_gaps(sheet, j)
+    n_words, n_numbers = counts[words].sum(), counts[numbers].sum()
+    if not n_numbers:  # labels such as <20 or 5 mg recur, and readings do not
+        recur = words.sum() <= min(_MOST_CODES, n_words / 2)
+        return bool(recur or not are_readings(texts[words]))
+    if are_lists(texts.tolist()):
+        return True
+    plain = words.copy()
+    plain[words] = [not _FAILED_NUMBER.fullmatch(text) for text in texts[words]]
+    whole = not (values[numbers] % 1).any()
+    if plain.sum() > _MOST_STRAYS and counts[plain].sum() > n_numbers * (0.1 if whole else 1):
+        return True
+    if any(map(_NO_READING.fullmatch, texts[words])):
+        return False
+    if plain.sum() > numbers.sum() and n_words > n_numbers:
+        return True
+    are_codes = whole and numbers.sum() <= min(_MOST_CODES, n_numbers / 2)
+    are_ranges = n_words > 2 and all(re.search(r"\d", text) for text in texts[words])
+    are_several = counts[words].min() > 2 and words.sum() > 2  # cards: 2 to 10, J, Q, K
+    return bool(are_codes and (n_words > n_numbers or are_ranges or are_several))
+
+
+def _stray_text(sheet: Sheet, j: int, words: Bools) -> TableError:
+    codes, texts, _, _ = sheet.cells(j)
+    strays, advice = texts[words].tolist(), "Correct or empty the cell."
+    if len(strays) <= _MOST_STRAYS and not any(re.search(r",|\d", text) for text in strays):
+        advice = f"If it means that there is no value, set {missing_option(sheet, strays)}."
+    return TableError(
+        f"{sheet.place(words[codes], j)}: {strays[0]!r} is not a number. {advice} If the column "
+        "holds labels, name it in categories=."
+    )
+
+
+def _require_one_reading(sheet: Sheet, j: int) -> None:
+    codes, texts, values, unclear = sheet.cells(j)
+    if unclear.any():
+        raise TableError(
+            f"{sheet.place(unclear[codes], j)}: {texts[unclear][0]} could have a decimal mark or a "
+            "thousands separator. Say which is the decimal mark, with decimal=. or decimal=,"
+        )
+    shares = np.array([text.endswith("%") for text in texts])
+    if shares.any() and (bare := ~shares & (np.abs(values) > 1) & ~declared_gaps(sheet, j)).any():
+        raise TableError(
+            f"{sheet.place(bare[codes], j)}: {texts[bare][0]} has no % sign, but "
+            f"{texts[shares][0]} in the same column has. Write them alike."
+        )
+
+
+def _guessed_categories(sheet: Sheet, j: int) -> pd.Series:
+    """Column j without its words for a gap, and with the commonest spelling of each label."""
+    codes, texts, _, _ = sheet.cells(j)
+    name, texts = sheet.names[j], np.where(declared_gaps(sheet, j), "", texts)
+    read_as = dict.fromkeys(gaps := gaps_among(texts), "")
+    if words := sorted(gaps - {""}):
+        sheet.notes.append(f"Among labels, {listing(words)} means a gap, unless in categories=.")
+    _note_labels(sheet, j, [text for text in texts if is_gap(text) and text not in gaps])
+    commonest_first = texts[np.argsort(-np.bincount(codes), kind="stable")]
+    if variants := spellings(text for text in dict.fromkeys(commonest_first) if text not in gaps):
+        sets = listing([" / ".join(each) for each in variants], 3)
+        if case_is_chance(variants):
+            read_as |= {text: each[0] for each in variants for text in each}
+            sheet.notes.append(f"In “{name}”, case was ignored ({sets}); categories= keeps it.")
+        else:
+            sheet.notes.append(f"In “{name}”, case tells labels apart ({sets}).")
+    return categories(sheet, j, np.array([read_as.get(text, text) for text in texts], dtype=object))
+
+
+def _note_labels(sheet: Sheet, j: int, labels: list[str]) -> None:
+    if labels := sorted(set(labels)):
+        sheet.notes.append(
+            f"In “{sheet.names[j]}”, {listing(labels)} was read as a label; if it is a gap, set "
+            f"{missing_option(sheet, labels)}."
+        )

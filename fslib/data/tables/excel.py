@@ -2,38 +2,45 @@
 
 from pathlib import Path
 from typing import Any
-from zipfile import ZipFile, is_zipfile
 
 import pandas as pd
-from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetVisibleEnum,
+)
 
-from fslib.data.tables.errors import MAX_CELLS, TableError, check_size, listing
+from fslib.data.tables.errors import TableError, check_size, listing
+from fslib.data.tables.extents import check_archive, check_sheet
+from fslib.data.tables.header import find_header, head
 from fslib.data.tables.numbers import decimal_mark
-from fslib.data.tables.sheet import Sheet, find_header, head, make_sheet
-
-_BYTES_PER_CELL = 40  # of a workbook's XML
+from fslib.data.tables.sheet import Sheet, make_sheet, written
 
 
 def read_workbook(
     path: Path, sheet: str | None, header_row: int | None, decimal: str | None
 ) -> Sheet:
     """The named sheet, or else the only visible one that holds a table."""
-    if is_zipfile(path):
-        with ZipFile(path) as archive:
-            if sum(part.file_size for part in archive.infolist()) > _BYTES_PER_CELL * MAX_CELLS:
-                raise TableError(f"It is over the limit of {MAX_CELLS:,} cells. Save a part of it.")
+    kind = check_archive(path)
     try:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-        cells = book.get_sheet_by_name(_chosen(book, sheet), load_merged_cells=True)
+        sheets = {}
+        for name in _candidates(book, sheet):
+            if kind == "xlsx":
+                check_sheet(path, name)
+            sheets[name] = book.get_sheet_by_name(name, load_merged_cells=kind != "ods")
     except CalamineError as error:
         raise TableError(f"It does not open as a workbook: {error}.") from None
+    cells = _only_table(sheets)
     check_size(cells.total_height, cells.total_width)
     rows: list[list[Any]] = cells.to_python(
         skip_empty_area=False, preserve_errors=True, empty_as_none=True
     )
     above, names = find_header(head(rows, header_row), header_row)
-    for (top, left), (bottom, right) in cells.merged_cell_ranges or ():
+    for (top, left), (bottom, right) in () if kind == "ods" else cells.merged_cell_ranges:
         if top >= above and left == right and top < len(rows):  # one value for several replicates
             for row in rows[top + 1 : bottom + 1]:
                 row[left] = rows[top][left]
@@ -43,20 +50,23 @@ def read_workbook(
     )
     body[texts.columns] = texts
     # Numbers that were typed or pasted as text may use either decimal mark.
-    typed = (cell for cell in texts.to_numpy().flat if isinstance(cell, str))
-    return make_sheet(names, body, above, decimal or decimal_mark(typed))
+    return make_sheet(names, body, above, decimal or decimal_mark(written(texts)))
 
 
-def _chosen(book: CalamineWorkbook, sheet: str | None) -> str:
-    if sheet:
-        for name in book.sheet_names:
-            if name.strip().casefold() == sheet.strip().casefold():
-                return name
-        raise TableError(f"It has no sheet {sheet!r}, only {listing(book.sheet_names)}.")
-    names = [part.name for part in book.sheets_metadata if part.visible == SheetVisibleEnum.Visible]
-    if len(names) > 1:
-        sizes = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
-        names = [name for name in names if min(sizes[name].height, sizes[name].width) > 1] or names
+def _candidates(book: CalamineWorkbook, sheet: str | None) -> list[str]:
+    if not sheet:
+        return [
+            part.name for part in book.sheets_metadata if part.visible == SheetVisibleEnum.Visible
+        ]
+    for name in book.sheet_names:
+        if name.strip().casefold() == sheet.strip().casefold():
+            return [name]
+    raise TableError(f"It has no sheet {sheet!r}, only {listing(book.sheet_names)}.")
+
+
+def _only_table(sheets: dict[str, CalamineSheet]) -> CalamineSheet:
+    names = [name for name, cells in sheets.items() if min(cells.height, cells.width) > 1]
+    names = names or [name for name, cells in sheets.items() if cells.height] or list(sheets)[:1]
     if len(names) != 1:
         raise TableError(f"It has the sheets {listing(names)}. Choose one with sheet=.")
-    return names[0]
+    return sheets[names[0]]

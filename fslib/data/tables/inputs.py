@@ -3,60 +3,93 @@
 import numpy as np
 import pandas as pd
 
-from fslib.data.tables.columns import categories, has_an_ids_name, is_dates, typed, typed_leniently
+from fslib.core.arrays import Bools
+from fslib.data.tables.columns import declared_categories, is_dates, typed
 from fslib.data.tables.errors import TableError, listing
-from fslib.data.tables.identifiers import why_an_id
+from fslib.data.tables.identifiers import (
+    could_count,
+    has_an_ids_name,
+    is_a_code,
+    is_a_quantity,
+    why_an_id,
+)
+from fslib.data.tables.numbers import is_converted
 from fslib.data.tables.sheet import Sheet
 from fslib.data.tables.table import Table
 
 _MOST_CATEGORIES = 100
+_ROWS_ASKED = 200  # in the quick search for copies of the target
+_LEAST_ROWS_PER_CLASS = 10  # on average; with fewer, a column could match the classes by chance
 
 
-def rows_of(column: pd.Series, rows: np.ndarray) -> pd.Series:
+def rows_of(column: pd.Series, rows: Bools) -> pd.Series:
+    if rows.all():
+        return column
     return column[rows] if column.dtype == float else column[rows].cat.remove_unused_categories()
 
 
 def choose_inputs(
-    cells: Sheet, rows: np.ndarray, table: Table, kept: list[str], as_text: list[str]
+    sheet: Sheet, rows: Bools, table: Table, as_text: list[str]
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """The inputs in these rows, and the reason for leaving out each other column."""
     left_out = dict(table.left_out)
-    candidates = {name: j for j, name in enumerate(cells.names) if name not in left_out}
+    candidates = {name: j for j, name in enumerate(sheet.names) if name not in left_out}
+    channels = table.wavelengths if len(table.wavelengths) > len(candidates) / 2 else {}
+    wanted = {*table.kept, *channels}
     # Most columns are plain measurements, and are taken as one block. Others get a closer look.
-    numeric = [j for j, dtype in enumerate(cells.body.dtypes) if dtype.kind in "fiu"]
-    block = cells.body.iloc[:, numeric].to_numpy(float, na_value=np.nan)
-    used = block if rows.all() else block[rows]
-    low, high = np.fmin.reduce(used), np.fmax.reduce(used)
-    could_count = np.fmax.reduce(block) - np.fmin.reduce(block) == len(block) - 1
-    usual = (low < high) & ~np.isinf(block).any(axis=0) & ~could_count
-    plain = {cells.names[j]: k for k, j in enumerate(numeric) if usual[k]}
+    used = sheet.numbers if rows.all() else sheet.numbers[rows]
+    spans = np.fmax.reduce(used) - np.fmin.reduce(used)
+    usual = sheet.is_numeric & (spans > 0) & np.isfinite(spans)
+    counting = could_count(sheet.numbers, spans)
     plain = {
-        name: k
-        for name, k in plain.items()
-        if name in candidates and name not in as_text and not has_an_ids_name(name)
+        name: j
+        for name, j in candidates.items()
+        if usual[j] and name not in as_text
+        if name in wanted or not (counting[j] or has_an_ids_name(name))
     }
-    parts = [pd.DataFrame(used.T[list(plain.values())].T, columns=list(plain), copy=False)]
+    others = {}
     for name, j in candidates.items():
         if name in plain:
             continue
-        is_channel = name in table.wavelengths and len(table.wavelengths) > len(candidates) / 2
-        if name in as_text:
-            column = categories(cells, j)
-        elif has_an_ids_name(name) and name not in kept:
-            column = typed_leniently(cells, j)
-        else:
-            column = typed(cells, j, must_be_numbers=is_channel)
-        reason = "" if name in kept or is_channel else why_an_id(name, column)
-        column = rows_of(column, rows)
-        if reason := reason or _why_unusable(column, name in kept or is_channel):
+        if name not in wanted and (reason := why_an_id(sheet, j)):
             left_out[name] = reason
+            continue
+        n_notes = len(sheet.notes)
+        column = rows_of(_column(sheet, j, name in as_text, name in wanted, name in channels), rows)
+        if reason := _why_unusable(column, name in wanted):
+            left_out[name] = reason
+            del sheet.notes[n_notes:]
         else:
-            parts.append(column.rename(name).reset_index(drop=True))
-    X = pd.concat(parts, axis=1)
-    if not X.shape[1]:
+            others[name] = column.array
+    block = pd.DataFrame(used.T[list(plain.values())].T, columns=list(plain), copy=False)
+    X = pd.concat([block, pd.DataFrame(others, block.index)], axis=1)
+    if table.y is not None:
+        left_out |= {name: why for name, why in _copies(X, table.y).items() if name not in wanted}
+    if not (names := [name for name in candidates if name not in left_out]):
         reasons = listing([f"{name!r} ({why})" for name, why in left_out.items()], 3)
-        raise TableError(f"It is no table of samples: no column can be an input. It has {reasons}.")
-    return X[[name for name in candidates if name not in left_out]], left_out
+        raise TableError(f"No column can be an input, unless keep= names it. It has {reasons}.")
+    return X[names], left_out
+
+
+def _column(sheet: Sheet, j: int, as_text: bool, is_wanted: bool, is_channel: bool) -> pd.Series:
+    name, numbers = sheet.names[j], sheet.numbers[:, j]
+    if as_text:
+        return declared_categories(sheet, j)
+    column = typed(sheet, j, must_be_numbers=is_channel)
+    if column.dtype != float or is_wanted or (numbers % 1 > 0).any():
+        return column
+    if is_a_code(name) and column.nunique() > 2:
+        sheet.notes.append(f"“{name}” was read as categories; keep= reads it as numbers.")
+        return declared_categories(sheet, j)
+    steps = np.diff(numbers)
+    if (
+        len(steps) >= 20
+        and (steps > 0).all()
+        and np.ptp(steps)
+        and not is_a_quantity(name, numbers)
+    ):
+        sheet.notes.append(f"“{name}” rises in every row. If it is a serial number, exclude it.")
+    return column
 
 
 def _why_unusable(column: pd.Series, wanted: bool) -> str:
@@ -65,12 +98,41 @@ def _why_unusable(column: pd.Series, wanted: bool) -> str:
         return "it is empty"
     if wanted:
         return ""
-    if distinct == 1:
-        return "it is constant"
+    if distinct == 1:  # but a tick and an empty cell are two answers
+        return "" if column.isna().sum() >= max(2, len(column) / 20) else "it is constant"
     if column.dtype == float:
         return ""
-    if is_dates(column):
+    if is_dates(column.cat.categories):
         return "it holds dates or times"
     if distinct > min(_MOST_CATEGORIES, max(len(column) / 2, 8)):
         return f"its {distinct:,} different texts are too many for categories"
     return ""
+
+
+def _copies(X: pd.DataFrame, y: pd.Series) -> dict[str, str]:
+    """The inputs that are the target in other units, or its classes under other labels."""
+    target = y.to_numpy() if y.dtype == float else y.cat.codes.to_numpy()
+    some = np.arange(0, len(y), len(y) // _ROWS_ASKED + 1)
+    some = some[np.argsort(target[some], kind="stable")]
+    numbers = X.iloc[some].select_dtypes("number")
+    steps = np.diff(numbers.to_numpy(), axis=0)
+    found, n_classes = {}, len(pd.unique(target))
+    if y.dtype == float:
+        against = np.minimum((steps < 0).sum(axis=0), (steps > 0).sum(axis=0))
+        ties = (np.diff(target[some]) == 0).sum()
+        for name in numbers.columns[against <= ties + 0.1 * len(steps)]:
+            x = X[name].to_numpy()
+            is_a_schedule = len(np.unique(np.diff(np.sort(x)).round(9))) == 1  # years, or doses
+            if (
+                not is_a_schedule
+                and is_converted(x[some], target[some])
+                and is_converted(x, target)
+            ):
+                found[name] = "it is the target in other units"
+    if 1 < n_classes <= min(len(y) / _LEAST_ROWS_PER_CLASS, 10 if y.dtype == float else np.inf):
+        few = numbers.columns[(steps != 0).sum(axis=0) < n_classes]
+        for name in [*few, *X.select_dtypes("category")]:
+            codes, levels = pd.factorize(X[name], use_na_sentinel=False)
+            if len(levels) == n_classes and (codes == pd.factorize(target)[0]).all():
+                found.setdefault(name, "it is the target under other labels")
+    return found

@@ -6,14 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fslib.data.tables.columns import labels, place, same_word, typed
+from fslib.data.tables.columns import categories, declared_gaps, typed
 from fslib.data.tables.errors import TableError, listing
+from fslib.data.tables.gap_codes import refuse_gap_codes
 from fslib.data.tables.identifiers import find_id, sample_ids
-from fslib.data.tables.layout import Source, open_sheet, wavelengths_in
+from fslib.data.tables.labels import case_is_chance, gaps_among, spellings
+from fslib.data.tables.layout import Source, open_sheet
+from fslib.data.tables.rows import samples_only
 from fslib.data.tables.sheet import Sheet
 from fslib.data.tables.table import EXCLUDED, Table, errors_naming, match_name
+from fslib.data.tables.wavelengths import LEAST_CHANNELS, wavelengths_in
 
-_LEAST_CHANNELS = 3
 _SAME_POSITION = 0.02  # of the closest spacing: exports round their headers differently
 
 
@@ -22,6 +25,8 @@ def read_new_samples(source: Source, like: Table, sheet: str | None = None) -> p
     with errors_naming(source, "predict_sheet"):
         cells, own_name, ids = _matched(source, like, sheet)
         position = {name: j for j, name in enumerate(cells.names)}
+        measured = [name for name in like.X.select_dtypes("number") if name not in like.kept]
+        refuse_gap_codes(cells, [position[own_name[name]] for name in measured])
         columns = {name: _read(cells, position[own_name[name]], like.X[name]) for name in like.X}
         return pd.DataFrame(columns).set_axis(ids)
 
@@ -48,22 +53,32 @@ def _matched(
     """The new file's cells, its name for each input, and its samples' ids."""
     # The title rows of two files may differ; only the lack of a header carries over.
     header_row = 0 if like.layout.header_row == 0 else None
-    cells = open_sheet(source, replace(like.layout, sheet=sheet, header_row=header_row))
-    own_name = _same_axis(like.wavelengths, wavelengths_in(cells))
+    layout = replace(like.layout, sheet=sheet, header_row=header_row)
+    target = None if like.y is None else str(like.y.name)
+    labels = [*like.X.select_dtypes("category"), like.X.index.name]
+    labels += [target] if like.y is not None and like.y.dtype != float else []
+    cells = open_sheet(source, layout, list(filter(None, labels)), is_second=True)
+    others = [name for name in cells.names if name != target]
+    found = wavelengths_in(others, cells.decimal)
+    if len(found) != len(like.wavelengths):
+        found = wavelengths_in(others, cells.decimal, any_series=True)
+    own_name = _same_axis(like.wavelengths, found)
+    excluded = {name.casefold() for name, why in like.left_out.items() if why == EXCLUDED}
+    excluded = {name for name in cells.names if name.casefold() in excluded and name not in like.X}
+    cells = samples_only(cells.without(excluded))
     own_name |= {name: match_name(name, cells.names) for name in like.X if name not in own_name}
     if absent := [name for name in like.X if own_name[name] is None]:
         raise TableError(f"It lacks columns that the model needs: {listing(absent)}.")
     id_name = match_name(like.X.index.name, cells.names)
     if id_name is None:
-        excluded = [name for name, why in like.left_out.items() if why == EXCLUDED]
-        target = None if like.y is None else str(like.y.name)
-        id_name = find_id(cells, None, [*(own_name[name] for name in like.X), *excluded, target])
+        taken = [*own_name.values(), target and match_name(target, cells.names)]
+        id_name = find_id(cells, set(taken))
     return cells, own_name, sample_ids(cells, id_name)
 
 
 def _same_axis(known: dict[str, float], found: dict[str, float]) -> dict[str, Any]:
     """The new file's name for each known wavelength."""
-    if len(known) < _LEAST_CHANNELS:
+    if len(known) < LEAST_CHANNELS:
         return {}
     ours, theirs = (sorted(axis, key=axis.__getitem__) for axis in (known, found))
     expected, given = np.sort(list(known.values())), np.sort(list(found.values()))
@@ -83,12 +98,21 @@ def _described(axis: np.ndarray) -> str:
 def _read(cells: Sheet, j: int, known: pd.Series) -> pd.Series:
     if known.dtype == float:
         return typed(cells, j, must_be_numbers=True)
-    spellings = {same_word(level): level for level in known.cat.categories}
-    written = labels(cells, j)
-    for row, text in enumerate(written):
-        if text is not None and same_word(text) not in spellings:
+    codes, texts, _, _ = cells.cells(j)
+    levels, labels = known.cat.categories.tolist(), np.where(declared_gaps(cells, j), "", texts)
+    unseen = [text for text in labels if text not in levels]
+    # A saved table may write the code 1 as 1.0.
+    read_as = {text: text[:-2] for text in unseen if text.endswith(".0") and text[:-2] in levels}
+    read_as |= {text: f"{text}.0" for text in unseen if f"{text}.0" in levels}
+    read_as |= dict.fromkeys(gaps_among([*levels, *unseen]) - set(levels), "")
+    variants = spellings([*levels, *unseen])
+    if not spellings(levels) and case_is_chance(variants):
+        read_as |= {text: each[0] for each in variants if each[0] in levels for text in each}
+    for code, text in enumerate(labels):
+        if text not in levels and text not in read_as:
             raise TableError(
-                f"{place(cells, row, j)}: the model knows {listing(list(spellings.values()))}, "
+                f"{cells.place(codes == code, j)}: the model knows {listing(levels)}, "
                 f"but not {text!r}. Correct or empty the cell."
             )
-    return written.map(lambda text: text and spellings[same_word(text)]).astype(known.dtype)
+    labels = np.array([read_as.get(text, text) for text in labels], dtype=object)
+    return categories(cells, j, labels).cat.set_categories(levels)

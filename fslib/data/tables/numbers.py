@@ -1,9 +1,12 @@
 """Numbers as people type them and as spreadsheets display them."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from fslib.core.arrays import Floats
 
 _DRESSED = re.compile(
     r"""(?:'|=")?(?P<open>\()?(?P<sign>[-+−–]?)[$€£¥]?\s?(?P<late_sign>-?)
@@ -19,7 +22,15 @@ _SHAPES = {
     for mark, other in (".,", ",.")
 }
 _SPACES = str.maketrans("\xa0\u202f\u2009", "   ")
-_VOTES = 200
+_PLAIN = {mark: re.compile(rf"-?\d+([{mark}]\d*)?([eE][-+]?\d+)?", re.ASCII) for mark in ".,"}
+_LIST = re.compile(r"[1-9]\d?(, ?[1-9]\d?)+")
+_VOTES = 200  # the cells of a column that are asked for its decimal mark
+_CONVERSIONS: list[tuple[Callable[[Floats], Floats], Callable[[Floats], Floats]]] = [
+    (np.positive, np.positive),
+    (np.positive, np.reciprocal),
+    (np.positive, np.log),
+    (np.log, np.positive),
+]
 
 
 class Ambiguous(ValueError):
@@ -28,6 +39,8 @@ class Ambiguous(ValueError):
 
 def parse_number(text: str, decimal: str | None) -> float | None:
     """The value of a cell, or None if it is no number. ``decimal`` decides cells like 1,234."""
+    if decimal and _PLAIN[decimal].fullmatch(text):
+        return float(text.replace(",", "."))
     parts = _DRESSED.fullmatch(text.translate(_SPACES))
     if not parts:
         return None
@@ -46,10 +59,62 @@ def parse_number(text: str, decimal: str | None) -> float | None:
     return None
 
 
-def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The mark that most of the unambiguous numbers use, if any do."""
-    votes = Counter(islice(filter(None, map(_mark_shown, cells)), _VOTES))
-    return votes.most_common(1)[0][0] if votes else None
+def is_number(text: str) -> bool:
+    return parse_number(text, ".") is not None
+
+
+def has_two_readings(text: str) -> bool:
+    return bool(_TWO_READINGS.fullmatch(text))
+
+
+def decimal_mark(columns: Iterable[Sequence[str]]) -> str | None:
+    """The mark that the columns of numbers show, if they agree. Lists of answers have no say."""
+    marks: set[str | None] = set()
+    for column in columns:
+        cells = column[:_VOTES]
+        shown = set(map(_mark_shown, cells)) - {None}
+        if shown and 2 * sum(map(is_number, cells)) >= len(cells) and not are_lists(cells):
+            marks |= shown
+    return marks.pop() if len(marks) == 1 else None
+
+
+def are_lists(cells: Sequence[str]) -> bool:
+    """Whether the commas part ticked answers, as in 1,3 and 2,3,4: small numbers, in order."""
+    with_commas = {cell for cell in cells if "," in cell}
+    if len(with_commas) < 2 or not all(map(_LIST.fullmatch, with_commas)):
+        return False
+    lists = [list(map(int, cell.split(","))) for cell in with_commas]
+    are_halves = all(answers[1:] == [5] for answers in lists)
+    return not are_halves and all(a < b <= 20 for answers in lists for a, b in pairwise(answers))
+
+
+def last_digit(values: Floats) -> Floats:
+    """What each value was rounded to, such as 0.01 for 2.75; at most 1, and 0 if it was not."""
+    units = 10.0 ** -np.arange(9)
+    scaled = values[..., None] / units
+    return (units * (np.abs(scaled - scaled.round()) < 1e-6)).max(axis=-1)
+
+
+def is_converted(x: Floats, y: Floats) -> bool:
+    """Whether x is y in other units but for rounding: linear, reciprocal or logarithmic."""
+    known = ~np.isnan(x + y)
+    x, y = x[known], y[known]
+    n_values = min(len(np.unique(x)), len(np.unique(y)))
+    if len(x) < 8 or n_values < 3:
+        return False
+    x_step, y_step = last_digit(x).min() / 2, last_digit(y).min() / 2
+    for f, g in _CONVERSIONS if n_values >= 10 else _CONVERSIONS[:1]:
+        with np.errstate(all="ignore"):
+            u, v = f(x), g(y)
+            # A few levels, such as those of standards, could fit within their rounding by chance.
+            if not np.corrcoef(u, v)[0, 1] ** 2 > (0.998 if n_values >= 10 else 1 - 1e-9):
+                continue
+        slack = np.abs(f(x + x_step) - u) + np.abs(g(y + y_step) - v) * u.std() / v.std()
+        slack += 1e-5 * np.ptp(u)
+        line = np.polynomial.Polynomial.fit(v, u, 1, w=1 / slack)
+        if (np.abs(u - line(v)) <= 1.5 * slack).all():
+            return True
+    return False
 
 
 def _mark_shown(text: str) -> str | None:

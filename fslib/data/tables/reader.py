@@ -2,24 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fslib.data.tables.columns import categories, typed
+from fslib.data.tables.columns import categories as labelled
+from fslib.data.tables.columns import declared_categories, missing_option, typed
 from fslib.data.tables.errors import TableError, listing
-from fslib.data.tables.identifiers import LEAST_REPLICATED_SAMPLES, find_id, join_key, sample_ids
+from fslib.data.tables.gap_codes import refuse_gap_codes
+from fslib.data.tables.identifiers import LEAST_REPLICATED_SAMPLES, find_id, sample_ids
 from fslib.data.tables.inputs import choose_inputs, rows_of
-from fslib.data.tables.layout import Layout, Source, open_sheet, runs_down_an_axis, wavelengths_in
-from fslib.data.tables.sheet import Sheet
+from fslib.data.tables.join import joined
+from fslib.data.tables.labels import is_gap
+from fslib.data.tables.layout import Layout, Source, open_sheet
+from fslib.data.tables.rows import samples_only
+from fslib.data.tables.sheet import Sheet, cell_text
 from fslib.data.tables.table import (
     EXCLUDED,
+    ROLES,
     Table,
     errors_naming,
     match_name,
     name_of,
     require_name,
 )
+from fslib.data.tables.wavelengths import runs_down_an_axis, wavelengths_in
 
 
 def read_table(
@@ -38,21 +46,24 @@ def read_table(
     header_row: int | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
+    missing: Sequence[str | float] = (),
+    separator: str | None = None,
 ) -> Table:
     """Read a table of samples. What is ambiguous raises a ``TableError`` that names the cause.
 
     Parameters
     ----------
     source : path or DataFrame
-        Delimited text, a workbook (xlsx, xls, ods) or a .mat file. It is never changed.
+        Delimited text, ARFF, a workbook (xlsx, xls, ods) or a .mat file. It is never changed.
     target, groups : str, optional
         The column to predict, and one that replicates share. Names match in any case.
     exclude, keep, categories : lists of str
-        Columns to leave out; to keep although they look like ids; and to read as categories.
+        Columns to use for nothing; to keep as inputs whatever they look like; and to read as
+        categories, with their labels exactly as written.
     id_column : str, optional
         The column that names the samples, if the first that looks like an id is the wrong one.
     targets : path or DataFrame, optional
-        A second table, which has the target and is joined by id.
+        A second table, which has the target and is joined by id, or by row order without ids.
     sheet, targets_sheet : str, optional
         The sheet of a workbook, or the matrix of a .mat file, that has several.
     samples_in : {"rows", "columns"}
@@ -62,7 +73,11 @@ def read_table(
     decimal : {".", ","}, optional
         The decimal mark, for a file whose numbers all look like 1,234.
     encoding : str, optional
-        For text that is not UTF-8, UTF-16 or Windows-1252.
+        Any that Python knows, for text that is not UTF-8, UTF-16 or Windows-1252.
+    missing : list of str or numbers
+        Further codes that mean a gap in the inputs and the target, such as -999 or "ND".
+    separator : str, optional
+        The character between the cells of a text file, or "tab" or "space".
 
     Examples
     --------
@@ -71,85 +86,95 @@ def read_table(
     >>> table.X["pH"].to_dict(), table.y.tolist()
     ({'7': 6.5, '8': 7.0, '9': nan}, [3.0, 4.0, 6.0])
     """
-    layout = Layout(sheet, samples_in, header_row, decimal, encoding)
+    layout = Layout(sheet, samples_in, header_row, decimal, encoding, separator, _each(missing))
+    labels = _each(categories) + _each(groups) + _each(id_column)
     second = None
     if targets is not None:
         with errors_naming(targets, "targets_sheet"):
-            second = open_sheet(targets, Layout(targets_sheet, decimal=decimal, encoding=encoding))
+            own = replace(layout, sheet=targets_sheet, samples_in="rows", header_row=None)
+            second = open_sheet(targets, own, labels, is_second=True)
     with errors_naming(source):
-        cells = open_sheet(source, layout)
-        if runs_down_an_axis(cells) and cells.names[0] not in keep:
+        cells = open_sheet(source, layout, labels, target=target)
+        everywhere = list(dict.fromkeys(cells.names + (second.names if second else [])))
+        as_text = [require_name("categories", name, everywhere) for name in _each(categories)]
+        kept = as_text + [require_name("keep", name, everywhere) for name in _each(keep)]
+        dropped = [require_name("exclude", name, everywhere) for name in _each(exclude)]
+        for option, wanted in {"target": target, "groups": groups, "id_column": id_column}.items():
+            if wanted is not None and (name := match_name(wanted, everywhere)) in dropped:
+                raise TableError(
+                    f"{name!r} is excluded, so it cannot be the {option} as well. Take it out of "
+                    "exclude=; it will still be no input."
+                )
+        axis = wavelengths_in(cells.names, cells.decimal)
+        left_out = {name: EXCLUDED for name in dropped if name in cells.names}
+        cells = samples_only(cells.without(dropped))
+        if runs_down_an_axis(cells) and cells.names[0] not in kept:
             raise TableError(
                 f"Its first column, {cells.names[0]!r}, looks like the axis of spectra. Set "
                 "samples_in=columns, or name it in keep= if it is an input."
             )
-        everywhere = cells.names + (second.names if second else [])
-        as_text = [require_name("categories", name, everywhere) for name in _each(categories)]
-        kept = as_text + [require_name("keep", name, cells.names) for name in _each(keep)]
-        dropped = [require_name("exclude", name, cells.names) for name in _each(exclude)]
-        id_name = find_id(cells, id_column, [target, groups, *kept, *dropped])
-        if id_name in dropped:
-            raise TableError(f"{id_name!r} is excluded, so it cannot be the id_column as well.")
-        ids = sample_ids(cells, id_name)
-        left_out = dict.fromkeys(dropped, EXCLUDED)
+        own_names = {
+            option: match_name(wanted, cells.names)
+            for option, wanted in {"target": target, "groups": groups}.items()
+            if wanted is not None
+        }
+        if id_column is None:
+            id_name = find_id(cells, [*own_names.values(), *kept])
+        else:
+            id_name = require_name("id_column", id_column, cells.names)
+        for role, name in (own_names | {"id": id_name}).items():
+            if name is not None:
+                left_out.setdefault(name, ROLES[role])
+    if second is not None:
+        with errors_naming(targets, "targets_sheet"):
+            second = samples_only(second.without(dropped))
+            cells.notes.extend(f"{name_of(targets)}: {note}" for note in second.notes)
+            second = replace(second, notes=cells.notes)
 
     roles: dict[str, pd.Series] = {}
     for option, wanted in {"target": target, "groups": groups}.items():
         if wanted is None:
             continue
-        joined = second is not None and (option == "target" or not match_name(wanted, cells.names))
-        with errors_naming(targets if joined else source):
-            home = second if joined and second else cells
+        home = second if second and (option == "target" or not own_names[option]) else cells
+        with errors_naming(source if home is cells else targets):
             name = require_name(option, wanted, home.names)
-            column = _read(home, name, option == "groups" or name in as_text).rename(name)
-            roles[option] = _join(column, home, id_column, id_name, ids) if joined else column
-        if own := match_name(wanted, cells.names):
-            left_out[own] = "it is the target" if option == "target" else "it marks the groups"
+            roles[option] = column = _read_role(home, name, option, name in as_text)
+            if home is not cells:
+                shared = match_name(id_name, home.names) if id_name is not None else None
+                taken = [match_name(each, home.names) for each in _each(target) + _each(groups)]
+                own_id = find_id(home, taken) if shared is None else shared
+                roles[option] = joined(column, cells, id_name, home, own_id)
 
     with errors_naming(source):
-        if id_name is not None:
-            left_out.setdefault(id_name, "it names the samples")
-        table = Table(pd.DataFrame(), left_out=left_out, notes=cells.notes, name=name_of(source))
-        table = replace(table, wavelengths=_axis(cells, left_out, dropped), layout=layout)
-        return _assemble(table, cells, ids, roles, kept, as_text)
+        has_a_role = [name for name, why in left_out.items() if why != EXCLUDED]
+        not_asked = {*has_a_role, *kept} - ({own_names.get("target")} - set(kept))
+        refuse_gap_codes(cells, [j for j, name in enumerate(cells.names) if name not in not_asked])
+        axis = {name: at for name, at in axis.items() if name not in has_a_role}
+        table = Table(pd.DataFrame(), None, None, axis, left_out, [], name_of(source), layout, kept)
+        return _assemble(table, cells, sample_ids(cells, id_name), roles, as_text)
 
 
-def _each(names: Sequence[str]) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names
+def _each(names: Any) -> list[str]:
+    """An option that may be nothing, one name or several, as a list of texts."""
+    if names is None:
+        return []
+    return list(map(cell_text, [names] if np.isscalar(names) else names))
 
 
-def _read(cells: Sheet, name: str, as_text: bool) -> pd.Series:
-    return (categories if as_text else typed)(cells, cells.names.index(name))
-
-
-def _axis(cells: Sheet, left_out: dict[str, str], dropped: list[str]) -> dict[str, float]:
-    return {
-        name: at
-        for name, at in wavelengths_in(cells).items()
-        if name not in left_out or name in dropped
-    }
-
-
-def _join(
-    column: pd.Series, second: Sheet, id_column: str | None, id_name: str | None, ids: pd.Index
-) -> pd.Series:
-    """A column of the second table, in the order of the first one's ids."""
-    shared = match_name(id_column or id_name or "", second.names)
-    own_id = find_id(second, None, [str(column.name)]) if shared is None else shared
-    if id_name is None or own_id is None:
-        raise TableError("Both files need a column of sample ids. Name it with id_column=.")
-    keys = sample_ids(second, own_id).map(join_key)
-    pairs = pd.DataFrame({"key": keys, "value": column.array}).dropna().drop_duplicates()
-    if (twice := pairs["key"].duplicated()).any():
-        key = pairs["key"][twice].iloc[0]
-        raise TableError(f"Sample {key!r} has two different values of {column.name!r}. Keep one.")
-    joined = pairs.set_index("key")["value"].reindex(ids.map(join_key))
-    if joined.isna().all():
-        raise TableError(
-            f"None of its ids ({listing(list(keys), 3)}) is among those of the data "
-            f"({listing(list(ids), 3)}). Name the column to join on with id_column=."
-        )
-    return joined.rename(column.name)
+def _read_role(cells: Sheet, name: str, option: str, as_text: bool) -> pd.Series:
+    j = cells.names.index(name)
+    if option == "groups":
+        return labelled(cells, j, cells.cells(j).texts).rename(name)
+    if as_text or cells.body.iloc[:, j].dtype.name == "category":
+        return declared_categories(cells, j).rename(name)
+    y = typed(cells, j)
+    for label in () if y.dtype == float else y.cat.categories:
+        if is_gap(label) and label.isalpha():
+            raise TableError(
+                f"In the target {name!r}, {label} could be a class or a gap. Set "
+                f"categories={name} for a class, or {missing_option(cells, [label])} for a gap."
+            )
+    return y.rename(name)
 
 
 def _assemble(
@@ -157,11 +182,10 @@ def _assemble(
     cells: Sheet,
     ids: pd.Index,
     roles: dict[str, pd.Series],
-    kept: list[str],
     as_text: list[str],
 ) -> Table:
     """Leave out the rows without a target, then the columns that cannot be inputs."""
-    y, groups, notes = roles.get("target"), roles.get("groups"), list(table.notes)
+    y, groups, notes = roles.get("target"), roles.get("groups"), cells.notes
     rows = np.ones(len(ids), dtype=bool) if y is None else y.notna().to_numpy()
     if y is not None and not rows.any():
         raise TableError(f"The target {y.name!r} has no values.")
@@ -172,12 +196,13 @@ def _assemble(
         raise TableError(
             f"Sample {ids[blank][0]} has no {groups.name!r}. Every sample needs a group."
         )
-    X, left_out = choose_inputs(cells, rows, table, kept, as_text)
     ids = ids[rows]
     y, groups = (
         None if part is None else rows_of(part, rows).set_axis(ids) for part in (y, groups)
     )
+    X, left_out = choose_inputs(cells, rows, replace(table, y=y), as_text)
     if groups is None and LEAST_REPLICATED_SAMPLES <= ids.nunique() < len(ids):
         groups = pd.Series(ids, ids, dtype="category", name=ids.name)
         notes.append("Some samples share an id. They are taken for replicates, and kept together.")
+    notes = list(dict.fromkeys(notes))
     return replace(table, X=X.set_axis(ids), y=y, groups=groups, left_out=left_out, notes=notes)

@@ -1,21 +1,25 @@
 """A sheet of cells under a header, whichever kind of file it came from."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
-from typing import Any, TypeAlias
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from fslib.data.tables.errors import TableError
+from fslib.core.arrays import Bools, Floats, Ints
+from fslib.data.tables.numbers import Ambiguous, are_lists, decimal_mark, is_number, parse_number
 
-# The header and the separator must show in this many rows, or soon after this many cells.
-HEAD_ROWS, _HEAD_CELLS, _ROWS_AFTER = 200, 1000, 20
 
-Row: TypeAlias = list[Any]
+class Cells(NamedTuple):
+    """A column as each row's code and each code's text, so that a repeated cell is read once."""
+
+    codes: Ints
+    texts: np.ndarray
+    values: Floats  # NaN where the text is no number
+    unclear: Bools  # such as 1,234
 
 
 @dataclass(frozen=True)
@@ -25,9 +29,61 @@ class Sheet:
     names: list[str]
     body: pd.DataFrame
     decimal: str | None = "."
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # each guess adds its own
+    header_row: int = 0  # in the file; 0 if the names have no row
     line: str = "row"  # what a sample is in the file
-    tidied: dict[int, Any] = field(default_factory=dict, init=False)  # a cache, by column
+    missing: Sequence[str] = ()  # the user's codes for a gap
+    _cells: dict[int, Cells] = field(default_factory=dict, init=False)
+
+    def cells(self, j: int) -> Cells:
+        if j not in self._cells:
+            self._cells[j] = _read_cells(self.body.iloc[:, j], self.decimal)
+        return self._cells[j]
+
+    @cached_property
+    def is_numeric(self) -> Bools:
+        """The columns that came as numbers, and so hold no text."""
+        return np.array([dtype.kind in "fiu" for dtype in self.body.dtypes], dtype=bool)
+
+    @cached_property
+    def text_columns(self) -> list[int]:
+        return np.flatnonzero(~self.is_numeric).tolist()
+
+    @cached_property
+    def missing_numbers(self) -> list[float]:
+        values = [parse_number(code, ".") for code in self.missing if is_number(code)]
+        return [*np.array(values, dtype=float), *([np.inf, -np.inf] * ("inf" in self.missing))]
+
+    @cached_property
+    def numbers(self) -> Floats:
+        """Every cell that is a number, and NaN for the others and for the user's codes."""
+        numbers = np.empty(self.body.shape[::-1])
+        block = self.body.iloc[:, self.is_numeric]
+        numbers[self.is_numeric] = block.to_numpy(float, na_value=np.nan).T
+        for j in self.text_columns:
+            numbers[j] = self.cells(j).values[self.cells(j).codes]
+        for code in self.missing_numbers:
+            numbers[numbers == code] = np.nan
+        return numbers.T
+
+    def place(self, rows: Bools, j: int) -> str:
+        """Where the first of these cells of column j stands in the file."""
+        row = rows.argmax()
+        across = "column" if self.line == "row" else "row"
+        return f"{self.line.capitalize()} {self.body.index[row]}, {across} {self.names[j]!r}"
+
+    def only_rows(self, kept: Bools) -> "Sheet":
+        sheet = replace(self, body=self.body[kept])
+        for j, (codes, *by_code) in self._cells.items():
+            codes, used = pd.factorize(codes[kept])
+            sheet._cells[j] = Cells(codes, *(part[used] for part in by_code))
+        return sheet
+
+    def without(self, names: Collection[str]) -> "Sheet":
+        kept = [j for j, name in enumerate(self.names) if name not in names]
+        if len(kept) == len(self.names):
+            return self
+        return replace(self, names=[self.names[j] for j in kept], body=self.body.iloc[:, kept])
 
     def transposed(self) -> "Sheet":
         """For a file with a sample in each column, and the variables' names in the first."""
@@ -49,47 +105,32 @@ def cell_text(cell: Any) -> str:
     return " ".join(re.sub("[\ufeff\u200b\x1a]", "", str(cell)).split())
 
 
-def head(rows: Iterable[Row], header_row: int | None = None) -> list[Row]:
-    """Enough of the first rows to show the layout."""
-    source = iter(rows)
-    taken, n_filled = list(islice(source, header_row or 0)), 0
-    for row in islice(source, HEAD_ROWS):
-        taken.append(row)
-        n_filled += len(row) - row.count("") - row.count(None)
-        if n_filled > _HEAD_CELLS:
-            return [*taken, *islice(source, _ROWS_AFTER)]
-    return taken
+def written(columns: pd.DataFrame) -> list[list[str]]:
+    """The different texts in each column."""
+    distinct = (column.unique() for _, column in columns.select_dtypes(exclude="number").items())
+    return [[cell for cell in cells if isinstance(cell, str) and cell] for cells in distinct]
 
 
-def find_header(rows: Sequence[Row], header_row: int | None) -> tuple[int, list[str]]:
-    """The number of rows above the samples, and the names in the last of them.
-
-    The header is the first row that is as wide as most; narrower rows above it are titles.
-    """
-    if header_row is not None:
-        if not 0 <= header_row <= len(rows):
-            raise TableError(f"header_row={header_row} is not among the first {len(rows)} rows.")
-        return header_row, list(map(cell_text, rows[header_row - 1])) if header_row else []
-    filled = [
-        [j for j, cell in enumerate(row) if type(cell) is float or cell_text(cell)] for row in rows
-    ]
-    spans = Counter[tuple[int, int]]()
-    for columns in filter(None, filled):
-        spans[columns[0], columns[-1]] += len(columns) ** 2
-    if not spans:
-        raise TableError("It is empty.")
-    first, last = spans.most_common(1)[0][0]
-    enough = max((last - first + 1) / 2, 1 if first == last else 2)
-    for position, columns in enumerate(filled):
-        texts = list(map(cell_text, rows[position]))
-        if not columns or texts[columns[0]].startswith("# "):
-            continue
-        lacks_a_corner = columns == list(range(first + 1, last + 1))
-        # R names the columns but not the row labels, so its header is one cell short.
-        is_from_r = len(texts) == last and len(columns) == last > 2
-        if (len(columns) >= enough and columns[-1] >= last) or lacks_a_corner or is_from_r:
-            return position + 1, texts
-    raise TableError("No row names every column. Give its number with header_row=, or 0 for none.")
+def _read_cells(column: pd.Series, decimal: str | None) -> Cells:
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    cells = distinct.tolist()
+    texts = np.array(list(map(cell_text, cells)), dtype=object)
+    values, unclear = np.full(len(cells), np.nan), np.zeros(len(cells), dtype=bool)
+    typed = {}
+    for code, (cell, text) in enumerate(zip(cells, texts, strict=True)):
+        if isinstance(cell, float):
+            values[code] = cell
+        elif text and not text[0].isalpha():
+            typed[code] = text
+    if decimal == "." and are_lists(list(typed.values())):
+        typed = {code: text for code, text in typed.items() if "," not in text}
+    decimal = decimal_mark([list(typed.values())]) or decimal
+    for code, text in typed.items():
+        try:
+            values[code] = parse_number(text, decimal)
+        except Ambiguous:
+            values[code], unclear[code] = parse_number(text, "."), True
+    return Cells(codes, texts, values, unclear)
 
 
 def make_sheet(names: list[str], body: pd.DataFrame, above: int, decimal: str | None) -> Sheet:
@@ -104,7 +145,7 @@ def make_sheet(names: list[str], body: pd.DataFrame, above: int, decimal: str | 
     notes = [f"The header is row {above}; the rows above it were skipped."] if above > 1 else []
     if not (rows := filled.any(axis=1)).all() or len(used) < width:
         body = body.iloc[rows, used]
-    return Sheet([names[j] for j in used], body, decimal, notes)
+    return Sheet([names[j] for j in used], body, decimal, notes, above)
 
 
 def from_frame(frame: pd.DataFrame) -> Sheet:

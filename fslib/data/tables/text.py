@@ -3,82 +3,122 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from itertools import chain, islice
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from functools import partial
+from itertools import islice, zip_longest
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from fslib.data.tables.errors import TableError, check_size
-from fslib.data.tables.numbers import decimal_mark
-from fslib.data.tables.sheet import HEAD_ROWS, Sheet, find_header, head, make_sheet
+from fslib.data.tables.header import HEAD_ROWS, find_header, head
+from fslib.data.tables.identifiers import has_an_ids_name
+from fslib.data.tables.labels import GAPS, is_gap
+from fslib.data.tables.layout import Layout
+from fslib.data.tables.numbers import decimal_mark, has_two_readings, is_number
+from fslib.data.tables.sheet import Sheet, make_sheet, written
 
 _SEPARATORS = "\t;|, "  # in order of preference, since the last two also occur within cells
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 # A few accents cannot tell code pages apart, so any but the Western one has to be named.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
+_ENCODINGS = ["utf-8", "cp1252"]
+_ARFF = re.compile(r"(?:\s|%.*\n)*+@relation\s", re.I)
+_CHUNK_BYTES = 2**23
+_COLUMNS_ASKED = 60  # for the decimal mark
 
 
-def read_text(
-    content: bytes, header_row: int | None, decimal: str | None, encoding: str | None
-) -> Sheet:
-    match = from_bytes(
-        content, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=1
-    ).best()
-    if match is None or "\0" in (text := str(match)):
-        raise TableError(
-            "It is not text in UTF-8, UTF-16 or Windows-1252, nor a workbook or a .mat file. "
-            "Name another code page with encoding=, such as cp1251 or gbk."
-        )
+def read_text(path: Path, layout: Layout, labels: Collection[str], is_second: bool) -> Sheet:
+    separator = _SEPARATOR_NAMES.get(layout.separator or "", layout.separator)
+    if separator and (len(separator) > 1 or separator in '"\r\n' or not separator.isascii()):
+        raise TableError(f"separator={separator} must be one ASCII character, tab or space.")
     try:
-        sheet = _parse(text, header_row, decimal)
+        if path.stat().st_size > _CHUNK_BYTES:
+            _check_size_on_disk(path, separator)
+        text, notes = _decoded(path.read_bytes(), layout.encoding)
+        if _ARFF.match(text):
+            from fslib.data.tables.arff import read_arff
+
+            sheet = read_arff(text)
+        else:
+            if not separator or (is_second and separator not in text):
+                separator = _separator(text)
+            sheet = _parse(text, separator, layout, labels)
     except (csv.Error, pd.errors.ParserError) as error:
         raise TableError(
             f"It is no table, or a quote in it is never closed ({str(error).strip()})."
         ) from None
-    if match.encoding == "cp1252" and not text.isascii() and not encoding:
-        note = "The text was read as Windows-1252. If names look garbled, set encoding=."
-        return replace(sheet, notes=[*sheet.notes, note])
+    sheet.notes.extend(notes)
     return sheet
 
 
-def _parse(text: str, header_row: int | None, decimal: str | None) -> Sheet:
+def _check_size_on_disk(path: Path, separator: str | None) -> None:
+    """Count the lines, and the cells in the first few, without holding the file in memory."""
+    with path.open("rb") as file:
+        start = file.read(_CHUNK_BYTES).decode("latin-1").replace("\0", "")
+        ending = "\n" if "\n" in start else "\r"
+        chunks = iter(partial(file.read, _CHUNK_BYTES), b"")
+        n_lines = start.count(ending) + sum(chunk.count(ending.encode()) for chunk in chunks)
+    start = start.replace("\r", "\n")
+    rows = head(_rows(_lines(start), separator or _separator(start)))
+    check_size(max(n_lines - HEAD_ROWS, 1), max(map(len, rows), default=1) - 1)
+
+
+def _decoded(content: bytes, encoding: str | None) -> tuple[str, list[str]]:
+    """The text with plain line ends, and a note if its encoding is a guess."""
+    if encoding:
+        try:
+            text, found = content.decode(encoding), "utf"
+        except (LookupError, UnicodeError) as error:
+            raise TableError(f"It cannot be read with encoding={encoding} ({error}).") from None
+    else:
+        guess = UnicodeDammit(content, user_encodings=_ENCODINGS)
+        text, found = guess.unicode_markup or "", guess.original_encoding or "utf"
+    if "\0" in text or not found.startswith(("utf", "cp1252")):
+        raise TableError(
+            "It is not text in UTF-8 or Windows-1252, nor a workbook or a .mat file. Name another "
+            "encoding with encoding=, such as cp1251, gbk or utf-16-le."
+        )
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    separator = _separator(text)
+    note = "The text was read as Windows-1252. If names look garbled, set encoding=."
+    return text.removeprefix("\ufeff"), [note] if found == "cp1252" else []
+
+
+def _parse(text: str, separator: str, layout: Layout, labels: Collection[str]) -> Sheet:
     if separator == " ":
         text = re.sub(r"(?m)^ +| +$", "", text.replace("\t", " "))
-    reader = _rows(_lines(text), separator)
-    top = head(reader, header_row)
-    above, names = find_header(top, header_row)
+    top = head(_rows(_lines(text), separator), layout.header_row)
+    above, names = find_header(top, layout.header_row)
     rows = [row for row in top[above:] if any(row)]
     width = max(map(len, [names, *rows]))
-    check_size(text.count("\n"), width)
-    names = _aligned(names, rows, separator)
-
-    # Commas that separate cells leave little doubt that a dot is the decimal mark.
-    cells = chain(names, *rows, chain.from_iterable(reader) if "," in text or "." in text else ())
-    decimal = decimal or decimal_mark(cells) or ("." if separator == "," else None)
-    rest = _below(text, above, separator)
+    check_size(text.count("\n") - above, width)
     if not rows:
         raise TableError("It has a header but no rows.")
-    # Labels such as 007 must stay as they are written.
-    labels = {
-        j
-        for row in rows[:20]
-        for j, cell in enumerate(row)
-        if cell[:2].isdigit() and cell[0] == "0"
-    }
+    names = _aligned(names, rows, separator)
+    columns = list(zip_longest(*rows, fillvalue=""))
+    decimal = layout.decimal or _decimal(text, columns, separator)
+    as_text = {0} | _label_columns(names or [f"column {j + 1}" for j in range(width)], labels)
+    as_text |= {j for j, cells in enumerate(columns) if not _starts_with_numbers(cells)}
+    if not decimal or (labels and layout.samples_in == "columns"):
+        as_text = set(range(width))
+    # Naming the gaps column by column takes time, so a wide table gets only those that it shows.
+    seen = {cell for row in rows for cell in row}
+    gaps = ["", *(gap for gap in GAPS if gap in seen or width < _COLUMNS_ASKED)]
+    rest = _below(text, above, separator)
     try:
         body = pd.read_csv(
             io.BytesIO(rest.encode()),
             sep=separator,
             names=range(width),
-            **{"converters": dict.fromkeys({0} | labels, str)} if decimal else {"dtype": str},
+            dtype=dict.fromkeys(as_text, object),
             decimal=decimal or ".",
             keep_default_na=False,
-            na_values=[""],
+            na_values={j: [""] if j in as_text else gaps for j in range(width)}
+            if gaps[1:]
+            else gaps,
             skip_blank_lines=False,
             skipinitialspace=True,
             low_memory=False,
@@ -87,9 +127,40 @@ def _parse(text: str, header_row: int | None, decimal: str | None) -> Sheet:
         _require_whole_rows(rest, separator, names or [""] * width, above)
         raise
     last = body.iloc[:, len(names) - 1]
-    if (last.isna() | (last == "")).any() or width > len(names):
+    if last.isna().any() or width > len(names):
         _require_whole_rows(rest, separator, names or [""] * width, above)
+    if not decimal and separator != ",":
+        decimal = decimal_mark(written(body))
     return make_sheet(names, body, above, decimal)
+
+
+def _label_columns(names: list[str], labels: Collection[str]) -> set[int]:
+    wanted = {re.sub(r" \(\d+\)$", "", label).casefold() for label in labels}
+    wanted |= {label.casefold() for label in labels}
+    return {j for j, name in enumerate(names) if name.casefold() in wanted or has_an_ids_name(name)}
+
+
+def _starts_with_numbers(cells: tuple[str, ...]) -> bool:
+    """Only there may pandas read NA as a gap. Labels such as 007 must stay as they are written."""
+    first = next((cell for cell in cells if not is_gap(cell)), "")
+    return is_number(first.strip()) and not any(
+        cell[:1] == "0" and cell[1:2].isdigit() for cell in cells[:20]
+    )
+
+
+def _decimal(text: str, columns: list[tuple[str, ...]], separator: str) -> str | None:
+    """The file's decimal mark, if its first rows show it."""
+    step = len(columns) // _COLUMNS_ASKED + 1
+    asked = [[cell.strip() for cell in cells[:30] if not is_gap(cell)] for cells in columns[::step]]
+    mark = decimal_mark(asked)
+    if separator != ",":
+        return mark or (None if "," in text or "." in text else ".")
+    # Commas that separate cells leave little doubt that a dot is the decimal mark.
+    if mark == "," and any(
+        "." in cell and has_two_readings(cell) for cells in columns for cell in cells
+    ):
+        return None
+    return mark or "."
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -108,15 +179,27 @@ def _below(text: str, n_rows: int, separator: str) -> str:
 
 
 def _separator(text: str) -> str:
-    """The first separator that cuts most lines into cells."""
+    """The first that cuts most lines into cells, unless another evenly frees more numbers."""
     if declared := re.match(r'"?sep=(.)"?\n', text):
         return declared[1]
+    lines = list(islice(filter(str.strip, _lines(text)), HEAD_ROWS))
+    if lines and "," not in lines[0] and all(is_number(line.strip()) for line in lines[1:]):
+        return ";"  # a single column, whose commas are decimal marks
+    best, best_even, best_digits = ",", 0.0, -1
     for separator in _SEPARATORS:
-        lines = islice(filter(str.strip, _lines(text)), HEAD_ROWS)
-        rows = head(_rows(map(str.strip, lines) if separator == " " else lines, separator))
-        if sum(len(row) > 1 for row in rows) > 0.6 * len(rows):
-            return separator
-    return ","
+        spaced = (line.replace("\t", " ").strip() for line in lines)
+        try:
+            rows = head(_rows(spaced if separator == " " else lines, separator))
+        except csv.Error:  # a line that this separator leaves as one huge cell
+            continue
+        if sum(len(row) > 1 for row in rows) <= 0.6 * len(rows):
+            continue
+        even = Counter(map(len, rows)).most_common(1)[0][1] / len(rows)
+        cells = (cell.strip() for row in rows[-10:] for cell in row[:_COLUMNS_ASKED])
+        n_digits = sum(len(cell) for cell in cells if is_number(cell))
+        if best_digits < 0 or (even >= best_even and n_digits > 2 * best_digits):
+            best, best_even, best_digits = separator, even, n_digits
+    return best
 
 
 def _aligned(names: list[str], rows: list[list[str]], separator: str) -> list[str]:
@@ -139,5 +222,5 @@ def _require_whole_rows(text: str, separator: str, names: list[str], above: int)
             raise TableError(
                 f"Row {number} has {len(row)} cells, but the header has {len(names)}. Look there "
                 "for a missing cell, or a separator or decimal comma outside quotes; or set "
-                "header_row=."
+                "header_row= or separator=."
             )

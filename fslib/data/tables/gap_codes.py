@@ -1,0 +1,52 @@
+"""Numbers such as -200 or 999 that stand for a gap."""
+
+import re
+from collections import Counter
+
+import numpy as np
+
+from fslib.core.arrays import Floats
+from fslib.data.tables.columns import missing_option
+from fslib.data.tables.errors import TableError, listing
+from fslib.data.tables.sheet import Sheet, cell_text
+
+_NINES = re.compile(r"-?99+(\.9+)?|-9")
+
+
+def refuse_gap_codes(sheet: Sheet, columns: list[int]) -> None:
+    """Refuse a number that recurs far from the values of several columns; in one, make a note."""
+    low, high = np.fmin.reduce(sheet.numbers)[columns], np.fmax.reduce(sheet.numbers)[columns]
+    ends = Counter(end for end in [*low.tolist(), *high.tolist()] if end < 0 or end >= 9)
+    for end, n_columns in ends.most_common():
+        is_nines = abs(end) >= 9 and bool(_NINES.fullmatch(cell_text(end)))
+        if not is_nines and (n_columns < 2 or end % 1):
+            continue
+        found = {}
+        for k in np.flatnonzero((low == end) | (high == end)):
+            if len(codes := _far_values(sheet.numbers[:, columns[k]], end)) >= 2 - is_nines:
+                found[sheet.names[columns[k]]] = codes
+        if (n_cells := sum(map(len, found.values()))) < 3:
+            continue
+        texts = list(map(cell_text, np.unique(np.concatenate(list(found.values())))))
+        about = (
+            f"{' or '.join(texts)} stands in {n_cells:,} cells, far from the other values of "
+            f"{listing(list(found), 4)}. If it means that there is no value, set "
+            f"{missing_option(sheet, texts)}."
+        )
+        # Among many columns of counts, a few share their largest value by chance.
+        if len(found) > 1 and (is_nines or end < 0 or 10 * len(found) >= len(columns)):
+            raise TableError(f"{about} If it is a real value, name those columns in keep=.")
+        if is_nines:
+            sheet.notes.append(about)
+
+
+def _far_values(column: Floats, end: float) -> Floats:
+    """The cells that hold the column's extreme, or a code beside it (98 and 99), if it is far."""
+    column = column[np.isfinite(column)]
+    at_end = (np.abs(column - end) <= min(2, 0.03 * abs(end))) & ((column - end) % 1 == 0)
+    rest = np.unique(column[~at_end])
+    if len(rest) < 2 + (not _NINES.fullmatch(cell_text(end))):
+        return column[:0]
+    distance = np.abs(rest - end).min()
+    is_the_only_negative = end < 0 <= rest[0] and len(rest) >= 10 and distance > np.diff(rest).min()
+    return column[at_end & (distance > 2 * np.ptp(rest) or is_the_only_negative)]

@@ -1,0 +1,121 @@
+"""The rows of a sheet that are no samples: units, comments, a second axis and summaries."""
+
+from functools import cache, partial
+
+import numpy as np
+
+from fslib.data.tables.columns import words_in
+from fslib.data.tables.errors import TableError
+from fslib.data.tables.labels import is_word, shape_of
+from fslib.data.tables.numbers import is_converted
+from fslib.data.tables.sheet import Sheet, cell_text
+from fslib.data.tables.summaries import MOST_CLOSING_ROWS, find_summaries
+from fslib.data.tables.wavelengths import LEAST_IN_A_SERIES, wavelengths_in
+
+_MOST_NOTES = 5
+_LABELS_ASKED = 100
+
+
+def samples_only(sheet: Sheet) -> Sheet:
+    """The sheet without those rows, and with a note on each."""
+    notes = []
+    for find in (_repeated_headers, _text_rows, _second_axes, _summaries):
+        if reasons := find(sheet):
+            notes += [(sheet.body.index[row], reason) for row, reason in reasons.items()]
+            sheet = sheet.only_rows(~np.isin(np.arange(len(sheet.body)), list(reasons)))
+        if sheet.body.empty:
+            raise TableError("It has a header but no rows.")
+    for number, reason in sorted(notes)[:_MOST_NOTES]:
+        sheet.notes.append(f"{sheet.line.capitalize()} {number} {reason}, and was left out.")
+    if len(notes) > _MOST_NOTES:
+        sheet.notes.append(f"Further such {sheet.line}s left out: {len(notes) - _MOST_NOTES:,}.")
+    return sheet
+
+
+def _repeated_headers(sheet: Sheet) -> dict[int, str]:
+    named = [j for j, name in enumerate(sheet.names) if name]
+    first = next((j for j in named if not sheet.is_numeric[j]), None)
+    if first is None or not is_word(sheet.names[first]):
+        return {}
+    codes, texts, _, _ = sheet.cells(first)
+    return {
+        row: "repeats the header"
+        for row in np.flatnonzero((texts == sheet.names[first])[codes]).tolist()
+        if all(
+            cell_text(cell) in (name, name.rpartition(" (")[0]) or not is_word(name)
+            for cell, name in zip(sheet.body.iloc[row], sheet.names, strict=True)
+        )
+    }
+
+
+def _text_rows(sheet: Sheet) -> dict[int, str]:
+    """A row of units, comments, and the notes below the table."""
+    is_number, n_rows = ~np.isnan(sheet.numbers), len(sheet.body)
+    numeric = 2 * is_number.sum(axis=0) >= n_rows
+    n_numbers = is_number.sum(axis=1)
+    n_filled, n_strays = n_numbers.copy(), np.zeros(n_rows, dtype=int)
+    for j in sheet.text_columns:
+        codes, texts, values, _ = sheet.cells(j)
+        n_filled += (np.isnan(values) & (texts != ""))[codes]
+        if numeric[j]:  # words that recur, such as ND, are readings
+            n_strays += (words_in(sheet, j) & (np.bincount(codes) == 1))[codes]
+    width, reasons = np.median(n_filled[:1000]), {}
+    if not n_numbers[0] and 4 * n_strays[0] >= numeric.sum() > 0:
+        reasons[0] = "holds units, or no numbers"
+    for row in np.flatnonzero(
+        (n_numbers == 0) & (n_filled > 0) & (numeric.any() | (n_filled == 1))
+    ):
+        first = next(filter(None, map(cell_text, sheet.body.iloc[row])), "")
+        is_alone = n_filled[row] == 1 and (width > 2 or (n_strays[row] and len(sheet.names) > 1))
+        if first.startswith("# ") or (is_alone and is_word(first) and first not in sheet.missing):
+            reasons.setdefault(int(row), "is a comment, or has no values")
+    # Notes are short, and have words where numbers belong or follow an empty row.
+    short = (2 * n_filled <= max(width, 4)) & (n_filled < width)
+    for last in range(n_rows - 1, max(n_rows - MOST_CLOSING_ROWS, n_rows // 2) - 1, -1):
+        if not short[last] and (n_numbers[last] or not numeric.any()):
+            break
+        is_apart = last > 0 and sheet.body.index[last] - sheet.body.index[last - 1] > 1
+        if n_strays[last] and not n_numbers[last] and (short[last] or _stands_out(sheet, last)):
+            reasons.setdefault(last, "is a note")
+        elif is_apart and _stands_out(sheet, last):
+            reasons = dict.fromkeys(range(last, n_rows), "is a note") | reasons
+    return reasons
+
+
+def _second_axes(sheet: Sheet) -> dict[int, str]:
+    """Rows below the wavelengths that give them again, as wavenumbers or pixels."""
+    axis = wavelengths_in(sheet.names, sheet.decimal)
+    if len(axis) < LEAST_IN_A_SERIES or len(sheet.body) < 2:
+        return {}
+    columns = [j for j, name in enumerate(sheet.names) if name in axis]
+    positions = np.array(list(axis.values()))
+    rows = [row for row in (0, 1, -1) if is_converted(sheet.numbers[row, columns], positions)]
+    return {} if -1 in rows else dict.fromkeys(rows, "holds a second axis")
+
+
+def _summaries(sheet: Sheet) -> dict[int, str]:
+    found = find_summaries(
+        sheet.numbers,
+        cache(partial(_stands_out, sheet)),
+        lambda row: cell_text(sheet.body.iloc[row, 0]),
+    )
+    return {row: f"holds the columns' {name}" for row, name in found.items()}
+
+
+def _stands_out(sheet: Sheet, row: int) -> bool:
+    """Whether a row lacks a label that the samples have, or its first is of another form."""
+    samples = slice(1, max(min(len(sheet.body) - MOST_CLOSING_ROWS, _LABELS_ASKED), 4))
+    if sheet.is_numeric[0]:
+        first = sheet.numbers[:, 0]
+        if np.isnan(first[row]) and (np.diff(first[samples]) == 1).all():
+            return True
+    for j in sheet.text_columns[:5]:
+        codes, texts, values, _ = sheet.cells(j)
+        text, usual = texts[codes[row]], texts[codes[samples]]
+        if not text and all(usual) and (j == 0 or np.isnan(values[codes[samples]]).all()):
+            return True
+        if j == 0 and is_word(text) and (codes == codes[row]).sum() == 1:
+            has_digits = all("9" in shape_of(other) for other in usual[-20:])
+            if has_digits and "9" not in shape_of(text):
+                return True
+    return False

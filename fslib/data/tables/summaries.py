@@ -1,0 +1,133 @@
+"""Rows whose numbers are the sums, means or extremes of the others, whatever their label."""
+
+import re
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+
+from fslib.core.arrays import Bools, Floats
+from fslib.data.tables.numbers import last_digit
+
+MOST_CLOSING_ROWS = 12
+_MOST_COLUMNS = 16
+_LONGEST_BLOCK = 2000  # of rows above a subtotal
+_CHANCE = 1e-5  # a sample may match a statistic this rarely
+# These words only excuse numbers that are a little off, such as a total that was not updated.
+_SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|summe|mean|average|avg|median)\W*", re.I)
+
+
+def find_summaries(
+    numbers: Floats, stands_out: Callable[[int], bool], label: Callable[[int], str]
+) -> dict[int, str]:
+    """What each summary row holds. ``stands_out`` says whether a row's labels are unusual."""
+    last_first = np.argsort(np.isnan(numbers[-1]), kind="stable")
+    used = last_first[np.isfinite(numbers[:50, last_first]).any(axis=0)]
+    if len(numbers) < 3 or not len(used):
+        return {}
+    n_filled = max(np.isfinite(numbers[-1, used]).sum(), min(len(used), _MOST_COLUMNS))
+    numbers = numbers[:, used[: n_filled : -(-n_filled // _MOST_COLUMNS)]]
+
+    def statistic(row: int, others: Floats) -> str:
+        is_named = bool(_SUMMARY.fullmatch(label(row)))
+        return _statistic(numbers[row], others, is_named or stands_out(row), is_named)
+
+    with warnings.catch_warnings(action="ignore"):  # of columns without numbers
+        found = dict.fromkeys(_subtotals(numbers), "subtotals")
+        rows = np.delete(np.arange(len(numbers)), list(found))
+        for k in range(min(MOST_CLOSING_ROWS, len(rows) // 2), 0, -1):
+            row, others = rows[-k], rows[:-k]
+            some = numbers[others[:: len(others) // 200 + 1]]
+            if not (_could_summarise(numbers[row], some) or stands_out(row)):
+                continue
+            if statistic(row, above := numbers[others]):
+                for later in rows[-k:]:
+                    if name := statistic(later, above):
+                        found[later] = name
+                    elif stands_out(later) or _outside(numbers[later], above).mean() > 0.5:
+                        found[later] = "statistics"
+                rows = others
+                break
+        some = numbers[rows[1 :: len(rows) // 200 + 1]]
+        is_above_all = _outside(numbers[0], some).mean() >= 0.5
+        if len(rows) > 5 and is_above_all and statistic(0, numbers[rows[1:]]) == "sums":
+            found[0] = "sums"
+    return found
+
+
+def _outside(row: Floats, others: Floats) -> Bools:
+    return ((row < np.fmin.reduce(others)) | (row > np.fmax.reduce(others)))[~np.isnan(row)]
+
+
+def _could_summarise(row: Floats, others: Floats) -> bool:
+    """A quick test: a summary lies at the edge or in the middle of half its columns."""
+    below, above = (others < row).mean(axis=0), (others > row).mean(axis=0)
+    central = np.abs(row - np.nanmean(others, axis=0)) < 0.3 * np.nanstd(others, axis=0)
+    central |= np.maximum(below, above) < 0.6
+    filled = ~np.isnan(row)
+    return max((below * above == 0)[filled].mean(), central[filled].mean()) >= 0.5
+
+
+def _statistic(row: Floats, others: Floats, stands_out: bool, is_named: bool) -> str:
+    """The statistic of ``others`` that the row matches too closely for chance, or nothing."""
+    counts_on = (row - others[-1] == 1) & (others[-1] - others[-2:][0] == 1)
+    used = np.isfinite(row) & ~counts_on & (np.fmin.reduce(others) < np.fmax.reduce(others))
+    if not used.any():
+        return ""
+    row, others = row[used], others[:, used]
+    n, spread = np.isfinite(others).sum(axis=0), np.nanstd(others, axis=0, ddof=1)
+    low, high = np.fmin.reduce(others), np.fmax.reduce(others)
+    statistics = [
+        ("sums", np.nansum(others, axis=0)),
+        ("means", np.nanmean(others, axis=0)),
+        ("medians", np.nanmedian(others, axis=0)),
+        ("minima", low),
+        ("maxima", high),
+        ("counts", n),
+        ("standard deviations", spread),
+        ("standard deviations", spread * np.sqrt(1 - 1 / n)),
+        ("standard errors", spread / np.sqrt(n)),
+        ("variances", spread**2),
+    ]
+    rounding = 0.501 * np.minimum(last_digit(row), np.abs(row) + last_digit(others[-20:]).min(0))
+    if (np.abs(others - row) <= rounding).all(axis=1).any() and not stands_out:
+        return ""
+    # The samples may be shown with fewer digits than the statistics were computed from.
+    leeway = np.minimum(spread, np.abs(row)) * (0.2 if is_named else 0.002)
+    slack = rounding + leeway
+    # How often a sample would come this close. Common values, such as a 0, prove nothing.
+    chance = np.maximum((np.abs(others - row) <= slack).sum(axis=0) / n, slack / spread).clip(max=1)
+    chance[(row < low - spread) | (row > high + spread)] *= 0.01
+    telling = (chance < 0.25) | stands_out
+    matches = np.array([np.abs(row - value) <= slack for _, value in statistics])
+    matches[3:5] = np.abs(row - [low, high]) <= rounding
+    matches[0] |= np.abs(row - statistics[0][1]) <= 0.001 * np.abs(row)
+    matches[0] |= is_named & (row > high) & (row >= 0.5 * statistics[0][1])
+    evidence = np.where(matches & telling, chance, 1).prod(axis=1)
+    evidence[0] *= 0.01 ** (matches[0] & (row > high + spread)).sum()
+    best = evidence.argmin()
+    # A row of totals may hold rates too, but a design's centre point has all its means but one.
+    if stands_out or (best == 0 and (row > high)[matches[0]].all()):
+        fits = matches.any(axis=0).mean() >= 0.5
+    else:
+        fits = matches[best, telling].all() and matches[best].mean() > 0.75
+    needed = 0.5 if is_named else _CHANCE * (1000 if stands_out else 1)
+    return statistics[best][0] if fits and evidence[best] < needed else ""
+
+
+def _subtotals(numbers: Floats) -> list[int]:
+    """Rows that each add up the rows since the last one, if they go on to the table's end."""
+    found: list[int] = []
+    start = 0
+    while start < len(numbers):
+        block = numbers[start : start + _LONGEST_BLOCK]
+        sums = np.nancumsum(block, axis=0)[:-1]
+        equal = (np.abs(block[1:] - sums) <= 0.001 * np.abs(sums)) & (sums != 0)
+        closes = 2 * equal.sum(axis=1) > np.maximum(np.isfinite(block[1:]).sum(axis=1), 1)
+        closes[:1] &= bool(found)  # a first row that is only repeated
+        if not closes.any():
+            break
+        found.append(start + int(closes.argmax()) + 1)
+        start = found[-1] + 1
+    reach_the_end = len(numbers) - start <= min(2, len(found) - 1)
+    return found if 1 < len(found) <= 0.4 * len(numbers) and reach_the_end else []
