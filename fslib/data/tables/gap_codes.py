@@ -19,7 +19,9 @@ def refuse_gap_codes(sheet: Sheet, columns: list[int]) -> None:
     ends = Counter(end for end in [*low.tolist(), *high.tolist()] if end < 0 or end >= 9)
     for end, n_columns in ends.most_common():
         is_nines = abs(end) >= 9 and bool(_NINES.fullmatch(cell_text(end)))
-        if not is_nines and (n_columns < 2 or end % 1):
+        # Among many columns of counts, a few share an extreme by chance.
+        least = 2 if is_nines or end < 0 else max(2, len(columns) / 20)
+        if not is_nines and (n_columns < least or end % 1):
             continue
         found = {}
         for k in np.flatnonzero((low == end) | (high == end)):
@@ -33,8 +35,7 @@ def refuse_gap_codes(sheet: Sheet, columns: list[int]) -> None:
             f"{listing(list(found), 4)}. If it means that there is no value, set "
             f"{missing_option(sheet, texts)}."
         )
-        # Among many columns of counts, a few share their largest value by chance.
-        if len(found) > 1 and (is_nines or end < 0 or 10 * len(found) >= len(columns)):
+        if len(found) >= least:
             raise TableError(f"{about} If it is a real value, name those columns in keep=.")
         if is_nines:
             sheet.notes.append(about)

@@ -14,7 +14,7 @@ from fslib.data.tables.errors import TableError, listing
 from fslib.data.tables.identifiers import has_an_ids_name
 from fslib.data.tables.labels import is_word, shape_of
 from fslib.data.tables.numbers import is_number, parse_number
-from fslib.data.tables.sheet import Sheet, cell_text
+from fslib.data.tables.sheet import BLANKS, Sheet, cell_text
 
 # The header and the separator must show in this many rows, or soon after this many cells.
 HEAD_ROWS, _HEAD_CELLS, _ROWS_AFTER = 200, 1000, 20
@@ -46,7 +46,12 @@ def find_header(rows: Sequence[Row], header_row: int | None) -> tuple[int, list[
             raise TableError(f"header_row={header_row} is not among the first {len(rows)} rows.")
         return header_row, list(map(cell_text, rows[header_row - 1])) if header_row else []
     filled = [
-        [j for j, cell in enumerate(row) if type(cell) is float or cell_text(cell)] for row in rows
+        [
+            j
+            for j, cell in enumerate(row)
+            if (cell.strip(BLANKS) if type(cell) is str else cell is not None)
+        ]
+        for row in rows
     ]
     spans = Counter[tuple[int, int]]()
     for columns in filter(None, filled):

@@ -82,12 +82,8 @@ def _column(sheet: Sheet, j: int, as_text: bool, is_wanted: bool, is_channel: bo
         sheet.notes.append(f"“{name}” was read as categories; keep= reads it as numbers.")
         return declared_categories(sheet, j)
     steps = np.diff(numbers)
-    if (
-        len(steps) >= 20
-        and (steps > 0).all()
-        and np.ptp(steps)
-        and not is_a_quantity(name, numbers)
-    ):
+    rises = j < 2 and len(steps) >= 20 and (steps > 0).all() and np.ptp(steps) > 0
+    if rises and not is_a_quantity(name, numbers):
         sheet.notes.append(f"“{name}” rises in every row. If it is a serial number, exclude it.")
     return column
 
@@ -115,12 +111,14 @@ def _copies(X: pd.DataFrame, y: pd.Series) -> dict[str, str]:
     some = np.arange(0, len(y), len(y) // _ROWS_ASKED + 1)
     some = some[np.argsort(target[some], kind="stable")]
     numbers = X.iloc[some].select_dtypes("number")
-    steps = np.diff(numbers.to_numpy(), axis=0)
+    values = numbers.to_numpy()
     found, n_classes = {}, len(pd.unique(target))
-    if y.dtype == float:
-        against = np.minimum((steps < 0).sum(axis=0), (steps > 0).sum(axis=0))
-        ties = (np.diff(target[some]) == 0).sum()
-        for name in numbers.columns[against <= ties + 0.1 * len(steps)]:
+    if y.dtype == float and n_classes > 2:
+        # A copy puts rows whose targets are far apart in the same order, or in the opposite one.
+        half = len(some) // 2
+        leaps = np.sign(values[half:] - values[: len(some) - half])
+        leaps = leaps[target[some][half:] > target[some][: len(some) - half]]
+        for name in numbers.columns[((leaps < 0).sum(axis=0) * (leaps > 0).sum(axis=0)) == 0]:
             x = X[name].to_numpy()
             is_a_schedule = len(np.unique(np.diff(np.sort(x)).round(9))) == 1  # years, or doses
             if (
@@ -130,7 +128,7 @@ def _copies(X: pd.DataFrame, y: pd.Series) -> dict[str, str]:
             ):
                 found[name] = "it is the target in other units"
     if 1 < n_classes <= min(len(y) / _LEAST_ROWS_PER_CLASS, 10 if y.dtype == float else np.inf):
-        few = numbers.columns[(steps != 0).sum(axis=0) < n_classes]
+        few = numbers.columns[(np.diff(values, axis=0) != 0).sum(axis=0) < n_classes]
         for name in [*few, *X.select_dtypes("category")]:
             codes, levels = pd.factorize(X[name], use_na_sentinel=False)
             if len(levels) == n_classes and (codes == pd.factorize(target)[0]).all():

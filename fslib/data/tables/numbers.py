@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -25,6 +25,7 @@ _SPACES = str.maketrans("\xa0\u202f\u2009", "   ")
 _PLAIN = {mark: re.compile(rf"-?\d+([{mark}]\d*)?([eE][-+]?\d+)?", re.ASCII) for mark in ".,"}
 _LIST = re.compile(r"[1-9]\d?(, ?[1-9]\d?)+")
 _VOTES = 200  # the cells of a column that are asked for its decimal mark
+_ENOUGH = 10  # cells that show a column's mark, and columns that show a file's
 _CONVERSIONS: list[tuple[Callable[[Floats], Floats], Callable[[Floats], Floats]]] = [
     (np.positive, np.positive),
     (np.positive, np.reciprocal),
@@ -60,7 +61,7 @@ def parse_number(text: str, decimal: str | None) -> float | None:
 
 
 def is_number(text: str) -> bool:
-    return parse_number(text, ".") is not None
+    return bool(_PLAIN[","].fullmatch(text)) or parse_number(text, ".") is not None
 
 
 def has_two_readings(text: str) -> bool:
@@ -69,13 +70,15 @@ def has_two_readings(text: str) -> bool:
 
 def decimal_mark(columns: Iterable[Sequence[str]]) -> str | None:
     """The mark that the columns of numbers show, if they agree. Lists of answers have no say."""
-    marks: set[str | None] = set()
+    marks: list[str | None] = []
     for column in columns:
         cells = column[:_VOTES]
-        shown = set(map(_mark_shown, cells)) - {None}
-        if shown and 2 * sum(map(is_number, cells)) >= len(cells) and not are_lists(cells):
-            marks |= shown
-    return marks.pop() if len(marks) == 1 else None
+        shown = set(islice(filter(None, map(_mark_shown, cells)), _ENOUGH))
+        if shown and 2 * sum(map(is_number, cells[:8])) >= len(cells[:8]) and not are_lists(cells):
+            marks += shown
+        if len(marks) >= _ENOUGH:
+            break
+    return marks[0] if len(set(marks)) == 1 else None
 
 
 def are_lists(cells: Sequence[str]) -> bool:

@@ -12,6 +12,8 @@ import pandas as pd
 from fslib.core.arrays import Bools, Floats, Ints
 from fslib.data.tables.numbers import Ambiguous, are_lists, decimal_mark, is_number, parse_number
 
+BLANKS = " \t\n\x1a\xa0\u200b\ufeff"
+
 
 class Cells(NamedTuple):
     """A column as each row's code and each code's text, so that a repeated cell is read once."""
@@ -140,7 +142,7 @@ def make_sheet(names: list[str], body: pd.DataFrame, above: int, decimal: str | 
     names = names + [""] * (width - len(names))
     filled = body.notna().to_numpy(copy=True)
     for j in np.flatnonzero([dtype.kind not in "fiub" for dtype in body.dtypes]):
-        filled[:, j] &= [str(cell).strip("\x1a\xa0 \t") != "" for cell in body[j].tolist()]
+        filled[:, j] &= [str(cell).strip(BLANKS) != "" for cell in body[j].tolist()]
     used = np.flatnonzero(filled.any(axis=0) | np.array(names, dtype=bool))
     notes = [f"The header is row {above}; the rows above it were skipped."] if above > 1 else []
     if not (rows := filled.any(axis=1)).all() or len(used) < width:

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 # A few accents cannot tell code pages apart, so any but the Western one has to be named.
 _ENCODINGS = ["utf-8", "cp1252"]
 _ARFF = re.compile(r"(?:\s|%.*\n)*+@relation\s", re.I)
+_LEADING_ZERO = re.compile(r"\n0\d")
 _CHUNK_BYTES = 2**23
 _COLUMNS_ASKED = 60  # for the decimal mark
 
@@ -105,7 +106,7 @@ def _parse(text: str, separator: str, layout: Layout, labels: Collection[str]) -
     if not decimal or (labels and layout.samples_in == "columns"):
         as_text = set(range(width))
     # Naming the gaps column by column takes time, so a wide table gets only those that it shows.
-    seen = {cell for row in rows for cell in row}
+    seen = set(GAPS).intersection(chain(*rows))
     gaps = ["", *(gap for gap in GAPS if gap in seen or width < _COLUMNS_ASKED)]
     rest = _below(text, above, separator)
     try:
@@ -113,7 +114,7 @@ def _parse(text: str, separator: str, layout: Layout, labels: Collection[str]) -
             io.BytesIO(rest.encode()),
             sep=separator,
             names=range(width),
-            dtype=dict.fromkeys(as_text, object),
+            converters=dict.fromkeys(as_text, str),
             decimal=decimal or ".",
             keep_default_na=False,
             na_values={j: [""] if j in as_text else gaps for j in range(width)}
@@ -127,7 +128,7 @@ def _parse(text: str, separator: str, layout: Layout, labels: Collection[str]) -
         _require_whole_rows(rest, separator, names or [""] * width, above)
         raise
     last = body.iloc[:, len(names) - 1]
-    if last.isna().any() or width > len(names):
+    if (last.isna() | (last == "")).any() or width > len(names):
         _require_whole_rows(rest, separator, names or [""] * width, above)
     if not decimal and separator != ",":
         decimal = decimal_mark(written(body))
@@ -143,16 +144,13 @@ def _label_columns(names: list[str], labels: Collection[str]) -> set[int]:
 def _starts_with_numbers(cells: tuple[str, ...]) -> bool:
     """Only there may pandas read NA as a gap. Labels such as 007 must stay as they are written."""
     first = next((cell for cell in cells if not is_gap(cell)), "")
-    return is_number(first.strip()) and not any(
-        cell[:1] == "0" and cell[1:2].isdigit() for cell in cells[:20]
-    )
+    return is_number(first.strip()) and not _LEADING_ZERO.search("\n".join(("", *cells)))
 
 
 def _decimal(text: str, columns: list[tuple[str, ...]], separator: str) -> str | None:
     """The file's decimal mark, if its first rows show it."""
-    step = len(columns) // _COLUMNS_ASKED + 1
-    asked = [[cell.strip() for cell in cells[:30] if not is_gap(cell)] for cells in columns[::step]]
-    mark = decimal_mark(asked)
+    asked = columns[:: len(columns) // _COLUMNS_ASKED + 1]
+    mark = decimal_mark([cell.strip() for cell in cells if not is_gap(cell)] for cells in asked)
     if separator != ",":
         return mark or (None if "," in text or "." in text else ".")
     # Commas that separate cells leave little doubt that a dot is the decimal mark.
@@ -185,21 +183,29 @@ def _separator(text: str) -> str:
     lines = list(islice(filter(str.strip, _lines(text)), HEAD_ROWS))
     if lines and "," not in lines[0] and all(is_number(line.strip()) for line in lines[1:]):
         return ";"  # a single column, whose commas are decimal marks
-    best, best_even, best_digits = ",", 0.0, -1
+    best, best_rows = ",", list[list[str]]()
     for separator in _SEPARATORS:
         spaced = (line.replace("\t", " ").strip() for line in lines)
         try:
             rows = head(_rows(spaced if separator == " " else lines, separator))
         except csv.Error:  # a line that this separator leaves as one huge cell
             continue
-        if sum(len(row) > 1 for row in rows) <= 0.6 * len(rows):
-            continue
-        even = Counter(map(len, rows)).most_common(1)[0][1] / len(rows)
-        cells = (cell.strip() for row in rows[-10:] for cell in row[:_COLUMNS_ASKED])
-        n_digits = sum(len(cell) for cell in cells if is_number(cell))
-        if best_digits < 0 or (even >= best_even and n_digits > 2 * best_digits):
-            best, best_even, best_digits = separator, even, n_digits
+        if sum(len(row) > 1 for row in rows) > 0.6 * len(rows) and (
+            not best_rows
+            or (_evenness(rows) >= _evenness(best_rows) and _digits(rows) > 2 * _digits(best_rows))
+        ):
+            best, best_rows = separator, rows
     return best
+
+
+def _evenness(rows: list[list[str]]) -> float:
+    return Counter(map(len, rows)).most_common(1)[0][1] / len(rows)
+
+
+def _digits(rows: list[list[str]]) -> int:
+    """How much of the last rows stands in cells that are numbers."""
+    cells = (cell.strip() for row in rows[-10:] for cell in row[:_COLUMNS_ASKED])
+    return sum(len(cell) for cell in cells if is_number(cell))
 
 
 def _aligned(names: list[str], rows: list[list[str]], separator: str) -> list[str]:
