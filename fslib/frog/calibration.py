@@ -14,7 +14,7 @@ from fslib.frog import kernels
 from fslib.frog.dual import DualFolds
 from fslib.frog.kernels import LANES
 
-_UNLIKE_UNITS = 30  # a ratio of standard deviations that raw spectra do not reach
+UNLIKE_UNITS = 30  # a ratio of standard deviations that raw spectra do not reach
 _FEW_ROWS = 100  # up to here, fitting the rows is as quick as looking up their cross-products
 _TABLE_BYTES = 400e6
 
@@ -104,7 +104,7 @@ class Calibration:
     def _scaling_is_called_for(self) -> bool:
         """Whether the columns seem to differ in unit, and scaling them does not predict worse."""
         spreads = self.columns[:-1, self.used].std(axis=1)[self.varies]
-        if spreads.max() <= _UNLIKE_UNITS * spreads.min():
+        if spreads.max() <= UNLIKE_UNITS * spreads.min():
             return False
         scaled = self.folds._replace(standardize=True)
         error = kernels.rmsecv(scaled, self.channels, self.max_components, np.inf).min()

@@ -47,6 +47,32 @@ class DualFolds(NamedTuple):
         train[-1], roots = 1, np.sqrt(weights)
         return cls(train, held, (Y - weights @ Y / weights.sum()).T * roots, roots)
 
+    def compressed(self, Z: Floats) -> tuple["DualFolds", Floats]:
+        """The same problem in fewer rows, if Z is tall.
+
+        Rows that have the same role in every fold act only through their cross-products, so as
+        many rows as there are columns can stand for them.
+        """
+        n_folds, width = len(self.train), Z.shape[1] + len(self.targets) + 1
+        if len(Z) < 1.5 * width * (n_folds - 1):
+            return self, Z
+        roles = np.r_[self.train, self.held]
+        order = np.lexsort(roles)
+        blocks, rows = [], []
+        for alike in np.split(order, np.flatnonzero(np.diff(roles[:, order]).any(axis=0)) + 1):
+            block = np.c_[self.intercept[alike], self.targets.T[alike], Z[alike]]
+            if len(block) > width:
+                gram = block.T @ block
+                sizes = np.sqrt(gram.diagonal())
+                values, vectors = np.linalg.eigh(gram / np.outer(*[sizes + (sizes == 0)] * 2))
+                values[values < _ROUNDING * values[-1]] = 0.0
+                block = (vectors * np.sqrt(values)).T * sizes
+            blocks.append(block)
+            rows += list(alike[: len(block)])
+        intercept, targets, Z = np.hsplit(np.vstack(blocks), [1, 1 + len(self.targets)])
+        train, held = self.train.take(rows, axis=1), self.held.take(rows, axis=1)
+        return DualFolds(train, held, targets.T.copy(), intercept[:, 0]), Z.copy()
+
     def on_grams(self, grams: Floats, max_components: int) -> DualPaths:
         """A model for each of a stack of Z Z'."""
         sizes = np.trace(grams, axis1=1, axis2=2)

@@ -1,0 +1,2 @@
+from .estimators import AutoPLS as AutoPLS
+from .estimators import AutoPLSClassifier as AutoPLSClassifier

@@ -1,0 +1,43 @@
+"""Learning which spectra a calibration has seen."""
+
+import numpy as np
+from scipy.linalg import eigh
+
+from fslib.auto.calibration.equation import Domain
+from fslib.core.arrays import Floats, Ints
+from fslib.core.folds import make_splits
+
+_MOST_ROWS = 500  # enough for 20 components and a 90th percentile
+_QUANTILE, _MARGIN = 0.9, 3.0
+_NEGLIGIBLE = 1e-12  # of the total variance
+
+
+def fit_domain(Z: Floats, Y: Floats, groups: Ints, emphasis: Floats, n_components: int) -> Domain:
+    """The limits come from held-out rows, since a row lies too near components fitted to it."""
+    order = np.lexsort(Y.T)[:: -(-len(Z) // _MOST_ROWS)]  # they span the targets
+    rows = np.sort(order)
+    dealt = make_splits(5, Z, None, groups if np.ptp(groups[rows]) else None, order)
+    splits = [(rows.searchsorted(train), rows.searchsorted(held)) for train, held in dealt]
+    mean = Z[rows].mean(axis=0)
+    X = (Z[rows] - mean) * emphasis
+    gram = X @ X.T
+    n_components = min(n_components, max(min(len(train) for train, _ in splits) // 3, 1))
+    held_out = []
+    for train, held in splits:
+        centred = gram - gram[train].mean(axis=0)
+        centred -= centred[:, train].mean(axis=1, keepdims=True)
+        duals, variances = _components(centred[np.ix_(train, train)], n_components)
+        squares = (centred[np.ix_(held, train)] @ duals) ** 2
+        held_out.append(np.c_[squares @ (1 / variances), centred[held, held] - squares.sum(axis=1)])
+    duals, variances = _components(gram, n_components)
+    least = [1.0, _NEGLIGIBLE * np.trace(gram) / len(X) or np.finfo(float).tiny]
+    limits = np.maximum(_MARGIN * np.quantile(np.vstack(held_out), _QUANTILE, axis=0), least)
+    # Nine decimals halve a saved calibration, and stay far below the least limit of Q.
+    return Domain(mean, emphasis, (duals.T @ X).round(9), variances, limits)
+
+
+def _components(gram: Floats, count: int) -> tuple[Floats, Floats]:
+    """From X X' of centred rows: what X' turns into the loadings, and the scores' variances."""
+    values, vectors = eigh(gram, subset_by_index=[len(gram) - count, len(gram) - 1])
+    real = values > max(_NEGLIGIBLE * np.trace(gram), 0)
+    return vectors[:, real] / np.sqrt(values[real]), values[real] / max(len(gram) - 1, 1)

@@ -1,0 +1,96 @@
+"""What is done to each spectrum before a model sees it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from chemotools.derivative import SavitzkyGolay
+
+from fslib.core.arrays import Bools, Floats
+
+DERIVATIVES = {"first_derivative": 1, "second_derivative": 2}
+STEPS = ("snv", "msc", *DERIVATIVES)
+
+_WINDOWS = (7, 15, 31)  # channels, in spectra of up to 1,000
+
+
+@dataclass(frozen=True)
+class Pretreatment:
+    """Steps in order, with the derivatives' window and the spectrum that MSC fits each one to."""
+
+    steps: tuple[str, ...] = ()
+    window: int = 0
+    reference: Floats = field(default_factory=lambda: np.empty(0), compare=False, repr=False)
+
+    def __str__(self) -> str:
+        names = [
+            f"{step.replace('_', ' ')} over {self.window} channels"
+            if step in DERIVATIVES
+            else step.upper()
+            for step in self.steps
+        ]
+        return ", then ".join(names) or "no pretreatment"
+
+    def fitted(self, X: Floats) -> Pretreatment:
+        if "msc" not in self.steps:
+            return self
+        before = replace(self, steps=self.steps[: self.steps.index("msc")])
+        return replace(self, reference=before.transform(X).mean(axis=0))
+
+    def transform(self, X: Floats) -> Floats:
+        """The pretreated spectra. A flat one stays flat, where chemotools' SNV would give NaN."""
+        for step in self.steps:
+            X = X - X[:, :1]  # no step depends on the offset, and a flat spectrum is now exactly 0
+            if step in DERIVATIVES:
+                derivative = SavitzkyGolay(self.window, 2, DERIVATIVES[step], mode="interp")
+                X = derivative.set_output(transform="default").fit_transform(X)
+                continue
+            X -= X.mean(axis=1, keepdims=True)
+            if step == "snv":
+                size, level = np.sqrt(np.einsum("ij,ij->i", X, X) / X.shape[1]), 0.0
+            else:
+                level = self.reference.mean()
+                shape = self.reference - level
+                size = X @ shape / (shape @ shape or 1.0)
+            X /= np.where(size == 0, 1.0, size)[:, None]
+            X += level
+        return X
+
+
+def usual_pretreatments(n_channels: int) -> list[Pretreatment]:
+    """No filter and six derivatives, each followed by its twin that ends in SNV."""
+    if n_channels < _WINDOWS[0]:
+        return [Pretreatment()]
+    windows = [int(width * max(1, n_channels / 1000)) | 1 for width in _WINDOWS]
+    filters = [Pretreatment()] + [
+        Pretreatment((name,), window)
+        for name in DERIVATIVES
+        for window in windows
+        if window <= n_channels
+    ]
+    return [each for one in filters for each in (one, replace(one, steps=(*one.steps, "snv")))]
+
+
+def longest_short_gap(n_channels: int) -> int:
+    """The most channels in a row that a straight line can stand in for."""
+    return max(3, n_channels // 100)
+
+
+def long_gaps(X: Floats) -> Bools:
+    """The empty cells that lie in runs too long to interpolate."""
+    found, most = np.zeros(X.shape, dtype=bool), longest_short_gap(X.shape[1])
+    for row in np.flatnonzero(np.isnan(X).any(axis=1)):
+        empty = np.isnan(X[row])
+        run = np.cumsum(~empty)
+        found[row] = empty & ((np.bincount(run, empty)[run] > most) | empty.all())
+    return found
+
+
+def interpolated(X: Floats, axis: Floats) -> Floats:
+    """Each gap as a straight line between its neighbours; an empty spectrum as zeros."""
+    X = np.array(X, order="C")
+    for row in np.flatnonzero(np.isnan(X).any(axis=1)):
+        known = ~np.isnan(X[row])
+        X[row] = np.interp(axis, axis[known], X[row, known]) if known.any() else 0.0
+    return X
