@@ -27,6 +27,7 @@ from fslib.laplacian.clustering import cluster_sweep, require_clusterable
 from fslib.laplacian.components import PrincipalComponents, count_components
 from fslib.laplacian.kernels import LINKAGES
 from fslib.laplacian.measures import agreement, class_codes, separation
+from fslib.laplacian.repeats import distinct_rows
 from fslib.laplacian.selectors import LaplacianScore
 
 
@@ -167,9 +168,11 @@ class PCALAP(TransformerMixin, BaseEstimator):
             self.n_components_ = max(self.n_components_, fixed)
         projected = pca.scores(self.n_components_)
 
-        scorer = LaplacianScore(
-            n_neighbors=self.n_neighbors, bandwidth=self.bandwidth, standardize=False
-        ).fit(projected[train])
+        # The table's own repeats count once. Those that the bootstrap makes stay, as published.
+        distinct = train[np.isin(train, distinct_rows(table))]
+        scorer = LaplacianScore(n_neighbors=self.n_neighbors, bandwidth=self.bandwidth)
+        scorer.set_params(standardize=False, merge_repeats=False)
+        scorer.fit(projected[distinct if len(distinct) > self.n_neighbors else train])
         self.scores_, self.ranking_ = scorer.scores_, scorer.ranking_
         order = np.argsort(self.ranking_)
         self.sweep_: dict[str, Any] = {}

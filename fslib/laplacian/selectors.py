@@ -19,6 +19,11 @@ from fslib.core.parameters import with_parameters
 from fslib.core.ranking import ranks
 from fslib.laplacian import columns, graphs, spectral
 from fslib.laplacian.columns import Table
+from fslib.laplacian.links import Pairs
+from fslib.laplacian.repeats import distinct_rows, tie_chances
+
+_MOST_SCREENED = 1000  # among more columns, no single one can bend the graph
+_SCREENING_ROWS = 2000
 
 
 @with_parameters
@@ -115,6 +120,12 @@ class _GraphSelector(_RankingSelector):
     standardize : bool
         Give each column variance 1 first, so that units do not matter. A flag, or another column
         that mostly holds one value, is scaled so that its usual step is at most 2.
+    screen : bool or None
+        Build the graph only from the columns that are linked to another column, and give no credit
+        for ties, so that noise cannot vouch for itself. None screens if ``standardize`` is set.
+        Tables of more than 1,000 columns are not screened.
+    merge_repeats : bool
+        Count copies and close replicates of a row once. Otherwise they are its only neighbours.
 
     Attributes
     ----------
@@ -128,11 +139,17 @@ class _GraphSelector(_RankingSelector):
     bandwidth: float | None = None
     self_loops: bool | None = False
     standardize: bool = True
+    screen: bool | None = None
+    merge_repeats: bool = True
 
     def _score(self, X: Table, graph: Any, function: str = "phi2", n_clusters: int = 0) -> Self:
         """Set the scores and ranks by one of SPEC's functions; phi2 is the Laplacian score."""
         self._check_graph_parameters()
-        n, constant = X.shape[0], columns.constants(X)
+        constant = columns.constants(X)
+        if self.merge_repeats and graph is None:
+            rows = distinct_rows(X)
+            X = X[rows] if (self.n_neighbors or 0) < len(rows) < X.shape[0] else X
+        n, p = X.shape
         Z, centre = columns.recentred(X)
         factors = 1 / np.where(constant, 1.0, columns.scales(Z) if self.standardize else 1.0)
         if self.standardize or constant.any():
@@ -141,18 +158,27 @@ class _GraphSelector(_RankingSelector):
         if self.weights == "cosine":  # angles are seen from the table's own origin
             points = X.copy()
             columns.rescale(points, factors * ~constant if self.standardize else factors)
+        floor = np.zeros(p)
+        screen = self.standardize if self.screen is None else self.screen
+        if screen and graph is None and 1 < np.sum(~constant) <= _MOST_SCREENED:
+            varying = np.flatnonzero(~constant)
+            used, floor[varying] = _screened(X[:, varying])
+            points = points[:, varying[used]]
 
         origin = np.ones(n) @ Z / n if self.standardize else -centre
         loops = self.bandwidth is not None if self.self_loops is None else self.self_loops
         loop = float(loops and graph is None)
         scores = spectral.scores(Z, self._graph(points, graph), loop, function, origin, n_clusters)
         largest_is_best = function == "phi3"
+        scores = scores if largest_is_best else np.maximum(scores, floor)
         self.scores_ = np.nan_to_num(scores, nan=0.0 if largest_is_best else 2.0)
         self._rank(scores if largest_is_best else -scores)
         return self
 
     def _check_graph_parameters(self) -> None:
         check_flag("standardize", self.standardize)
+        check_flag("merge_repeats", self.merge_repeats)
+        check_choice("screen", self.screen, (True, False, None))
         check_choice("self_loops", self.self_loops, (True, False, None))
         check_choice("weights", self.weights, graphs.WEIGHTS)
         if self.n_neighbors is not None:
@@ -172,6 +198,20 @@ class _GraphSelector(_RankingSelector):
         return graph
 
 
+def _screened(X: Table) -> tuple[Bools, Floats]:
+    """The columns from which to build the graph, and the best score that each may have."""
+    n = X.shape[0]
+    sample = columns.dense(X[np.random.default_rng(0).permutation(n)[:_SCREENING_ROWS]])
+    pairs, ties = Pairs(sample), tie_chances(sample)
+    links = pairs.links(count_copies=False)
+    # With no link anywhere, a measurement may still fall into clusters of its own.
+    choices = links.z > pairs.bonferroni_limit(), ties < 0.1, ties <= 1
+    # A graph falls apart along any column of few values, which then scores 0. So, as far as it
+    # ties like a coin, a column earns only what its partner explains.
+    floor = np.minimum(2 * ties, 1) * (1 - links.strength)
+    return next(used for used in choices if used.any()), floor
+
+
 @with_parameters
 class LaplacianScore(_GraphSelector):
     """Keep the columns that change least between neighbouring rows.
@@ -179,7 +219,8 @@ class LaplacianScore(_GraphSelector):
     Attributes
     ----------
     scores_ : ndarray of shape (n_features,)
-        From 0 to 2; smallest is best. A constant column gets 2 and ranks last.
+        From 0 to 2; smallest is best, and noise gets about 1. A constant column gets 2 and
+        ranks last.
 
     See Also
     --------

@@ -60,7 +60,8 @@ def test_fit_follows_the_method_step_by_step():
     q = 1 + np.flatnonzero(-np.diff(pca.explained_variance_) <= 0.06)[0]
     train, test = bootstrap_split(178, 0.75, 3)
     assert len(train) == 134 and set(test) == set(range(178)) - set(train)
-    order = np.argsort(LaplacianScore(standardize=False).fit(scores[train, :q]).scores_)
+    scorer = LaplacianScore(standardize=False, merge_repeats=False)
+    order = np.argsort(scorer.fit(scores[train, :q]).scores_)
     trees = [hierarchy.ward(scores[test][:, order[:f]]) for f in range(1, q + 1)]
     rand = [rand_score(Y[test], hierarchy.fcluster(tree, 3, "maxclust")) for tree in trees]
     assert model.n_components_ == q
@@ -144,3 +145,8 @@ def test_too_many_rows_are_refused_with_advice_that_works():
 def test_errors_name_the_cause(model, table, labels, message):
     with pytest.raises(ValueError, match=message):
         model.fit(table, labels)
+
+
+def test_repeated_rows_do_not_flatten_the_scores():
+    scores = PCALAP(2).fit(np.repeat(X, 10, axis=0)).scores_
+    assert scores.argmin() == 0 and scores[2:].min() > 0.05

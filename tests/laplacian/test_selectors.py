@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
 from sklearn.base import clone
-from sklearn.datasets import load_iris, load_wine
+from sklearn.datasets import load_iris, load_wine, make_moons
 from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -89,11 +92,13 @@ def test_scores_and_their_direction_match_other_implementations(reference, name,
         assert_array_equal(np.argsort(selector.ranking_), order)
 
 
-def test_matlab_examples(reference):
+def test_the_manuals_recipe_gives_matlabs_examples(reference):
     published = reference("laplacian")["published"]
-    iris = LaplacianScore(n_neighbors=None, bandwidth=1, standardize=False).fit(load_iris().data)
+    manual = (Path(__file__).parents[2] / "docs" / "laplacian.md").read_text("utf-8")
+    recipe = re.search(r"MATLAB `fsulaplacian` \| `(.+?)`", manual)[1]
+    iris = eval(recipe).set_params(n_neighbors=None).fit(load_iris().data)
     assert list(np.argsort(iris.ranking_) + 1) == published["matlab_iris"]["ranking_one_based"]
-    radar = LaplacianScore(bandwidth=1, standardize=False).fit(load("ionosphere").X)
+    radar = eval(recipe).fit(load("ionosphere").X)
     top = list(np.argsort(radar.ranking_)[:5] + 1)
     assert top == published["matlab_ionosphere"]["top5_one_based"]
 
@@ -194,6 +199,68 @@ def test_messy_noise_does_not_outrank_clusters(selector, mess):
     else:
         X[:, -1] = (random.random(300) < 0.02) * (1 if mess == "rare flag" else 5 + X[:, -1])
     assert set(np.argsort(selector.fit(X).ranking_)[:4]) == {0, 1, 2, 3}
+
+
+def clusters(n=200):
+    """Three columns of noise, then three that hold three clusters."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(n, 6))
+    X[:, 3:] += np.array([[0, 0, 0], [4, 4, -4], [8, -3, 3]])[random.integers(3, size=n)]
+    return X, random
+
+
+def best(selector, X, count=3):
+    return set(np.argsort(clone(selector).fit(X).ranking_)[:count])
+
+
+@pytest.mark.parametrize("selector", [LaplacianScore(), SPEC()])
+@pytest.mark.parametrize("kind", ["flips", "codes", "skewed", "one-hot", "both sides", "weak flag"])
+def test_noise_cannot_vouch_for_itself(selector, kind):
+    X, random = clusters()
+    extra = {
+        "flips": random.integers(2, size=(200, 3)),
+        "codes": random.integers(4, size=(200, 3)),
+        "skewed": random.lognormal(0, 2, (200, 3)),
+        "one-hot": np.eye(5)[random.integers(5, size=200)],
+        "both sides": np.eye(2)[random.integers(2, size=200)],
+        "weak flag": X[:, 3] + 6 * random.normal(size=200) > 4,
+    }[kind]
+    assert best(selector, np.column_stack([X, extra])) == {3, 4, 5}
+
+
+def test_only_the_published_score_praises_coin_flips():
+    X, random = clusters()
+    X = np.column_stack([X, random.integers(2, size=(200, 3))])
+    assert LaplacianScore(screen=False).fit(X).scores_[6:].max() < 0.2
+    assert_allclose(LaplacianScore().fit(X).scores_[6:], 1, atol=0.15)
+
+
+def test_curves_and_a_lone_column_of_clusters_are_still_found():
+    X, random = clusters()
+    noise = np.column_stack([X[:, :3], random.integers(2, size=(200, 2))])
+    moons = make_moons(200, noise=0.05, random_state=0)[0]
+    assert best(LaplacianScore(), np.c_[moons, noise], 2) == {0, 1}
+    assert best(LaplacianScore(), np.c_[X[:, 3] + 9 * (X[:, 3] > 2), noise], 1) == {0}
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+@pytest.mark.parametrize("standardize", [True, False])
+@pytest.mark.parametrize("jitter", [0, 0.02])
+def test_repeated_rows_count_once(form, standardize, jitter):
+    X, random = clusters(100)
+    copies = np.repeat(X, random.integers(6, 9, 100), axis=0)
+    table = form(np.vstack([X, copies + jitter * random.normal(size=copies.shape)]))
+    selector = LaplacianScore(standardize=standardize)
+    assert_allclose(selector.fit(table).scores_, clone(selector).fit(X).scores_, atol=1e-9)
+    assert selector.set_params(merge_repeats=False).fit(table).scores_.max() < 0.05
+
+
+def test_rows_that_recur_by_chance_keep_their_counts():
+    random = np.random.default_rng(0)
+    X = random.random((1000, 5)) < 0.5
+    X[:, 3:] = X[:, [2]] ^ (random.random((1000, 2)) < [0.05, 0.25])
+    scores = LaplacianScore().fit(X).scores_
+    assert scores[2:4].max() < 0.25 < scores[4] < 0.85 < scores[:2].min()
 
 
 @pytest.mark.parametrize("selector", ON_GRAPHS)

@@ -240,7 +240,7 @@ def _over_splits(
 
 
 def _laplacian(settings: Settings) -> LaplacianScore:
-    return LaplacianScore(n_neighbors=settings.n_neighbors, standardize=False)
+    return LaplacianScore(n_neighbors=settings.n_neighbors, standardize=False, merge_repeats=False)
 
 
 def _ranked(selector: Any, train: Floats) -> Ints:
