@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import chdtrc
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.exceptions import ConvergenceWarning
+from scipy.special import chdtrc, log_expit, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from fslib.basis import paths, stepwise
-from fslib.basis.binary import LogOddsClassifier, two_classes
-from fslib.basis.likelihood import Binomial, Family, Gaussian, Likelihood
-from fslib.basis.terms import Design, Term, make_terms
+from fslib.basis import fixed, penalised
+from fslib.basis.binary import two_classes
+from fslib.basis.effects import Predictor
+from fslib.basis.families import Binomial, Gamma, Gaussian, Poisson
+from fslib.basis.terms import Design, make_terms
 from fslib.core import checks
 from fslib.core.arrays import Floats, Ints
 from fslib.core.columns import category_codes
@@ -26,20 +26,7 @@ from fslib.core.folds import Splits, make_splits
 from fslib.core.parameters import with_parameters
 
 MAX_DF = 200
-_PATHS = ("stagewise", "lasso", "group_lasso")
-
-
-@dataclass(frozen=True)
-class _Effect:
-    """A fitted term: f(x) = (basis(x) - mean) @ coef."""
-
-    term: Term
-    mean: Floats
-    coef: Floats
-    covariance: Floats
-
-    def centred(self, x: Floats) -> Floats:
-        return self.term.basis(x) - self.mean
+_FAMILIES = {"gaussian": Gaussian, "poisson": Poisson, "gamma": Gamma}
 
 
 @with_parameters
@@ -48,12 +35,13 @@ class _AdditiveModel(BaseEstimator):
 
     Parameters
     ----------
-    df : int
-        The number of basis functions for each numeric input; 1 means the input itself.
+    df : int or None
+        The number of basis functions for each numeric input, without a penalty; 1 means the input
+        itself. None lets the data choose each curve's smoothness, or with a ``selection`` means 4.
     selection : {None, "backward", "forward", "stagewise", "lasso", "group_lasso"}
-        None keeps every term. Backward and forward move whole terms by ``criterion``. The others
-        shrink, as far as cross-validation advises: the group Lasso drops whole terms, stagewise
-        and the Lasso single basis functions.
+        How to choose among terms of a fixed ``df``; None keeps them all. Backward and forward move
+        whole terms by ``criterion``. The others shrink, as far as cross-validation advises: the
+        group Lasso drops whole terms, stagewise and the Lasso single basis functions.
     criterion : {"aic", "bic"}
         What backward and forward selection minimise. BIC keeps fewer terms.
     alphas : float, array-like or None
@@ -67,6 +55,9 @@ class _AdditiveModel(BaseEstimator):
     ----------
     terms_ : list of str
         The inputs that were kept.
+    edf_ : Series
+        Each kept term's effective degrees of freedom: about 1 for a straight line, and less for
+        one that is shrunk. With ``df`` or ``selection``, its number of non-zero coefficients.
     basis_names_ : list of str
         The names of all basis functions.
     coef_ : ndarray
@@ -74,13 +65,15 @@ class _AdditiveModel(BaseEstimator):
     intercept_ : float
         The constant term.
     deviance_ : float
-        The residual sum of squares, or for classes minus twice the log-likelihood.
-    n_parameters_ : int
-        The number of free, non-zero coefficients, with the intercept.
+        Twice the log-likelihood's shortfall from a perfect fit; for the Gaussian family, the
+        residual sum of squares.
+    n_parameters_ : int or float
+        The sum of ``edf_``, and 1 for the intercept.
     aic_ : float
         ``n log(deviance_ / n) + 2 n_parameters_``; for classes, ``deviance_ + 2 n_parameters_``.
     path_ : DataFrame
-        A row for each model on the way: each move, penalty or count of stagewise steps.
+        A row for each model on the way: each move, penalty or count of stagewise steps. The
+        penalised model has none.
     coef_path_ : ndarray
         ``coef_`` for each row of ``path_``, after a Lasso, group Lasso or stagewise fit.
     alpha_ : float
@@ -95,9 +88,11 @@ class _AdditiveModel(BaseEstimator):
     ----------
     Hastie, Tibshirani and Friedman (2009). The Elements of Statistical Learning, 2nd edition,
     section 5.2.2.
+
+    Wood (2017). Generalized Additive Models: An Introduction with R, 2nd edition.
     """
 
-    df: int = 4
+    df: int | None = None
     _: KW_ONLY
     selection: str | None = None
     criterion: str = "aic"
@@ -106,6 +101,12 @@ class _AdditiveModel(BaseEstimator):
 
     _takes_categories = True
 
+    @property
+    def _penalised(self) -> bool:
+        return self.df is None and self.selection is None
+
+    _takes_unseen = _penalised
+
     def fit(
         self,
         X: ArrayLike,
@@ -113,206 +114,176 @@ class _AdditiveModel(BaseEstimator):
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """Place the knots, select the terms and fit them.
+        """Place the knots, choose the penalties or the terms, and fit them.
 
         ``sample_weight`` multiplies each row's deviance; 0 leaves the row out. Rows with the same
-        label in ``groups`` stay in one fold.
+        label in ``groups`` stay in one fold, where a ``selection`` cross-validates.
         """
-        checks.check_count("df", self.df, 1, MAX_DF)
-        checks.check_choice("selection", self.selection, (None, "backward", "forward", *_PATHS))
+        if self.df is not None:
+            checks.check_count("df", self.df, 1, MAX_DF)
+        selections = (None, "backward", "forward", *fixed.PATHS)
+        checks.check_choice("selection", self.selection, selections)
         checks.check_choice("criterion", self.criterion, ("aic", "bic"))
         given, labels = checks.training_data(self, X, y)
-        table, family, used = self._weighted_rows(given, labels, sample_weight, reset=True)
-        terms = self._make_terms(table)
-        orthogonal = self.selection not in ("stagewise", "lasso")
-        design = Design(terms, table, family.prior, orthogonal)
+        table, families, used = self._weighted_rows(given, labels, sample_weight, reset=True)
         codes = None if groups is None else checks.group_codes(groups, len(given))
-
-        def folds() -> Splits:
-            # Ties in y go by leverage, so that the order of the rows does not matter.
-            sizes = np.einsum("ij,ij->i", design.matrix, design.matrix).round(8)
-            splits = make_splits(self.cv, given, labels, codes, used[np.lexsort((sizes, family.y))])
-            return [(used.searchsorted(train), used.searchsorted(held)) for train, held in splits]
-
-        if self.selection in _PATHS:
-            coef, covariances = self._fit_path(design, family, folds)
+        names = checks.column_names(self)
+        found: dict[str, Any] = {}
+        if self._penalised:
+            predictors = [penalised.fit(table, names, self.categories_, f) for f in families]
         else:
-            coef, covariances = self._fit_stepwise(terms, design, family)
+            # These two start from the full model.
+            make = fixed.affordable_terms if self.selection in (None, "backward") else make_terms
+            terms, family = make(table, names, self.categories_, self.df or 4), families[0]
+            design = Design(
+                terms, table, family.prior, self.selection not in ("stagewise", "lasso")
+            )
 
-        self._mean_eta = coef[0]
-        parts = zip(terms, design.blocks, design.means, design.scalings, covariances, strict=True)
-        effects = [
-            _Effect(term, mean, scaling @ coef[block], scaling @ covariance @ scaling.T)
-            for term, block, mean, scaling, covariance in parts
-        ]
-        self._effects = {effect.term.name: effect for effect in effects if effect.coef.any()}
-        self.terms_ = list(self._effects)
-        self.basis_names_ = [label for term in terms for label in term.labels]
-        self.coef_ = np.concatenate([[], *(effect.coef for effect in effects)])
-        self.intercept_ = float(coef[0] - sum(effect.mean @ effect.coef for effect in effects))
-        self.deviance_ = float(family.deviances(design.matrix @ coef).sum())
-        self.aic_ = float(family.misfit(self.deviance_)) + 2 * self.n_parameters_
+            def folds() -> Splits:
+                # Ties in y go by leverage, so that the order of the rows does not matter.
+                sizes = np.einsum("ij,ij->i", design.matrix, design.matrix).round(8)
+                order = used[np.lexsort((sizes, family.y))]
+                splits = make_splits(self.cv, given, labels, codes, order)
+                return [(used.searchsorted(a), used.searchsorted(b)) for a, b in splits]
+
+            if self.selection in fixed.PATHS:
+                best, found = fixed.fit_path(design, family, self.selection, self.alphas, folds)
+            else:
+                best, found = fixed.fit_stepwise(design, family, self.selection, self.criterion)
+            predictors = [best]
+        self._describe(predictors, families[0], found)
         return self
+
+    def _describe(self, predictors: list[Predictor], family: Any, found: dict[str, Any]) -> None:
+        """Set the fitted attributes; those in ``found`` are particular to the way of fitting."""
+        self._predictors = predictors
+        kept = {effect.term.position for each in predictors for effect in each.kept.values()}
+        names = checks.column_names(self)
+        self.terms_ = [names[position] for position in sorted(kept)]
+        edf = np.array([[each.edf(name) for name in self.terms_] for each in predictors])
+        self.edf_ = pd.Series(edf.sum(axis=0), self.terms_, name="edf")
+        coefs = [each.coefficients() for each in predictors]
+        self.basis_names_ = [label for labels, _ in coefs for label in labels]
+        self.coef_ = np.concatenate([coef for _, coef in coefs])
+        intercepts = [each.intercept for each in predictors]
+        self.intercept_ = intercepts[0] if len(predictors) == 1 else np.array(intercepts)
+        self.deviance_ = float(sum(each.deviance for each in predictors))
+        self.n_parameters_, self.separated_ = len(predictors) + float(edf.sum()), False
+        for name, value in found.items():
+            setattr(self, name, value)
+        self.aic_ = float(family.misfit(self.deviance_)) + 2 * self.n_parameters_
 
     def term_curve(self, name: str, values: ArrayLike | None = None) -> pd.DataFrame:
         """A kept term's ``effect`` at each ``value``, its ``se``, and a band of two of them.
 
         Effects average zero over the training rows. The default values are the categories, or 200
-        points across the training range. ``se``, ``lower`` and ``upper`` take the kept terms as
-        given, and are NaN after a Lasso or stagewise fit.
+        points across the training range; the penalised model gives a gap's effect for NaN. The
+        band takes the penalties or the kept terms as given, and is NaN after a Lasso or stagewise
+        fit. With more than two classes, the index names the class of each row.
         """
         check_is_fitted(self)
         checks.check_choice("name", name, self.terms_)
-        fitted = self._effects[name]
-        if (levels := fitted.term.levels) is None:
-            values = np.linspace(*fitted.term.span, 200) if values is None else values
+        term = next(each.kept[name].term for each in self._predictors if name in each.kept)
+        if (levels := term.levels) is None:
+            values = np.linspace(*term.span, 200) if values is None else values
             x = np.asarray(values, dtype=np.float64).ravel()
         else:
-            values = levels.tolist() if values is None else values
-            x = category_codes(np.ravel(np.asarray(values, dtype=object)), levels, name, False)
-        checks.require_finite(x, name="values")
-        basis = fitted.centred(x)
-        effect = basis @ fitted.coef
-        se = np.sqrt(np.maximum(((basis @ fitted.covariance) * basis).sum(axis=1), 0))
-        band = {"se": se, "lower": effect - 2 * se, "upper": effect + 2 * se}
-        return pd.DataFrame({"value": np.ravel(values), "effect": effect, **band})
+            values = np.asarray(levels if values is None else values, dtype=object).ravel()
+            x = category_codes(values, levels, name, self._takes_unseen)
+        checks.require_finite(x[~np.isnan(x)] if self._penalised else x, name="values")
+        curves = []
+        for each in self._predictors:
+            effect, se = each.kept[name].curve(x) if name in each.kept else np.zeros((2, len(x)))
+            band = {"se": se, "lower": effect - 2 * se, "upper": effect + 2 * se}
+            curves.append(pd.DataFrame({"value": np.ravel(values), "effect": effect, **band}))
+        return self._by_class(curves, axis=0).infer_objects()
 
     def term_effects(self, X: ArrayLike) -> pd.DataFrame:
-        """What each kept term adds to each row's prediction (its log-odds, for a classifier)."""
+        """What each kept term adds to each row's prediction, or to its logarithm or log-odds.
+
+        With more than two classes, the columns are pairs of a class and a term.
+        """
         table = checks.new_inputs(self, X)
-        effects = {
-            name: effect.centred(table[:, effect.term.position]) @ effect.coef
-            for name, effect in self._effects.items()
-        }
-        return pd.DataFrame(effects, X.index if isinstance(X, pd.DataFrame) else range(len(table)))
+        index = X.index if isinstance(X, pd.DataFrame) else range(len(table))
+        parts = [
+            {name: effect.values(table) for name, effect in each.kept.items()}
+            for each in self._predictors
+        ]
+        return self._by_class([pd.DataFrame(part, index) for part in parts], axis=1)
 
     def drop_one(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> pd.DataFrame:
-        """Refit the kept terms on the training data without a penalty, leaving out each in turn.
+        """Refit the kept terms on the training data, leaving out each in turn.
 
         The first row, "none", drops nothing. ``lrt`` is the likelihood-ratio statistic, and
-        ``p_value`` its chi-squared tail, which makes no allowance for the selection.
+        ``p_value`` its chi-squared tail, which makes no allowance for the selection. The penalised
+        model chooses its penalties anew, and ``df`` is ``edf_``, but at least 1; the others refit
+        without a penalty.
         """
         check_is_fitted(self)
         given, labels = checks.training_data(self, X, y, reset=False)
-        table, family, _ = self._weighted_rows(given, labels, sample_weight, reset=False)
-        design = Design([effect.term for effect in self._effects.values()], table, family.prior)
-        if design.matrix.shape[1] >= len(table):
-            raise ValueError(f"{len(table)} rows are too few to fit these terms without a penalty.")
-        model, every = Likelihood(design.matrix, family), range(len(self.terms_))
-        full = model.fit(design.columns(every))
-        fits = [model.fit(design.columns([k for k in every if k != j]), full) for j in every]
-        deviance = np.array([fit.deviance for fit in [full, *fits]])
-        df = np.array([np.nan] + [len(full.columns) - len(fit.columns) for fit in fits])
-        misfit = family.misfit(deviance)
-        lrt = np.where(df > 0, np.maximum(misfit - misfit[0], 0), np.nan)
-        aic = [model.criterion(fit, 2) for fit in [full, *fits]]
-        columns = {"df": df, "deviance": deviance, "aic": aic, "lrt": lrt}
-        index = pd.Index(["none", *self.terms_], name="term")
-        return pd.DataFrame(columns | {"p_value": chdtrc(df, lrt)}, index)
+        table, families, _ = self._weighted_rows(given, labels, sample_weight, reset=False)
+        drop_each: Any = penalised.drop_each if self._penalised else fixed.drop_each
+        fits = [
+            drop_each([each.kept[name].term for name in each.kept], table, family)
+            for each, family in zip(self._predictors, families, strict=True)
+        ]
+        tables = []
+        for each, family, rows in zip(self._predictors, families, fits, strict=True):
+            deviance, sizes = np.transpose(rows)
+            lost = [max(each.edf(name), 1) for name in each.kept]
+            df = np.append(np.nan, lost if self._penalised else sizes[0] - sizes[1:])
+            misfit = family.misfit(deviance)
+            lrt = np.where(df > 0, np.maximum(misfit - misfit[0], 0), np.nan)
+            columns = {"df": df, "deviance": deviance, "aic": misfit + 2 * sizes, "lrt": lrt}
+            index = pd.Index(["none", *each.kept], name="term")
+            tables.append(pd.DataFrame(columns | {"p_value": chdtrc(df, lrt)}, index))
+        return self._by_class(tables, axis=0)
 
-    def _family(self, y: Any, weights: Floats, reset: bool) -> Family:
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self._penalised
+        return tags
+
+    def _families(self, y: Any, weights: Floats, reset: bool) -> list[Any]:
+        """The target of each linear predictor."""
         raise NotImplementedError
+
+    def _by_class(self, parts: list[pd.DataFrame], axis: int) -> pd.DataFrame:
+        if len(parts) == 1:
+            return parts[0]
+        return pd.concat(parts, axis=axis, keys=self.classes_, names=["class"])
 
     def _weighted_rows(
         self, X: Floats, y: Any, sample_weight: ArrayLike | None, reset: bool
-    ) -> tuple[Floats, Family, Ints]:
-        """The inputs and the family of the rows that have weight, and which rows those are."""
+    ) -> tuple[Floats, list[Any], Ints]:
+        """The inputs and the families of the rows that have weight, and which rows those are."""
         weights = checks.row_weights(sample_weight, len(X))
         used = np.flatnonzero(weights)
         table = np.asfortranarray(X if weights.all() else X[used])  # every term reads one column
-        return table, self._family(y[used], weights[used], reset), used
+        return table, self._families(y[used], weights[used], reset), used
 
     def _linear_predictor(self, X: ArrayLike) -> Floats:
         table = checks.new_inputs(self, X)
-        eta = np.full(len(table), self._mean_eta)
-        for effect in self._effects.values():
-            eta += effect.centred(table[:, effect.term.position]) @ effect.coef
-        return eta
-
-    def _make_terms(self, table: Floats) -> list[Term]:
-        names, n = checks.column_names(self), len(table)
-        if self.selection not in (None, "backward"):
-            return make_terms(table, names, self.categories_, self.df)
-        # These two start from the full model, which must not interpolate.
-        for df in range(self.df, 0, -1):
-            terms = make_terms(table, names, self.categories_, df)
-            size = 1 + sum(len(term.labels) for term in terms)
-            if size < (n if df in (1, self.df) else n / 2):
-                if df < self.df:
-                    message = f"{n} rows are too few for df={self.df} in every term; using df={df}."
-                    warnings.warn(message, stacklevel=3)
-                return terms
-            if len(terms) + 1 >= n:
-                break
-        raise ValueError(
-            f"{n} rows are too few to fit all {len(terms)} terms, even as straight lines. "
-            'Use selection="group_lasso", "lasso" or "forward".'
-        )
-
-    def _fit_stepwise(
-        self, terms: list[Term], design: Design, family: Family
-    ) -> tuple[Floats, list[Floats]]:
-        n, width = design.matrix.shape
-        model = Likelihood(design.matrix, family)
-        penalty = 2.0 if self.criterion == "aic" else np.log(n)
-        search = stepwise.forward if self.selection == "forward" else stepwise.backward
-        rows = []
-        for moved, _, fit in search(design, model, penalty):
-            name = "none" if moved is None else terms[moved].name
-            rows.append((name, len(fit.columns), fit.deviance, model.criterion(fit, penalty)))
-            if self.selection is None:
-                break
-        self.path_ = pd.DataFrame(rows, columns=["term", "parameters", "deviance", self.criterion])
-        self.n_parameters_, self.separated_ = len(fit.columns), fit.separated
-        if fit.separated:
-            warnings.warn(
-                "The terms separate the classes in some or all rows, so the likelihood has no "
-                "maximum. The fit stopped at finite values, but its probabilities there are "
-                'overconfident. Lower df, or use selection="group_lasso".',
-                ConvergenceWarning,
-                stacklevel=3,
-            )
-        noise = fit.deviance / (n - len(fit.columns)) if isinstance(family, Gaussian) else 1.0
-        coef, place = np.zeros(width), np.full(width, -1)
-        coef[fit.columns], place[fit.columns] = fit.coef, np.arange(len(fit.columns))
-        padded = np.pad(noise * fit.inverse, (0, 1))  # place -1, a column left out, is zero
-        return coef, [padded[place[block, None], place[block]] for block in design.blocks]
-
-    def _fit_path(
-        self, design: Design, family: Family, folds: Callable[[], Splits]
-    ) -> tuple[Floats, list[Floats]]:
-        H, by_steps = design.matrix, self.selection == "stagewise"
-        path, grid = paths.make_path(str(self.selection), design, family)
-        if given := self.alphas is not None and not by_steps:
-            grid = np.unique(np.asarray(self.alphas, dtype=np.float64))[::-1]
-            if not (grid.size and np.all(np.isfinite(grid) & (grid > 0))):
-                raise ValueError(f"alphas must be finite and above 0; got {self.alphas!r}.")
-        scores = np.array([np.nan])
-        if len(grid) > 1:
-            scores = paths.cross_validate(path, grid, H, family, folds(), stop=not given)
-        grid, best = grid[: len(scores)], np.argmin(scores)
-        coefs = np.array(list(path(grid, np.full(len(H), 1 / family.prior.sum()))))
-
-        index = pd.Index(grid, name="steps" if by_steps else "alpha")
-        sizes = 1 + np.count_nonzero(coefs[:, 1:], axis=1)
-        deviance = family.deviances(coefs @ H.T).sum(axis=1)
-        summary = {"parameters": sizes, "deviance": deviance, "cv_deviance": scores}
-        self.path_ = pd.DataFrame(summary, index)
-        raw = [coefs[:, b] @ s.T for b, s in zip(design.blocks, design.scalings, strict=True)]
-        self.coef_path_ = np.hstack([coefs[:, :0], *raw])
-        self.alpha_ = np.nan if by_steps else float(grid[best])
-        self.n_parameters_, self.separated_ = int(sizes[best]), False
-        return coefs[best], [np.full((len(block),) * 2, np.nan) for block in design.blocks]
+        etas = [each.values(table) for each in self._predictors]
+        return etas[0] if len(etas) == 1 else np.column_stack(etas)
 
 
 @with_parameters
 class AdditiveRegressor(RegressorMixin, _AdditiveModel):
-    """Least squares on a natural spline of each input, with selection of the inputs.
+    """A sum of smooth curves, one for each input.
 
-    Text and categorical columns of a DataFrame become indicators. A column with few distinct
-    values gets fewer basis functions, and a constant one gets none.
+    By default each curve is a penalised cubic spline whose smoothness REML chooses, and a useless
+    one shrinks to nothing. Text and categorical columns get an effect for each level, and gaps an
+    effect of their own. With ``df`` or ``selection`` they are natural splines of a fixed size.
+
+    Parameters
+    ----------
+    family : {"gaussian", "poisson", "gamma"}
+        For any numbers, for counts, or for positive amounts whose spread grows with their size. In
+        the last two the curves add up to the logarithm of the prediction; they need the default
+        ``df`` and ``selection``.
 
     See Also
     --------
@@ -326,30 +297,55 @@ class AdditiveRegressor(RegressorMixin, _AdditiveModel):
     >>> from fslib import AdditiveRegressor
     >>> rng = np.random.default_rng(0)
     >>> X = rng.uniform(-2, 2, (200, 4))
-    >>> y = X[:, 0] ** 2 + np.sin(X[:, 2]) + rng.normal(0, 0.3, 200)
+    >>> y = X[:, 0] + np.sin(3 * X[:, 2]) + rng.normal(0, 0.3, 200)
+    >>> edf = AdditiveRegressor().fit(X, y).edf_
+    >>> bool(edf["x0"] < 2 and edf["x2"] > 8)  # a line, and a wave
+    True
     >>> AdditiveRegressor(selection="backward", criterion="bic").fit(X, y).terms_
     ['x0', 'x2']
     """
 
-    def predict(self, X: ArrayLike) -> Floats:
-        """The intercept plus every kept term."""
-        return self._linear_predictor(X)
+    _: KW_ONLY
+    family: str = "gaussian"
 
-    def _family(self, y: Floats, weights: Floats, reset: bool) -> Gaussian:
+    def predict(self, X: ArrayLike) -> Floats:
+        """The intercept plus every kept term.
+
+        For counts and amounts, its exponential, but no more than the largest training target.
+        """
+        eta = self._linear_predictor(X)
+        return eta if self.family == "gaussian" else np.exp(np.minimum(eta, np.log(self._largest)))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.family != "gaussian"
+        return tags
+
+    def _families(self, y: Floats, weights: Floats, reset: bool) -> list[Any]:
+        checks.check_choice("family", self.family, _FAMILIES)
+        if self.family != "gaussian" and not self._penalised:
+            raise ValueError(f"family={self.family!r} needs df=None and selection=None.")
         checks.require_varying(y)
-        return Gaussian(y, weights)
+        if reset:
+            self._largest = y.max()
+        return [_FAMILIES[self.family](y, weights)]
 
 
 @with_parameters
-class AdditiveClassifier(LogOddsClassifier, _AdditiveModel):
-    """Logistic regression of two classes on a natural spline of each input.
+class AdditiveClassifier(ClassifierMixin, _AdditiveModel):
+    """Logistic regression on a sum of smooth curves, one for each input.
 
-    With ``df=1`` this is plain logistic regression, and ``coef_`` is in the inputs' own units.
+    By default each curve is a penalised cubic spline whose smoothness REML chooses, and a useless
+    one shrinks to nothing. Of more than two classes, each is fitted against the rest; ``coef_``
+    then has their coefficients one after another, and ``edf_`` and ``deviance_`` are their sums.
+
+    With ``df`` or ``selection`` the curves are natural splines of a fixed size, for two classes.
+    ``df=1`` is plain logistic regression, and ``coef_`` is in the inputs' own units.
 
     Attributes
     ----------
-    classes_ : ndarray of shape (2,)
-        The labels. The terms add up to the log-odds of the second.
+    classes_ : ndarray of shape (n_classes,)
+        The labels. Of two, the terms add up to the log-odds of the second.
 
     See Also
     --------
@@ -366,11 +362,35 @@ class AdditiveClassifier(LogOddsClassifier, _AdditiveModel):
     """
 
     def decision_function(self, X: ArrayLike) -> Floats:
-        """The log-odds of the second class."""
+        """The log-odds of the second of two classes; of more, a column of log-odds for each."""
         return self._linear_predictor(X)
 
-    def _family(self, y: NDArray[Any], weights: Floats, reset: bool) -> Binomial:
-        classes = two_classes(y)
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """The probability of each class."""
+        return softmax(log_expit(self._log_odds(X)), axis=1)
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The likeliest class."""
+        best = self._log_odds(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = self._penalised
+        return tags
+
+    def _log_odds(self, X: ArrayLike) -> Floats:
+        eta = self._linear_predictor(X)
+        return np.outer(eta, [-1, 1]) if eta.ndim == 1 else eta
+
+    def _families(self, y: NDArray[Any], weights: Floats, reset: bool) -> list[Any]:
+        check_classification_targets(y)
+        classes = np.unique(y) if self._penalised else two_classes(y)
+        if len(classes) == 1:
+            raise ValueError(f"y has 1 class, {classes[0]!r}, so no column can explain it.")
         if reset:
             self.classes_ = classes
-        return Binomial((y == classes[1]).astype(np.float64), weights)
+        if self._penalised:  # weights count cases, and a row is at least one
+            weights = weights / min(weights.mean(), 1.0)
+        modelled = classes[1:] if len(classes) == 2 else classes
+        return [Binomial((y == label).astype(np.float64), weights) for label in modelled]

@@ -5,67 +5,15 @@ from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
-from scipy.special import expit, logit
+from scipy.special import expit
 
-from fslib.basis.binary import binomial_deviances
+from fslib.basis.families import PERFECT, Binomial, Gaussian
 from fslib.core.arrays import Bools, Floats, Ints
 from fslib.core.linalg import weighted_gram
 
 ALIASED = 1e-9  # a column is redundant if the others leave less than this share of its variance
-_PERFECT = 1e-3  # a logistic deviance below this has every row on its own side
 _CONVERGED = 1e-10  # the fall in deviance that one more step promises
 _MAX_STEPS = 100
-
-
-class Gaussian:
-    """A numeric target. Its deviance is the residual sum of squares, weighted by ``prior``."""
-
-    max_weight = 1.0
-
-    def __init__(self, y: Floats, prior: Floats) -> None:
-        self.y, self.prior = y, prior
-        self.null_eta = np.average(y, weights=prior)
-        self.unit = np.average((y - self.null_eta) ** 2, weights=prior) ** 0.5  # of eta
-
-    def residuals(self, eta: Floats) -> Floats:
-        return self.prior * (self.y - eta)
-
-    def weights(self, eta: Floats) -> Floats:
-        return self.prior
-
-    def deviances(self, eta: Floats) -> Floats:
-        return self.prior * (self.y - eta) ** 2
-
-    def misfit(self, deviance: Floats | float) -> Floats:
-        """The criterion before its penalty. Fits that are exact but for rounding tie."""
-        n = len(self.y)
-        return n * np.log(np.maximum(deviance / n, 1e-20 * self.unit**2 * self.prior.mean()))
-
-
-class Binomial:
-    """A target of zeros and ones. A row counts ``prior`` times."""
-
-    max_weight = 0.25
-    unit = 1.0
-
-    def __init__(self, y: Floats, prior: Floats) -> None:
-        self.y, self.prior = y, prior
-        self.null_eta = logit(np.average(y, weights=prior))
-        self.sign = 2 * y - 1
-
-    def residuals(self, eta: Floats) -> Floats:
-        return self.prior * self.sign * expit(-self.sign * eta)
-
-    def weights(self, eta: Floats) -> Floats:
-        odds = np.exp(-np.abs(eta))
-        return self.prior * odds / (1 + odds) ** 2
-
-    def deviances(self, eta: Floats) -> Floats:
-        return self.prior * binomial_deviances(self.y, eta)
-
-    def misfit(self, deviance: Floats | float) -> Floats:
-        """The criterion before its penalty. Perfect fits tie."""
-        return np.where(deviance < _PERFECT * self.prior.mean(), 0.0, deviance)
 
 
 Family = Gaussian | Binomial
@@ -142,7 +90,7 @@ class Likelihood:
             while (trial := family.deviances(eta + size * change).sum()) > deviance * (1 + 1e-13):
                 size /= 2
             coef, eta, deviance = coef + size * step, eta + size * change, trial
-            if deviance < _PERFECT * family.prior.mean():
+            if deviance < PERFECT * family.prior.mean():
                 break
             root = weighted_root(H, family.weights(eta))
         return Fit(columns, coef, eta, deviance, root, separated=True)

@@ -5,11 +5,22 @@ from scipy.interpolate import BSpline
 
 from fslib.core.arrays import Floats
 
+ROUNDING = 8 * np.finfo(float).eps
+
 
 def quantile_knots(ordered: Floats, count: int) -> Floats:
     """``count`` evenly spaced quantiles of sorted values."""
     positions = np.arange(1, count + 1) * (len(ordered) - 1) / (count + 1)
-    return np.interp(positions, np.arange(len(ordered)), ordered)
+    below = positions.astype(np.intp)
+    low, high = ordered[below], ordered[np.minimum(below + 1, len(ordered) - 1)]
+    return low + (positions - below) * (high - low)
+
+
+def distinct_values(ordered: Floats) -> Floats:
+    """Sorted values without repeats. Those that differ by rounding alone count as one."""
+    new = np.ones(len(ordered), dtype=bool)
+    new[1:] = ordered[1:] - ordered[:-1] > ROUNDING * np.abs(ordered[1:])
+    return ordered[new]
 
 
 class Spline:

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import entr
 
-from fslib.basis.likelihood import ALIASED, Fit, Gaussian, Likelihood, weighted_root
+from fslib.basis.families import Gaussian
+from fslib.basis.likelihood import ALIASED, Fit, Likelihood, weighted_root
 from fslib.basis.terms import Design
 from fslib.core.arrays import Bools, Floats
 from fslib.core.progress import progress

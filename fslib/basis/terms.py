@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import blas
 
-from fslib.basis.splines import Spline, quantile_knots
+from fslib.basis.splines import ROUNDING, Spline, distinct_values, quantile_knots
 from fslib.core.arrays import Floats, Ints
 from fslib.core.scaling import constant_columns
 
@@ -32,6 +32,9 @@ class Term:
             return self.indicators[x.astype(np.intp)]
         return x[:, None] if self.spline is None else self.spline(x)
 
+    def values(self, x: Floats, coef: Floats) -> Floats:
+        return self.basis(x) @ coef
+
 
 def make_terms(
     table: Floats, names: Sequence[str], levels: dict[int, pd.Index], df: int
@@ -49,27 +52,29 @@ def _numeric(name: str, position: int, x: Floats, df: int) -> Term:
     low, high = span = x.min(), x.max()
     if df > 1:
         ordered = np.sort(x)
-        # Values that differ by rounding alone count as one.
-        gap = 8 * np.finfo(float).eps * np.abs(ordered)
-        distinct = ordered[np.append(True, ordered[1:] - ordered[:-1] > gap[1:])]
+        distinct = distinct_values(ordered)
         df = min(df, len(distinct) - 1)
     if df <= 1:
         return Term(name, position, [name], span)
     knots = quantile_knots(ordered, df - 1)
     edges = np.concatenate([[low], knots, [high]])
-    tied = np.any(edges[1:] - edges[:-1] <= 8 * np.finfo(float).eps * np.abs(edges[1:]))
+    tied = np.any(edges[1:] - edges[:-1] <= ROUNDING * np.abs(edges[1:]))
     if tied or len(distinct) == df + 1:
         knots = quantile_knots(distinct, df - 1)
     labels = [f"{name}_{number}" for number in range(1, df + 1)]
     return Term(name, position, labels, span, Spline(knots, low, high))
 
 
-def _categorical(name: str, position: int, codes: Floats, levels: pd.Index) -> Term:
+def check_levels(name: str, levels: pd.Index) -> None:
     if len(levels) > MAX_LEVELS:
         raise ValueError(
             f"Column {name!r} has {len(levels):,} categories; the limit is {MAX_LEVELS:,}. "
             "If it is an identifier, drop it."
         )
+
+
+def _categorical(name: str, position: int, codes: Floats, levels: pd.Index) -> Term:
+    check_levels(name, levels)
     shares = np.bincount(codes.astype(np.intp), minlength=len(levels)) / len(codes)
     contrasts = np.flatnonzero(shares)[1:]
     indicators = np.eye(len(levels))[:, contrasts]
@@ -90,6 +95,7 @@ class Design:
     ) -> None:
         matrix = np.empty((len(table), 1 + sum(len(term.labels) for term in terms)), order="F")
         matrix[:, 0] = 1.0
+        self.terms = terms
         self.blocks: list[Ints] = []
         self.means: list[Floats] = []
         self.scalings: list[Floats] = []

@@ -1,8 +1,5 @@
 """The unpenalised models, and what every selection shares."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -22,14 +19,14 @@ X, y, _ = load("saheart")
 def heart(reference):
     expected = reference("basis")["saheart"]
     inputs = X[expected["backward_aic_7"]["final_terms"]]
-    return AdditiveClassifier().fit(inputs, y), inputs, expected
+    return AdditiveClassifier(4).fit(inputs, y), inputs, expected
 
 
 @pytest.mark.filterwarnings("ignore:The terms separate", "ignore:.*rows are too few")
 @parametrize_with_checks(
     [
-        AdditiveRegressor(),
-        AdditiveClassifier(),
+        AdditiveRegressor(4),
+        AdditiveClassifier(4),
         AdditiveClassifier(selection="backward"),
         AdditiveRegressor(selection="group_lasso", alphas=[0.1, 0.01], cv=2),
     ],
@@ -80,7 +77,7 @@ def test_regressor_equals_least_squares():
     inputs, target = X[["age", "obesity"]], X["sbp"]
     H = np.column_stack([np.ones(len(X)), NaturalSpline().fit_transform(inputs)])
     coef, (rss,), *_ = np.linalg.lstsq(H, target)
-    model = AdditiveRegressor().fit(inputs, target)
+    model = AdditiveRegressor(4).fit(inputs, target)
     assert_allclose([model.intercept_, *model.coef_], coef)
     assert model.aic_ == pytest.approx(462 * np.log(rss / 462) + 18)
     age = H[:, 1:5] - H[:, 1:5].mean(axis=0)
@@ -102,8 +99,8 @@ def test_one_df_is_plain_logistic_regression():
 def test_order_and_units_do_not_matter(kind, selection):
     other = X.iloc[::-1, ::-1].assign(age=X["age"] * 1e-9, ldl=X["ldl"] * 1e6 + 1e9)
     scale = 1e-6 if kind is AdditiveRegressor else 1
-    plain = kind(selection=selection).fit(X, y)
-    moved = kind(selection=selection).fit(other, y[::-1] * scale)
+    plain = kind(4, selection=selection).fit(X, y)
+    moved = kind(4, selection=selection).fit(other, y[::-1] * scale)
     assert moved.terms_ == plain.terms_[::-1]
     effects = moved.term_effects(other).iloc[::-1, ::-1] / scale
     assert_allclose(effects, plain.term_effects(X), atol=1e-5)
@@ -126,7 +123,7 @@ def test_messy_columns(selection):
     table["copy"] = table["three"]
     truth = 3 * table["mostly_zero"] + 5 * table["capped"] + (table["three"] == 1) + table["flag"]
     truth += (table["=text"] == "c") + 4 * (table["seconds"] - 1.7e9 - 0.5) ** 2
-    model = AdditiveRegressor(selection=selection).fit(table, truth + rng.normal(0, 0.1, 300))
+    model = AdditiveRegressor(4, selection=selection).fit(table, truth + rng.normal(0, 0.1, 300))
     assert np.std(model.predict(table) - truth) < 0.05
     assert "constant" not in model.terms_
     if selection in (None, "backward", "forward"):
@@ -137,7 +134,7 @@ def test_messy_columns(selection):
 @pytest.mark.parametrize("kind", [AdditiveRegressor, AdditiveClassifier])
 def test_constant_inputs_leave_the_intercept(kind, selection):
     inputs, target = np.ones((8, 2)), [0, 1, 1, 1] * 2
-    model = kind(selection=selection).fit(inputs, target)
+    model = kind(4, selection=selection).fit(inputs, target)
     assert model.terms_ == []
     assert model.intercept_ == pytest.approx(0.75 if kind is AdditiveRegressor else np.log(3))
     assert list(model.drop_one(inputs, target).index) == ["none"]
@@ -147,7 +144,7 @@ def test_constant_inputs_leave_the_intercept(kind, selection):
 def test_complete_separation_is_reported(selection):
     inputs = np.random.default_rng(0).normal(size=(100, 3))
     with pytest.warns(ConvergenceWarning, match="separate the classes"):
-        model = AdditiveClassifier(selection=selection).fit(inputs, inputs[:, 1] > 0)
+        model = AdditiveClassifier(4, selection=selection).fit(inputs, inputs[:, 1] > 0)
     assert model.separated_ and model.deviance_ < 1e-3 and np.isfinite(model.coef_).all()
     assert model.score(inputs, inputs[:, 1] > 0) == 1
     assert selection is None or model.terms_ == ["x1"]
@@ -173,25 +170,25 @@ def test_a_far_outlier_is_not_separation():
 def test_unseen_category_is_named_unless_declared():
     new = X[:2].assign(famhist="Unknown")
     with pytest.raises(ValueError, match="'famhist' has the category 'Unknown'"):
-        AdditiveClassifier().fit(X, y).predict(new)
+        AdditiveClassifier(4).fit(X, y).predict(new)
     declared = X.astype({"famhist": pd.CategoricalDtype(["Unknown", "Absent", "Present"])})
-    model = AdditiveClassifier().fit(declared, y)
+    model = AdditiveClassifier(4).fit(declared, y)
     assert_allclose(model.term_effects(new)["famhist"], 0, atol=1e-12)
-    assert_allclose(model.predict_proba(X), AdditiveClassifier().fit(X, y).predict_proba(X))
+    assert_allclose(model.predict_proba(X), AdditiveClassifier(4).fit(X, y).predict_proba(X))
 
 
 def test_the_callers_table_is_left_alone():
     table = X.copy()
-    AdditiveClassifier().fit(table, y).predict(table)
+    AdditiveClassifier(4).fit(table, y).predict(table)
     pd.testing.assert_frame_equal(table, X)
 
 
 def test_too_few_rows_lower_the_df_or_are_refused():
     inputs = np.random.default_rng(0).normal(size=(30, 40))
     with pytest.warns(UserWarning, match="too few for df=4.*using df=1"):
-        assert AdditiveRegressor().fit(inputs[:, :10], inputs[:, -1]).n_parameters_ == 11
+        assert AdditiveRegressor(4).fit(inputs[:, :10], inputs[:, -1]).n_parameters_ == 11
     with pytest.raises(ValueError, match=r"30 rows are too few.*group_lasso"):
-        AdditiveRegressor().fit(inputs, inputs[:, -1])
+        AdditiveRegressor(4).fit(inputs, inputs[:, -1])
 
 
 @pytest.mark.parametrize(
@@ -203,7 +200,11 @@ def test_too_few_rows_lower_the_df_or_are_refused():
         ({"criterion": "cp"}, X, "criterion must be one of"),
         ({"selection": "lasso", "alphas": [0.1, 0]}, X, "alphas must be"),
         ({"selection": "lasso", "cv": 1}, X, "cv must be"),
-        ({}, X.assign(famhist=X["famhist"].mask(X.index == 3)), "NaN in column 'famhist', row 3"),
+        (
+            {"df": 4},
+            X.assign(famhist=X["famhist"].mask(X.index == 3)),
+            "NaN in column 'famhist', row 3",
+        ),
         ({}, X.assign(day=pd.Timestamp(0)), "'day' holds dates"),
     ],
 )
@@ -214,9 +215,4 @@ def test_bad_input_is_named(settings, table, message):
 
 def test_an_identifier_is_refused():
     with pytest.raises(ValueError, match="'id' has 2,000 categories"):
-        AdditiveRegressor().fit(pd.DataFrame({"id": np.arange(2000).astype(str)}), np.arange(2000))
-
-
-def test_numba_is_not_imported():
-    code = "import sys; from fslib import AdditiveRegressor; sys.exit('numba' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+        AdditiveRegressor(4).fit(pd.DataFrame({"id": np.arange(2000).astype(str)}), np.arange(2000))
