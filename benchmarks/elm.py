@@ -13,8 +13,8 @@ from sklearn.model_selection import GridSearchCV
 from benchmarks.harness import Comparison, Footprint, compare, footprint
 from fslib.core.arrays import Floats
 from fslib.elm import ORELM, RegularizedELM, ReweightedELM, WeightedELM
-from fslib.elm.alm import alm
-from fslib.elm.hidden import HiddenLayer, draw_weights
+from fslib.elm.hidden import draw_weights
+from fslib.elm.noise import Noise
 from fslib.elm.ridge import residual_weights
 
 SIZES = ((600, 20), (10_000, 200), (100_000, 200))
@@ -69,21 +69,6 @@ def quantreg(p: Problem) -> Floats:
     return QuantReg(p.y, p.hidden(p.X)).fit(q=0.5).params
 
 
-def literal_alm(p: Problem) -> Floats:
-    """The paper's three updates as written, with the ridge projection formed once."""
-    H, y = p.hidden(p.X), p.y
-    mu = 2 * len(y) / np.abs(y).sum()
-    projection = np.linalg.inv(H.T @ H + 2 / (p.C * mu) * np.eye(H.shape[1])) @ H.T
-    e, multiplier = np.zeros(len(y)), np.zeros(len(y))
-    for _ in range(20):
-        beta = projection @ (y - e + multiplier / mu)
-        residuals = y - H @ beta
-        shifted = residuals + multiplier / mu
-        e = np.sign(shifted) * np.maximum(np.abs(shifted) - 1 / mu, 0)
-        multiplier = multiplier + mu * (residuals - e)
-    return beta
-
-
 def hpelm_model(p: Problem, C: float) -> Any:
     import hpelm
 
@@ -104,21 +89,8 @@ def reweighted_ridge(p: Problem, weighting: str, rounds: int) -> Floats:
     H, model = p.hidden(p.X), Ridge(1 / p.C, fit_intercept=False)
     coef = model.fit(H, p.y).coef_
     for _ in range(rounds):
-        coef = model.fit(H, p.y, residual_weights(p.y - H @ coef, weighting)).coef_
+        coef = model.fit(H, p.y, residual_weights(p.y - H @ coef, weighting, Noise())).coef_
     return coef
-
-
-def prediction(p: Problem, size: str) -> Comparison:
-    ours = RegularizedELM(C=p.C, standardize=False, hidden_weights=(p.W, p.b)).fit(p.X, p.y)
-    return compare(
-        "predict, any machine",
-        size,
-        partial(ours.predict, p.X),
-        "hpelm",
-        partial(hpelm_model(p, p.C).predict, p.X),
-        target=1,
-        answers=lambda ours, peer: f"equal to {np.abs(ours - peer.ravel()).max():.0e}",
-    )
 
 
 def grid_search(p: Problem) -> Floats:
@@ -127,30 +99,24 @@ def grid_search(p: Problem) -> Floats:
     return search.fit(p.X, p.y).best_estimator_.coef_
 
 
-def alm_path(p: Problem, Cs: Floats) -> Floats:
-    """The weights at the problem's own C, out of those for all of ``Cs``."""
-    coefs = alm(HiddenLayer(p.W, p.b, "sigmoid").outputs(p.X), p.y, Cs, 20)
-    return coefs[list(Cs).index(p.C)]
-
-
 def comparisons(sizes: tuple[tuple[int, int], ...] = SIZES) -> Iterator[Comparison]:
     for n_rows, n_hidden in sizes:
         p = problem(n_rows, n_hidden)
-        exact, by_alm = partial(p.fit, ORELM, C=p.C), partial(p.fit, ORELM, C=p.C, solver="alm")
-        ridge = partial(p.fit, RegularizedELM, C=p.C)
-        path, search = partial(alm_path, p, SIXTEEN_CS), partial(p.fit, ORELM, C=SIXTEEN_CS)
-        jobs = [
-            ("ORELM, exact", exact, "scikit-learn HuberRegressor", partial(huber, p), 3),
-            ("ORELM, exact", exact, "statsmodels QuantReg", partial(quantreg, p), 50),
-            ("ORELM, 20 ALM steps", by_alm, "the same in plain NumPy", partial(literal_alm, p), 3),
-            ("RegularizedELM", ridge, "hpelm", partial(hpelm_ridge, p, p.C), 1),
-            ("ALM at 16 values of C", path, "our ALM fit at one C", by_alm, 1 / 3),
-        ]
-        if n_rows <= 10_000:
+        exact, search = partial(p.fit, ORELM, C=p.C), partial(p.fit, ORELM, C=SIXTEEN_CS)
+        jobs = [("ORELM, exact", exact, "scikit-learn HuberRegressor", partial(huber, p), 3)]
+        if n_rows == 10_000:
             grid, loop = "GridSearchCV over our exact fit", "a loop over scikit-learn's Ridge"
             weighted = partial(p.fit, WeightedELM, C=p.C)
             reweighted = partial(p.fit, ReweightedELM, C=p.C, max_iter=5, tol=0.0)
             jobs += [
+                ("ORELM, exact", exact, "statsmodels QuantReg", partial(quantreg, p), 50),
+                (
+                    "RegularizedELM",
+                    partial(p.fit, RegularizedELM, C=p.C),
+                    "hpelm",
+                    partial(hpelm_ridge, p, p.C),
+                    1,
+                ),
                 ("ORELM, choosing among 16 values of C", search, grid, partial(grid_search, p), 2),
                 ("WeightedELM", weighted, loop, partial(reweighted_ridge, p, "ramp", 1), 1),
                 ("ReweightedELM", reweighted, loop, partial(reweighted_ridge, p, "bisquare", 5), 1),
@@ -158,7 +124,6 @@ def comparisons(sizes: tuple[tuple[int, int], ...] = SIZES) -> Iterator[Comparis
         size = f"{n_rows:,} rows x {n_hidden} nodes"
         for job, ours, peer_name, peer, target in jobs:
             yield compare(job, size, ours, peer_name, peer, target=target, answers=p.errors)
-        yield prediction(p, size)
 
 
 def fit_a_million() -> None:

@@ -41,3 +41,8 @@ def typical_size(y: Floats) -> float:
     sizes = np.abs(y[y != 0])
     middle = (len(sizes) - 1) // 2
     return float(np.partition(sizes, middle)[middle]) if len(sizes) else 1.0
+
+
+def absolute_weighted(H: Floats, y: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
+    """The rows for a weighted absolute loss: w |y - H coef| is |w y - w H coef|."""
+    return (H, y) if weights is None else (H * weights[:, None], y * weights)

@@ -9,11 +9,14 @@ from fslib.core.arrays import Floats
 from fslib.core.checks import check_choice, check_count, check_number
 from fslib.core.linalg import weighted_gram
 from fslib.core.parameters import with_parameters
+from fslib.elm.alm import absolute_weighted, annealed_alm
 from fslib.elm.base import BaseELM
-from fslib.elm.ridge import WEIGHTINGS, invert, reweight, ridge
+from fslib.elm.noise import Noise, noise_of
+from fslib.elm.ridge import WEIGHTINGS, Reweighting, invert, ridge
 from fslib.elm.robust import RobustELM
 
-_SEARCH_ROUNDS = 36  # in each fold, over all values of C
+_FAR = 10.0  # robust standard deviations
+_WEAKEST_PENALTY = 2.0**40  # the C that stands for none in the fit by absolute errors
 
 
 @with_parameters
@@ -93,7 +96,9 @@ class ReweightedELM(RobustELM):
     """An extreme learning machine that resists outliers by iteratively reweighted least squares.
 
     Each round weights the rows by their residuals and fits again. The source has no penalty:
-    that is ``C=numpy.inf``.
+    that is ``C=numpy.inf``. The first fit leaves out the rows that lie far from a fit by absolute
+    errors, so that huge targets cannot ruin it. With ``standardize=False`` it uses all rows, as in
+    the source.
 
     Parameters
     ----------
@@ -111,7 +116,7 @@ class ReweightedELM(RobustELM):
     weights_ : ndarray of shape (n_rows,)
         The weight that each row's residual earned it in the last round.
     n_iter_ : int
-        The rounds made. Each costs one factorisation, as does the unweighted start.
+        The rounds made. Each costs one factorisation.
 
     See Also
     --------
@@ -144,21 +149,36 @@ class ReweightedELM(RobustELM):
         return super()._checked_candidates()
 
     def _solve(self, H: Floats, y: Floats, weights: Floats | None) -> Floats:
-        (start,) = ridge(H, y, np.array([self.C_]), weights)
+        (start,), problem = self._starts(H, y, weights, np.array([self.C_]))
         self.weights_ = np.zeros(len(self.gross_))
-        coef, self.weights_[self._used], self.n_iter_ = reweight(
-            H, y, start, self.C_, self.weighting, self.max_iter, self.tol, weights
+        coef, self.weights_[self._used], self.n_iter_ = problem.refit(
+            start, self.C_, self.max_iter, self.tol
         )
         self.residuals_ = self.target_scale_ * (y - H @ coef)
         return coef
 
     def _path(self, H: Floats, y: Floats, weights: Floats | None, Cs: Floats) -> Floats:
-        # Each C carries on from the fit at the next larger one, so a round or two is enough.
-        coefs = [ridge(H, y, Cs[-1:], weights)[0]]
-        rounds = min(self.max_iter, -(-_SEARCH_ROUNDS // len(Cs)))
-        for C in Cs[::-1]:
-            coefs.append(reweight(H, y, coefs[-1], C, self.weighting, rounds, self.tol, weights)[0])
-        return np.array(coefs[:0:-1])
+        starts, problem = self._starts(H, y, weights, Cs)
+        rounds = min(self.max_iter, 2)  # enough to compare the values of C
+        pairs = zip(starts, Cs, strict=True)
+        return np.array([problem.refit(start, C, rounds, self.tol)[0] for start, C in pairs])
+
+    def _starts(
+        self, H: Floats, y: Floats, weights: Floats | None, Cs: Floats
+    ) -> tuple[Floats, Reweighting]:
+        """The first fit for each C, and the problem that refines it."""
+        problem = Reweighting(H, y, weights, self.weighting, self._noise(y))
+        if not self.standardize:
+            return ridge(H, y, Cs, weights), problem
+        rough = annealed_alm(*absolute_weighted(H, y, weights), Cs.clip(max=_WEAKEST_PENALTY))
+        starts = []
+        for sizes, C in zip(np.abs(y - rough @ H.T), Cs, strict=True):
+            near = sizes <= _FAR * problem.noise.scale(sizes)
+            starts.append(ridge(H, y, np.array([C]), near * (1.0 if weights is None else weights)))
+        return np.concatenate(starts), problem
+
+    def _noise(self, y: Floats) -> Noise:
+        return noise_of(y)
 
 
 @with_parameters
@@ -189,8 +209,5 @@ class WeightedELM(ReweightedELM):
     max_iter: int = field(default=1, init=False)
     tol: float = field(default=0.0, init=False)
 
-    def _path(self, H: Floats, y: Floats, weights: Floats | None, Cs: Floats) -> Floats:
-        starts = zip(ridge(H, y, Cs, weights), Cs, strict=True)
-        return np.array(
-            [reweight(H, y, start, C, self.weighting, 1, 0.0, weights)[0] for start, C in starts]
-        )
+    def _noise(self, y: Floats) -> Noise:
+        return noise_of(y) if self.standardize else Noise()  # the authors' code knows no floor

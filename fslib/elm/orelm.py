@@ -7,9 +7,11 @@ import numpy as np
 from fslib.core.arrays import Floats
 from fslib.core.checks import check_choice, check_count
 from fslib.core.parameters import with_parameters
+from fslib.core.seeds import draw_seed
 from fslib.elm import search
-from fslib.elm.alm import alm, annealed_alm
+from fslib.elm.alm import absolute_weighted, alm, annealed_alm
 from fslib.elm.exact import exact
+from fslib.elm.noise import rating_step
 from fslib.elm.robust import RobustELM
 
 
@@ -18,7 +20,8 @@ class ORELM(RobustELM):
     """The outlier-robust extreme learning machine: minimise ||y - H beta||_1 + ||beta||^2 / C.
 
     H holds the outputs of a random hidden layer. Under the absolute loss, a target pulls on the
-    fit no harder for being further away.
+    fit no harder for being further away. With ``standardize``, ratings such as 1 to 5 are first
+    jittered by half a step, since the median of whole numbers would move in jumps.
 
     Parameters
     ----------
@@ -69,8 +72,15 @@ class ORELM(RobustELM):
         check_count("n_iter", self.n_iter)
         return search.candidates(self.C, allow_infinite=False)
 
+    def _targets(self, data: search.Rows) -> Floats:
+        if not (self.standardize and (step := rating_step(data.y[data.used]))):
+            return data.y
+        y, random = data.y.copy(), np.random.default_rng([draw_seed(self.random_state), 1])
+        y[data.used] += step * random.uniform(-0.5, 0.5, len(data.used))
+        return y
+
     def _solve(self, H: Floats, y: Floats, weights: Floats | None) -> Floats:
-        H, y = _weighted(H, y, weights)
+        H, y = absolute_weighted(H, y, weights)
         if self.solver == "exact":
             coef, residuals, gap, self.n_iter_ = exact(H, y, self.C_)
         else:
@@ -83,9 +93,4 @@ class ORELM(RobustELM):
         return coef
 
     def _path(self, H: Floats, y: Floats, weights: Floats | None, Cs: Floats) -> Floats:
-        return annealed_alm(*_weighted(H, y, weights), Cs)
-
-
-def _weighted(H: Floats, y: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
-    """w |y - H beta| is |w y - w H beta|."""
-    return (H, y) if weights is None else (H * weights[:, None], y * weights)
+        return annealed_alm(*absolute_weighted(H, y, weights), Cs)

@@ -9,10 +9,9 @@ from scipy.linalg.lapack import dtrtri
 
 from fslib.core.arrays import Floats
 from fslib.core.linalg import weighted_gram
-from fslib.core.scaling import median
+from fslib.elm.noise import Noise
 
 _EPS = np.finfo(float).eps
-MAD_OF_NORMAL = 0.6745  # rounded as in the authors' code, whose weights we match
 
 
 class RidgeInverse(NamedTuple):
@@ -49,36 +48,39 @@ def ridge(H: Floats, y: Floats, Cs: Floats, weights: Floats | None = None) -> Fl
     return invert(weighted_gram(H, weights), 1.0 / Cs).solve((weights * y) @ H)
 
 
+_HUGE = 1e3  # so far off that even the ramp's least weight would pull the fit away
 WEIGHTINGS: dict[str, Callable[[Floats], Floats]] = {
-    "ramp": lambda z: np.where(z < 3.0, np.minimum(2.0 * (3.0 - z), 1.0), 1e-4),
+    "ramp": lambda z: np.where(z < 3.0, np.minimum(2.0 * (3.0 - z), 1.0), 1e-4 * (z < _HUGE)),
     "bisquare": lambda z: (1.0 - np.minimum(z / 4.685, 1.0) ** 2) ** 2,
     "huber": lambda z: 1.345 / np.maximum(z, 1.345),
 }
 
 
-def residual_weights(residuals: Floats, weighting: str) -> Floats:
+def residual_weights(residuals: Floats, weighting: str, noise: Noise) -> Floats:
     """A weight for each row, from its residual in robust standard deviations."""
     sizes = np.abs(residuals)
-    scale = median(sizes) / MAD_OF_NORMAL or _EPS * sizes.max() or 1.0
-    return WEIGHTINGS[weighting](sizes / scale)
+    return WEIGHTINGS[weighting](sizes / noise.scale(sizes))
 
 
-def reweight(
-    H: Floats,
-    y: Floats,
-    coef: Floats,
-    C: float,
-    weighting: str,
-    max_iter: int,
-    tol: float,
-    prior: Floats | None = None,
-) -> tuple[Floats, Floats, int]:
-    """Refit until no row's weight moves by ``tol``: coefficients, weights and number of refits."""
-    weights, n_iter = np.ones(len(y)), 0
-    while n_iter < max_iter:
-        proposed = residual_weights(y - H @ coef, weighting)
-        if n_iter and np.abs(proposed - weights).max() <= tol:
-            break
-        weights, n_iter = proposed, n_iter + 1
-        (coef,) = ridge(H, y, np.array([C]), weights if prior is None else weights * prior)
-    return coef, weights, n_iter
+class Reweighting(NamedTuple):
+    """Iteratively reweighted ridge regression. ``prior`` holds the user's sample weights."""
+
+    H: Floats
+    y: Floats
+    prior: Floats | None
+    weighting: str
+    noise: Noise
+
+    def refit(
+        self, coef: Floats, C: float, max_iter: int, tol: float
+    ) -> tuple[Floats, Floats, int]:
+        """Until no row's weight moves by ``tol``: coefficients, weights and number of refits."""
+        H, y, prior = self.H, self.y, self.prior
+        weights, n_iter = np.ones(len(y)), 0
+        while n_iter < max_iter:
+            proposed = residual_weights(y - H @ coef, self.weighting, self.noise)
+            if n_iter and np.abs(proposed - weights).max() <= tol:
+                break
+            weights, n_iter = proposed, n_iter + 1
+            (coef,) = ridge(H, y, np.array([C]), weights if prior is None else weights * prior)
+        return coef, weights, n_iter

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from fslib.core.arrays import Bools, Floats
-from fslib.core.scaling import MAD_OF_NORMAL, gross_values
+from fslib.core.arrays import Floats
+from fslib.core.scaling import gross_values
 from fslib.elm.base import BaseELM
+from fslib.elm.noise import noise_of
 from fslib.elm.search import Rows
 
 _MOST_GROSS = 3  # more rows than this may be a real, rare kind of sample
@@ -18,7 +19,7 @@ class RobustELM(BaseELM):
     residuals_ : ndarray of shape (n_rows,)
         Each training target minus its fit.
     residual_scale_ : float
-        A robust standard deviation of the residuals.
+        A robust standard deviation of the residuals. For ratings it is at least half a step.
     outliers_ : ndarray of shape (n_rows,)
         True for the training rows more than three ``residual_scale_`` from the fit.
     gross_ : ndarray of shape (n_rows,)
@@ -28,29 +29,26 @@ class RobustELM(BaseELM):
 
     residuals_: Floats
 
-    @property
-    def residual_scale_(self) -> float:
-        """A robust standard deviation of the residuals.
-
-        An l1 fit passes through some rows exactly. They say nothing of the noise and are left out.
-        """
-        sizes = np.abs(self.residuals_[self._used])
-        exact = 1e-6 * self.target_scale_
-        return (
-            float(np.median(sizes[sizes > exact] if sizes.max() > exact else exact)) / MAD_OF_NORMAL
-        )
-
-    @property
-    def outliers_(self) -> Bools:
-        """True for the training rows more than three ``residual_scale_`` from the fit."""
-        return self.gross_ | (np.abs(self.residuals_) > 3.0 * self.residual_scale_)
-
     def _fit(self, data: Rows, Cs: Floats) -> None:
         # A robust loss is not enough for gross targets. On a row with unusual inputs no other row
         # pulls back, and the fit follows the target as far as C allows.
         self.gross_ = np.zeros(len(data.y), dtype=bool)
         self.gross_[data.used] = gross_values(data.y[data.used], _MOST_GROSS * self.standardize)
         self._used = data.used[~self.gross_[data.used]]
-        super()._fit(data._replace(used=self._used), Cs)
-        if len(self._used) < len(data.y):
+        data = data._replace(used=self._used)
+        targets = self._targets(data)
+        super()._fit(data._replace(y=targets), Cs)
+        if len(self._used) < len(data.y) or targets is not data.y:
             self.residuals_ = data.y - self._predict(data.X)
+
+        sizes, noise = np.abs(self.residuals_[self._used]), noise_of(data.y[self._used])
+        # An l1 fit passes through some rows exactly. They too say nothing of the noise.
+        exact = 1e-6 * self.target_scale_
+        telling = (sizes > exact) & (True if noise.rows is None else noise.rows)
+        noise = noise._replace(rows=telling if telling.any() else None)
+        self.residual_scale_ = max(noise.scale(sizes), exact)
+        self.outliers_ = self.gross_ | (np.abs(self.residuals_) > 3.0 * self.residual_scale_)
+
+    def _targets(self, data: Rows) -> Floats:
+        """What the machine is fitted to."""
+        return data.y

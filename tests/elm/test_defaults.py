@@ -159,3 +159,42 @@ def test_a_long_table_is_thinned_for_the_search_only(monkeypatch):
     model = ORELM(random_state=0).fit(*sinc(3000), groups=np.arange(3000) // 2)
     assert len(model.residuals_) == 3000
     assert sinc_rmse(model) < 0.03
+
+
+@pytest.mark.parametrize("machine", ROBUST)
+@pytest.mark.parametrize("spread", [0.4, 0.6, 1.0])
+def test_clean_ratings_are_fitted_and_not_accused(machine, spread):
+    losses = []
+    for rng in map(np.random.default_rng, range(6)):
+        X = rng.normal(size=(2400, 4))
+        y = (3 + spread * (X[:, 0] + 0.6 * rng.normal(size=len(X)))).round().clip(1, 5)
+        model, plain = (kind().fit(X[:400], y[:400]) for kind in (machine, RegularizedELM))
+        losses.append(plain.score(X[400:], y[400:]) - model.score(X[400:], y[400:]))
+        assert model.outliers_.mean() < 0.02
+    assert np.mean(losses) < 0.05
+
+
+@pytest.mark.parametrize("machine", ROBUST)
+def test_a_target_that_is_mostly_zeros_is_not_accused(machine):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 3))
+    y = np.maximum(X[:, 0] + rng.normal(size=500) - 0.7, 0)
+    assert machine().fit(X, y).outliers_.mean() < 0.05
+
+
+@pytest.mark.parametrize("machine", ROBUST)
+@pytest.mark.parametrize("size", [1e3, 1e9])
+def test_many_huge_targets_ruin_no_robust_machine(machine, size):
+    X, y = sinc()
+    y[:150] = size
+    # A quarter of the rows on one side move a median up by a third of the noise's half-width.
+    bias = 0.2 / 3 if machine is ORELM else 0.0
+    assert sinc_rmse(machine().fit(X, y)) < np.hypot(0.05, bias)
+
+
+@pytest.mark.parametrize("settings", [{}, {"n_hidden": 20, "C": np.inf, "standardize": False}])
+def test_reweighting_costs_nothing_on_exact_targets(settings):
+    X = sinc()[0]
+    y = np.sinc(X[:, 0] / np.pi)
+    ours, plain = (kind(**settings).fit(X, y) for kind in (ReweightedELM, RegularizedELM))
+    assert sinc_rmse(ours) < 1.5 * sinc_rmse(plain)
