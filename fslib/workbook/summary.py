@@ -104,7 +104,7 @@ def _best(rows: Sequence[Row], varied: Sequence[str]) -> str:
 
 
 def _steadiness(rows: Sequence[Row]) -> str:
-    verdicts = defaultdict(set)
+    verdicts: dict[str, set[str]] = defaultdict(set)
     for claim in (claim for row in rows for claim in of_the_source(row.results["claims"])):
         verdicts[claim["statement"]] |= {claim["verdict"]} - {"undecided", "not run"}
     if not any(verdicts.values()):

@@ -1,6 +1,4 @@
-"""The ORELM study: its data, the errors that the notebook cannot pin, and its rules."""
-
-from itertools import product
+"""The ORELM study: its errors beside a separate implementation's, and rules that can fail."""
 
 import numpy as np
 import pandas as pd
@@ -10,58 +8,100 @@ from sklearn.dummy import DummyRegressor
 from fslib import ELM, ORELM, RegularizedELM, ReweightedELM, WeightedELM
 from fslib.studies.orelm import claims, protocol
 
-NAMES = ["ELM", "regularised", "weighted", "reweighted", "ORELM"]
+PAPER = {"n_hidden": 20, "standardize": False}
 
 
 def machines(C):
-    models = ELM(), RegularizedELM(C=C), WeightedELM(C=C), ReweightedELM(C=np.inf)
-    models += (ORELM(C=C, solver="alm"),)
-    settings = {"n_hidden": 20, "standardize": False}
-    return {name: model.set_params(**settings) for name, model in zip(NAMES, models, strict=True)}
+    return {
+        "ELM": ELM(**PAPER),
+        "regularised": RegularizedELM(C=C, **PAPER),
+        "weighted": WeightedELM(C=C, **PAPER),
+        "reweighted": ReweightedELM(C=np.inf, **PAPER),
+        "ORELM": ORELM(C=C, solver="alm", **PAPER),
+    }
 
 
-def test_outliers_are_added_to_one_sample():
-    clean, spoilt = protocol.sinc_sample(0, 0.2, 3), protocol.sinc_sample(0.1 * 3, 0.2, 3)
-    shifts = (spoilt.y - clean.y).round(12)
-    assert [(shifts == value).sum() for value in (-1, 0, 1)] == [90, 420, 90]
-    assert np.array_equal(spoilt.is_outlier, shifts != 0)
-    assert 0.19 < np.abs(clean.y - np.sin(clean.X[:, 0]) / clean.X[:, 0]).max() <= 0.2
+def sinc(rng, share, noise=0.2, **_):
+    x, grid = rng.uniform(-10, 10, (600, 1)), np.linspace(-10, 10, 201)[:, None]
+    shifts = (np.arange(600) < 600 * share) * np.resize([1, -1], 600)
+    y = np.sinc(x[:, 0] / np.pi) + noise * rng.uniform(-1, 1, 600) + shifts
+    return x, y, grid, np.sinc(grid[:, 0] / np.pi)
 
 
 def test_noisy_sinc_agrees_with_a_separate_implementation():
     # Means over 50 other draws at 20% outliers of ±1, from plain NumPy versions of the methods.
-    expected = [0.0849, 0.0599, 0.0212, 0.0269, 0.0356]
-    errors = protocol.sinc_errors(machines(2.0**20), 0.4, 0.2, draws=20, seed=0)
-    means = protocol.mean_errors(errors, "recipe").loc["±1", "20%"]
-    np.testing.assert_allclose(means[NAMES], expected, rtol=0.25)
+    errors = protocol.repeat(machines(2.0**20), sinc, 20, 0, share=[0.2])
+    np.testing.assert_allclose(errors.mean(), [0.0849, 0.0599, 0.0212, 0.0269, 0.0356], rtol=0.25)
 
 
-def test_without_noise_orelm_all_but_ignores_outliers():
-    errors = protocol.sinc_errors(machines(2.0**30), 0.4, 0.0, draws=5, seed=0)
-    means = protocol.mean_errors(errors, "recipe").loc["±1", "40%"]
-    assert means["ELM"] == pytest.approx(0.1176, rel=0.25)
-    assert means["ORELM"] < 0.005
+def test_multiplications_follow_what_a_fit_does():
+    X, y = sinc(np.random.default_rng(0), 0.2)[:2]
+    counts = [
+        protocol.multiplications(machines(9.0)[name], X, y) for name in ("ELM", "weighted", "ORELM")
+    ]
+    assert counts == [600 * 20 * 20, 2 * 600 * 20 * 20, 600 * 20 * (20 + 2 * 20)]
 
 
-def test_real_data_spoils_training_targets_only():
-    models = {"zero": DummyRegressor(strategy="constant", constant=0), "ORELM": ORELM(50)}
-    means = protocol.mean_errors(protocol.real_errors(models, 0.4, splits=1, seed=0), "data")
-    assert (means["zero"].groupby("data").nunique() == 1).all()
-    assert (means["ORELM"].groupby("data").nunique() == 3).all()
-    assert means.loc[("abalone", "40%"), "ORELM"] == pytest.approx(0.0825, rel=0.15)
+def verdicts(draws=9, **broken):
+    """With some machines swapped for others. SinC serves as the one table too."""
+    models = machines(2.0**30) | broken
+    shares, X_y = [0.0, 0.2, 0.4], sinc(np.random.default_rng(0), 0.4, 0.0)[:2]
+    errors = protocol.repeat(
+        models, sinc, draws, 0, noise=[0.0, 0.05], outliers=["±1"], share=shares
+    )
+    real = errors.xs(0.05, level="noise").rename_axis(["table", "share", "draw"])
+    fit, optimum = models["ORELM"].fit(*X_y), ORELM(C=2.0**30, **PAPER).fit(*X_y)
+    misses = np.abs(X_y[1] - fit.predict(X_y[0]))
+    solver = {"good rows on the fit": np.mean(misses[240:] < 0.01)}
+    solver["excess"] = misses.sum() / optimum.objective_ - 1
+    cost = {
+        name: protocol.multiplications(model, *X_y)
+        for name, model in models.items()
+        if hasattr(model, "n_hidden")
+    }
+    solver, cost = (pd.DataFrame([row] * 9) for row in (solver, cost))
+    top, clean = (real.xs(share, level="share") for share in (0.4, 0.0))
+    judged = claims.of_the_source(errors, real, solver, cost)
+    judged += claims.of_our_own(errors, real, top[["weighted"]], clean["weighted"])
+    return {claim.id: claim.verdict for claim in judged}
 
 
-@pytest.mark.parametrize(("good", "verdict"), [(True, "reproduced"), (False, "not reproduced")])
-def test_every_rule_can_go_either_way(good, verdict):
-    def error(method, share, run):
-        harmed = method.startswith("ORELM") != good
-        return 1 + harmed * 10 * share * (1 + run)
+def test_the_sound_methods_pass():
+    found = verdicts()
+    names = "elm_approximates elm_unreliable l1_beats_l2 errors_are_sparse alm_accurate"
+    assert {found[name] for name in names.split()} == {"reproduced"}
 
-    sinc = pd.DataFrame(
-        product([0.0, 0.2], protocol.RECIPES, [0.0, 0.4], [0, 1], NAMES),
-        columns=["noise", "recipe", "share", "draw", "method"],
-    ).assign(n_iter=9 if good else 1)
-    sinc["rmse"] = list(map(error, sinc["method"], sinc["share"], sinc["draw"]))
-    real = sinc.rename(columns={"recipe": "data"}).replace("ORELM", "ORELM, exact")
-    assert [claim.verdict for claim in claims.judge(sinc, real)] == [verdict] * 6
-    assert len(claims.where_orelm_loses(sinc, "recipe", "ORELM")) == (0 if good else 2)
+
+SOUND = machines(2.0**30)
+
+
+@pytest.mark.parametrize(
+    ("broken", "failing"),
+    [
+        ({"ELM": ELM(2, standardize=False)}, "elm_approximates elm_unreliable"),
+        ({"regularised": RegularizedELM(C=1e-6, **PAPER)}, "penalty_matters elm_beats_svm_here"),
+        ({"weighted": DummyRegressor()}, "weighting_helps reweighting_lacks_penalty"),
+        (
+            {
+                "reweighted": SOUND["weighted"],
+                "ORELM": SOUND["reweighted"],
+                "ELM": SOUND["weighted"],
+            },
+            "orelm_cheap orelm_keeps_speed",
+        ),
+        (
+            {"ORELM": RegularizedELM(C=1e-6, **PAPER)},
+            "l1_beats_l2 errors_are_sparse alm_accurate orelm_beats_elm orelm_real_data "
+            "orelm_beats_weighting orelm_free_when_clean orelm_beats_later_rivals",
+        ),
+    ],
+)
+def test_each_rule_fails_on_a_broken_method(broken, failing):
+    found = verdicts(**broken)
+    assert {name: found[name] for name in failing.split()} == dict.fromkeys(
+        failing.split(), "not reproduced"
+    )
+
+
+def test_an_erratic_method_is_not_called_stable():
+    assert verdicts(30, ORELM=ELM(**PAPER), ELM=SOUND["ORELM"])["orelm_stable"] == "not reproduced"

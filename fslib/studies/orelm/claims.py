@@ -1,119 +1,257 @@
-"""The claims of the paper's abstract. It gives no numbers, so the rules are ours."""
+"""What the paper's abstract and introduction assert. They print no number: the rules are ours."""
 
+from functools import partial
+
+import numpy as np
 import pandas as pd
 
 from fslib.studies.claims import Claim
-from fslib.studies.orelm.protocol import RECIPES
+from fslib.studies.intervals import Interval, mean_interval, median_interval
 
-_NO_NUMBER = "in the abstract, without a number"
-_RIVALS = ["ELM", "regularised", "weighted", "reweighted"]
+_PAPER = "Zhang and Luo (2015), "
+_abstract = partial(Claim, published="no number", source=_PAPER + "abstract")
+_ours = partial(Claim, published="", kind="ours")
 
-UNRELIABLE = Claim(
+
+def _introduction(paragraph: int, *texts: str, rule: str, evidence: str) -> Claim:
+    place = f"{_PAPER}introduction, paragraph {paragraph}"
+    return Claim(texts[0], texts[1], "no number", rule, source=place, evidence=evidence)
+
+
+_FOUR = "in each of the four SinC settings"
+_TABLES = "the error ratio, averaged over the five tables,"
+FITS = _introduction(
+    2,
+    "elm_approximates",
+    "An extreme learning machine (ELM) can approximate an unknown function.",
+    rule="On clean SinC without noise, its median error is below 0.01.",
+    evidence="sinc",
+)
+SVM = _introduction(
+    2,
+    "elm_matches_svm",
+    "An ELM tends to generalise better than a support vector machine.",
+    rule="None: the paper cites other studies for this, and names no data or settings.",
+    evidence="rivals",
+)
+UNRELIABLE = _abstract(
     "elm_unreliable",
-    "Outliers make the plain extreme learning machine (ELM) unreliable.",
-    _NO_NUMBER,
-    "Its mean SinC error at least doubles in all 4 settings (partly: in some).",
+    "Outliers make the plain ELM unreliable.",
+    rule=f"The highest share of outliers at least doubles its error {_FOUR}.",
+    evidence="sinc",
 )
-ACCURATE = Claim(
-    "orelm_beats_elm",
-    "With outliers, ORELM approximates a function better than plain and regularised ELM.",
-    _NO_NUMBER,
-    "Lower mean SinC error in every setting with outliers (partly: in most).",
+PENALTY = _introduction(
+    3,
+    "penalty_matters",
+    "A penalty on the output weights matters for an ELM's accuracy.",
+    rule=f"At the highest share, {_TABLES} of the regularised to the plain ELM is below 0.95.",
+    evidence="real_data",
 )
-BEST = Claim(
-    "orelm_beats_weighting",
-    "With outliers, ORELM approximates a function better than the ELMs that weight rows.",
-    _NO_NUMBER,
-    "Lower mean SinC error than both in every setting with outliers (partly: in some).",
+WEIGHTED = _introduction(
+    3,
+    "weighting_helps",
+    "Weighting the rows makes an ELM more robust to outliers.",
+    rule=f"At half the highest share, the weighted ELM beats the regularised one {_FOUR}.",
+    evidence="sinc",
 )
-STABLE = Claim(
-    "orelm_stable",
-    "ORELM stays stable under outliers.",
-    _NO_NUMBER,
-    "At the highest share, its SinC error varies less over draws than ELM's in all 4 settings "
-    "(partly: in some).",
+REWEIGHTED = _introduction(
+    3,
+    "reweighting_lacks_penalty",
+    "Iterative reweighting without a penalty performs poorly.",
+    rule=f"At half the highest share, {_TABLES} of it to the weighted ELM is above 1.05.",
+    evidence="real_data",
 )
-REAL = Claim(
-    "orelm_real_data",
-    "On real data with many outliers, ORELM is the most accurate ELM.",
-    _NO_NUMBER,
-    "At the highest share, the lowest mean error of the five ELMs on all 5 sets (partly: on most).",
-)
-CHEAP = Claim(
+CHEAP = _introduction(
+    3,
     "orelm_cheap",
-    "ORELM costs far less than iterative reweighting.",
-    _NO_NUMBER,
-    "Reweighting needs a median of at least 5 matrix factorisations, where ORELM and ELM need 1.",
+    "Iterative reweighting costs far more than an ELM, and than ORELM.",
+    rule="Its median count of multiplications is at least 3 times each one's.",
+    evidence="cost",
+)
+ABSOLUTE = _introduction(
+    4,
+    "l1_beats_l2",
+    "Absolute errors resist outliers better than squared errors.",
+    rule=f"At the highest share, ORELM beats the regularised ELM {_FOUR}.",
+    evidence="sinc",
+)
+SPARSE = _introduction(
+    4,
+    "errors_are_sparse",
+    "Absolute errors recover a sparse error: only the outliers are left with one.",
+    rule="Without noise, at least 95% of the good rows lie within 0.01 of ORELM's fit.",
+    evidence="solver",
+)
+SOLVER = _abstract(
+    "alm_accurate",
+    "The augmented Lagrangian method solves ORELM's problem accurately.",
+    rule="With noise, 20 steps end within 1% of the least possible objective.",
+    evidence="solver",
+)
+FAST = _abstract(
+    "orelm_keeps_speed",
+    "ORELM keeps the speed of an ELM.",
+    rule="With 100 nodes, its median count of multiplications is at most twice the ELM's.",
+    evidence="cost",
+)
+ACCURATE = _abstract(
+    "orelm_beats_elm",
+    "With outliers, ORELM approximates a function better than the plain ELM.",
+    rule=f"Its error is lower at the highest share and at half of it, {_FOUR}.",
+    evidence="sinc",
+)
+STABLE = _abstract(
+    "orelm_stable",
+    "ORELM's accuracy is stable under outliers.",
+    rule=f"At the highest share, its error strays less from its median than the ELM's, {_FOUR}.",
+    evidence="sinc",
+)
+REAL = _abstract(
+    "orelm_real_data",
+    "On real data with outliers, ORELM is more accurate than the earlier ELMs.",
+    rule=f"At the highest share, {_TABLES} of ORELM to each of the four is below 1.",
+    evidence="real_data",
+)
+
+BEATS_WEIGHTING = _ours(
+    "orelm_beats_weighting",
+    "On noisy SinC, ORELM also beats the weighted ELM.",
+    rule="Its error is lower for both kinds of outlier, at the highest share and at half of it.",
+    evidence="sinc",
+)
+FREE = _ours(
+    "orelm_free_when_clean",
+    "On clean, noisy data, ORELM costs no accuracy.",
+    rule="On SinC, its error is at most 1.05 times the regularised ELM's.",
+    evidence="sinc",
+)
+BEATS_SVM = _ours(
+    "elm_beats_svm_here",
+    "On our five tables, a regularised ELM of 50 nodes beats a support vector machine.",
+    rule=f"On clean data, {_TABLES} is below 1.",
+    evidence="rivals",
+)
+RIVALS = _ours(
+    "orelm_beats_later_rivals",
+    "ORELM also beats reweighting with a penalty, and gradient boosting.",
+    rule=f"At the highest share, {_TABLES} of ORELM to each is below 1.",
+    evidence="rivals",
 )
 
 
-def judge(sinc: pd.DataFrame, real: pd.DataFrame) -> list[Claim]:
-    """Verdicts from the tables of ``sinc_errors`` (with and without noise) and ``real_errors``."""
-    top = sinc["share"].max()
-    rmse = sinc.groupby(["share", "noise", "recipe", "method"])["rmse"]
-    mean, spread = rmse.mean().unstack(), rmse.std().unstack().loc[top]
-    spoilt = mean.drop(index=0.0)
+def ratio(errors: pd.Series, others: pd.Series) -> Interval:
+    """The geometric mean of paired ratios. Settings are averaged within each draw."""
+    logs = np.log(errors / others).groupby("draw").mean()
+    return Interval(*np.exp(mean_interval(logs)))
 
-    clean, worst = mean.loc[0.0, "ELM"], mean.loc[top, "ELM"]
-    doubled = worst >= 2 * clean
-    example = sinc["noise"].max(), RECIPES[0]
-    beats_plain = _lowest(spoilt, "ORELM", _RIVALS[:2])
-    beats_weighted = _lowest(spoilt, "ORELM", _RIVALS[2:])
-    steadier = spread["ORELM"] < spread["ELM"]
-    tables = real[real["share"] == top].pivot_table("rmse", "data", "method")
-    wins = _lowest(tables, "ORELM, exact", _RIVALS)
-    other_wins = _lowest(tables, "ORELM, exact", _RIVALS[:3])
-    rounds = sinc.query("method == 'reweighted' and share > 0 and noise > 0")["n_iter"]
-    factorisations = 1 + rounds.median()
-    roughly = max(5 * round(factorisations / 5), 1)  # rounding errors decide the last round
+
+def of_the_source(
+    sinc: pd.DataFrame,
+    real: pd.DataFrame,
+    solver: pd.DataFrame,
+    cost: pd.DataFrame,
+) -> list[Claim]:
+    """The errors are tables of ``protocol.repeat``; ``solver`` and ``cost`` have a row a draw."""
+    clean, half, top = _by_share(sinc)
+    _, real_half, real_top = _by_share(real)
+    exact = median_interval(clean.xs(0.0, level="noise")["ELM"].groupby("draw").mean())
+    strays = (top - top.groupby(["noise", "outliers"]).transform("median")).abs()
+    steadier = [mean_interval(each["ORELM"] - each["ELM"]) for each in _settings(strays)]
+    typical = strays.mean()
+    reweighting = [median_interval(cost["reweighted"] / cost[name]) for name in ("ELM", "ORELM")]
+    speed = median_interval(cost["ORELM"] / cost["ELM"])
+    on_the_fit, excess = (
+        mean_interval(solver[name]) for name in ("good rows on the fit", "excess")
+    )
+    rivals = [name for name in real if name != "ORELM"]
     return [
-        UNRELIABLE.judge(
-            f"in {_tally(doubled)} at {top:.0%} outliers; with noise and ±1, "
-            f"from {clean[example]:.2f} to {worst[example]:.2f}",
-            doubled.all(),
-            doubled.any(),
+        FITS.judge_draws(f"error {exact.estimate:.3f}", exact, high=0.01),
+        SVM.undecided("the paper does not say on what data; see our own check"),
+        _judge(
+            UNRELIABLE,
+            [
+                ratio(a["ELM"], b["ELM"])
+                for a, b in zip(_settings(top), _settings(clean), strict=True)
+            ],
+            low=2,
+            least_only=True,
         ),
-        ACCURATE.judge(
-            f"in {_tally(beats_plain)} settings", beats_plain.all(), beats_plain.mean() > 0.5
+        _judge(PENALTY, [ratio(real_top["regularised"], real_top["ELM"])], high=0.95),
+        _judge(WEIGHTED, _ratios("weighted", "regularised", half), high=1),
+        _judge(REWEIGHTED, [ratio(real_half["reweighted"], real_half["weighted"])], low=1.05),
+        CHEAP.judge_draws(
+            "{:.0f} and {:.0f} times".format(*(each.estimate for each in reweighting)),
+            *reweighting,
+            low=3,
         ),
-        BEST.judge(
-            f"in {_tally(beats_weighted)} settings", beats_weighted.all(), beats_weighted.any()
+        _judge(ABSOLUTE, _ratios("ORELM", "regularised", top), high=1),
+        SPARSE.judge_draws(f"{on_the_fit.text('.0%')} of them", on_the_fit, low=0.95),
+        SOLVER.judge_draws(f"{excess.text('.2%')} above it", excess, high=0.01),
+        FAST.judge_draws(f"{speed.estimate:.1f} times", speed, high=2),
+        _judge(ACCURATE, _ratios("ORELM", "ELM", half, top), high=1),
+        STABLE.judge_draws(
+            f"by {typical['ORELM']:.3f} on average, against {typical['ELM']:.3f}", *steadier, high=0
         ),
-        STABLE.judge(
-            f"in {_tally(steadier)}; with noise and ±1, "
-            f"{mean.loc[top, 'ORELM'][example]:.3f} (sd {spread['ORELM'][example]:.3f})",
-            steadier.all(),
-            steadier.any(),
-        ),
-        REAL.judge(
-            f"on {_tally(wins)} at {top:.0%}; on {_tally(other_wins)} without the reweighted ELM, "
-            "which we strengthened with a penalty",
-            wins.all(),
-            wins.mean() > 0.5,
-        ),
-        CHEAP.judge(f"about {roughly} against 1", factorisations >= 5),
+        _judge(REAL, [ratio(real_top["ORELM"], real_top[name]) for name in rivals], high=1),
     ]
 
 
-def where_orelm_loses(errors: pd.DataFrame, by: str, ours: str) -> pd.DataFrame:
-    """The settings in which another ELM has a lower mean error, with the share of runs it wins."""
-    run = "draw" if "draw" in errors else "split"
-    runs = errors.pivot_table("rmse", [by, "share", run], "method", sort=False)
-    rows = []
-    for (setting, share), part in runs.groupby(level=[by, "share"], sort=False):
-        mean = part.mean()
-        best = mean[_RIVALS].idxmin()
-        if mean[best] < mean[ours]:
-            wins = _tally(part[best] < part[ours])
-            rows.append((setting, f"{share:.0%}", best, mean[best], mean[ours], wins))
-    return pd.DataFrame(
-        rows, columns=[by, "outliers", "best ELM", "its RMSE", ours, "runs it wins"]
-    )
+def of_our_own(
+    sinc: pd.DataFrame, real: pd.DataFrame, rivals: pd.DataFrame, svm: pd.Series
+) -> list[Claim]:
+    clean, half, top = (part.drop(0.0, level="noise") for part in _by_share(sinc))
+    real_clean, _, real_top = _by_share(real)
+    return [
+        _judge(BEATS_WEIGHTING, _ratios("ORELM", "weighted", half, top), high=1),
+        _judge(FREE, [ratio(clean["ORELM"], clean["regularised"])], high=1.05),
+        _judge(BEATS_SVM, [ratio(real_clean["regularised"], svm)], high=1),
+        _judge(RIVALS, [ratio(real_top["ORELM"], errors) for _, errors in rivals.items()], high=1),
+    ]
 
 
-def _lowest(errors: pd.DataFrame, ours: str, rivals: list[str]) -> pd.Series:
-    return errors[ours] < errors[rivals].min(axis=1)
+def findings(judged: list[Claim]) -> str:
+    """What holds and what does not, in sentences that follow the verdicts."""
+    holds = {claim.id: claim.verdict == "reproduced" for claim in judged}
+    text = "The abstract and the introduction print no number, so these are tests of their words."
+    if all(holds[claim.id] for claim in (UNRELIABLE, ACCURATE, REAL)):
+        text += (
+            " The main point holds: outliers wreck the plain machine, and ORELM withstands them, "
+            "on a test function and on real tables."
+        )
+    if holds[FAST.id] and holds[CHEAP.id]:
+        text += " It keeps the plain machine's speed, which iterative reweighting does not."
+    openings = {
+        "not reproduced": "Not borne out",
+        "partly": "True only in part",
+        "undecided": "Left open",
+    }
+    for claim in judged:
+        if claim.verdict in openings:
+            text += f" {openings[claim.verdict]}: {claim.statement[:-1]} ({claim.measured})."
+    return text
 
 
-def _tally(outcomes: pd.Series) -> str:
-    return f"{outcomes.sum()} of {len(outcomes)}"
+def _by_share(errors: pd.DataFrame) -> list[pd.DataFrame]:
+    """The errors without outliers, at half the highest share, and at the highest."""
+    shares = errors.index.unique("share")
+    return [errors.xs(shares[k], level="share") for k in (0, len(shares) // 2, -1)]
+
+
+def _settings(sinc: pd.DataFrame) -> list[pd.DataFrame]:
+    return [part for _, part in sinc.groupby(["noise", "outliers"])]
+
+
+def _ratios(name: str, rival: str, *tables: pd.DataFrame) -> list[Interval]:
+    return [ratio(part[name], part[rival]) for table in tables for part in _settings(table)]
+
+
+def _judge(
+    claim: Claim, ratios: list[Interval], *, least_only: bool = False, **limits: float
+) -> Claim:
+    least, most = min(ratios), max(ratios)
+    measured = f"error ratio {least.text(2)}"
+    if least_only:  # the others divide by an error that is mostly rounding
+        measured = f"error ratio {least.text(1)} or more"
+    elif len(ratios) > 1:
+        measured = f"lowest error ratio {least.text(2)}; highest {most.text(2)}"
+    return claim.judge_draws(measured, *ratios, **limits)
