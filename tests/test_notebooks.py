@@ -23,15 +23,15 @@ def test_every_cell_ran_in_order_without_warnings(notebook):
     assert [cell["execution_count"] for cell in cells] == list(range(1, len(cells) + 1))
     outputs = [output for cell in cells for output in cell["outputs"]]
     assert not [out for out in outputs if out.get("name") == "stderr" or "ename" in out]
-    markers = [line for cell in cells for line in cell["source"] if "NBVAL" in line]
-    assert set(markers) <= {"# NBVAL_IGNORE_OUTPUT\n"}  # nbval overlooks any other wording
+    assert not [line for cell in cells for line in cell["source"] if "NBVAL" in line]
     assert set(notebook.data_sets) <= set(FILES_OF)
 
 
 @pytest.mark.parametrize("notebook", STUDIES, ids=lambda notebook: notebook.name)
 def test_every_claim_has_a_verdict_that_nbval_checks(notebook):
-    (cell,) = [cell for cell in code_cells(notebook) if gather({"cells": [cell]})["claims"]]
-    assert "NBVAL" not in "".join(cell["source"])
+    for cell in code_cells(notebook):
+        if gather({"cells": [cell]})["claims"]:
+            assert "nbval-ignore-output" not in cell["metadata"].get("tags", ())
     claims = gather(notebook.document)["claims"]
     assert len({claim["id"] for claim in claims}) == len(claims)
     assert "not run" not in {claim["verdict"] for claim in claims}
@@ -51,6 +51,16 @@ def test_only_documented_names_are_imported(notebook):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("fslib"):
             assert node.module.count(".") <= 1 + node.module.startswith("fslib.studies")
             assert {alias.name for alias in node.names} <= documented
+
+
+@pytest.mark.parametrize("notebook", STUDIES, ids=lambda notebook: notebook.name)
+def test_a_study_has_sliders_and_three_folded_answers(notebook):
+    cells = code_cells(notebook)
+    assert any("explore(" in "".join(cell["source"]) for cell in cells)
+    answers = [cell for cell in cells if "answer" in cell["metadata"].get("tags", ())]
+    assert len(answers) == 3
+    for cell in answers:
+        assert cell["metadata"]["jupyter"]["source_hidden"] and "assert" in "".join(cell["source"])
 
 
 def test_the_readme_shows_the_stored_verdicts():

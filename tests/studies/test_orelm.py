@@ -84,8 +84,7 @@ SOUND = machines(2.0**30)
         (
             {
                 "reweighted": SOUND["weighted"],
-                "ORELM": SOUND["reweighted"],
-                "ELM": SOUND["weighted"],
+                "ORELM": ORELM(C=9, solver="alm", n_iter=99, **PAPER),
             },
             "orelm_cheap orelm_keeps_speed",
         ),
