@@ -1,119 +1,124 @@
-"""The example's figures, one for the idea, and one for other samples."""
+"""The figures of the robust NCA notebook."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fslib.data.datasets import Dataset
+from fslib.core.arrays import Floats
 from fslib.display import BLACK, BLUE, GREEN, GREY, ORANGE, RED, figure
-from fslib.nca import NCARegressorCV
-from fslib.nca.losses import regression_loss
-from fslib.studies.robust_nca.protocol import METHODS, N_ROWS, RELEVANT
+from fslib.studies.robust_nca.protocol import PRINTED_POINT, Sample, source_grid
 
+LOSS_COLOURS = dict(zip(PRINTED_POINT, (ORANGE, GREEN, BLUE), strict=True))
 _ABOVE = {"loc": "lower right", "bbox_to_anchor": (1, 0.98), "ncols": 3, "borderpad": 0}
 
 
-def responses(data: Dataset) -> None:
-    with figure("The response of each row, with the outliers marked.", height=2.6) as ax:
-        _plot_responses(ax, data, BLUE)
-        ax.legend(**_ABOVE)
+def responses(sample: Sample) -> None:
+    """y by row, and against each of the first three relevant features."""
+    shown = sample.relevant[:3]
+    alt = "The response by row, with any outliers marked, and against each relevant feature."
+    widths = [2] + [1] * len(shown)
+    with figure(alt, 1, len(widths), height=2.5, sharey=True, width_ratios=widths) as axes:
+        _responses(axes[0], sample, np.arange(1, len(sample.y) + 1), BLUE)
+        axes[0].set(xlabel="row", ylabel="y")
+        axes[0].legend(**_ABOVE)
+        for ax, feature in zip(axes[1:], shown, strict=True):
+            _responses(ax, sample, sample.X[:, feature - 1], BLUE)
+            ax.set_xlabel(f"feature {feature}")
 
 
-def _plot_responses(ax: Any, data: Dataset, colour: str) -> None:
-    rows, outlier = np.arange(1, len(data.y) + 1), data.notes["is_outlier"].to_numpy()
-    ax.plot(rows[~outlier], data.y[~outlier], "o", color=colour, label="ordinary row")
+def _responses(ax: Any, sample: Sample, x: Any, colour: str) -> None:
+    y, outlier = sample.y, sample.is_outlier
+    ax.plot(x[~outlier], y[~outlier], ".", color=colour, label="ordinary row")
     if outlier.any():
-        ax.plot(rows[outlier], data.y[outlier], "x", color=RED, label="outlier")
-    ax.set(xlabel="row", ylabel="y")
+        ax.plot(x[outlier], y[outlier], "x", color=RED, label="outlier")
 
 
-def neighbours(data: Dataset) -> None:
-    """Each row's y against that of its nearest row, under two choices of weights."""
+def _weights(ax: Any, sample: Sample, weights: Floats) -> None:
+    features = np.arange(1, len(weights) + 1)
+    relevant = np.isin(features, sample.relevant)
+    for among, colour, label in [(relevant, BLUE, "relevant"), (~relevant, GREY, "irrelevant")]:
+        ax.bar(features[among], weights[among], color=colour, label=label)
+    ax.set(xlabel="feature", xticks=sample.relevant, ylim=(0, 1.05 * max(1.5, weights.max())))
+
+
+def neighbours(sample: Sample, stages: Mapping[str, tuple[Floats, Floats]]) -> None:
+    """For each stage, given its weights and its chances p_ij: whom the rows pick."""
     alt = (
-        "Each row's response against that of its nearest row. The two agree much better when "
-        "the distance uses only features 4, 7 and 13 than when it uses all twenty."
+        "Above, the feature weights at three stages of a fit. Below, each ordinary row's response "
+        "against those of the rows that it is likely to pick."
     )
-    clean = ~data.notes["is_outlier"].to_numpy()
-    X, y = data.X.to_numpy()[clean], data.y.to_numpy()[clean]
-    views = {"All 20 features": X, "Features 4, 7 and 13 only": X[:, np.subtract(RELEVANT, 1)]}
-    with figure(alt, 1, 2, sharex=True, sharey=True) as axes:
-        for ax, (title, view) in zip(axes, views.items(), strict=True):
-            distances = np.abs(view[:, None] - view).sum(axis=2)
-            np.fill_diagonal(distances, np.inf)
-            ax.axline((0, 0), slope=1, color=GREY, linewidth=1)
-            ax.plot(y, y[distances.argmin(axis=1)], "o", color=BLUE, alpha=0.7)
-            ax.set(title=title, xlabel="y of a row (outliers left out)")
-        axes[0].set_ylabel("y of its nearest row")
+    y, clean = sample.y, ~sample.is_outlier
+    with figure(alt, 2, len(stages), height=4.4, sharey="row", height_ratios=[1, 2]) as axes:
+        for (above, below), (title, (weights, p)) in zip(axes.T, stages.items(), strict=True):
+            _weights(above, sample, weights)
+            above.set_title(title)
+            i, j = np.nonzero((p > 0.02) & clean[:, None] & clean)
+            below.axline((0, 0), slope=1, color=GREY, linewidth=1)
+            below.scatter(y[i], y[j], 50 * p[i, j], color=BLUE, alpha=0.6, linewidths=0)
+            below.set_xlabel("response of row i")
+        axes[0, 0].set_ylabel("weight")
+        axes[1, 0].set_ylabel("response of the picked row j")
+        axes[0, 0].figure.legend(
+            *axes[0, 0].get_legend_handles_labels(), loc="outside upper right", ncols=2
+        )
 
 
-def fit(model: NCARegressorCV, data: Dataset) -> None:
-    """The source's three plots for one loss."""
-    alt = (
-        f"For the {str(model.loss).replace('_', '-')} loss: held-out error against lambda, the "
-        "weight of each feature, and the fitted beside the observed responses."
-    )
-    with figure(alt, height=4.8) as whole:
-        canvas = whole.figure
-        whole.remove()
-        axes = canvas.subplot_mosaic([["curve", "weights"], ["fit", "fit"]])
-
-        ax = axes["curve"]
-        ax.plot(model.alphas_, model.cv_loss_, ".-", color=BLUE)
-        ax.axvline(model.alpha_, color=BLACK, linestyle=":", label="chosen")
-        ax.set(title="Cross-validation", xlabel="lambda", ylabel="held-out mean squared error")
-        ax.legend(**_ABOVE)
-
-        ax = axes["weights"]
-        features = np.arange(1, len(model.feature_weights_) + 1)
-        relevant = np.isin(features, RELEVANT)
-        for among, colour, label in [(relevant, BLUE, "relevant"), (~relevant, GREY, "noise")]:
-            ax.bar(features[among], model.feature_weights_[among], color=colour, label=label)
-        ax.set(title="Weights", xlabel="feature", ylabel="|w|", xticks=features)
-        ax.set_ylim(0, 1.05 * max(1, model.feature_weights_.max()))
-        ax.tick_params("x", labelsize=7)
-        ax.legend(**_ABOVE)
-
-        ax = axes["fit"]
-        _plot_responses(ax, data, GREY)
-        fitted = model.predict(data.X)
-        ax.plot(np.arange(1, len(fitted) + 1), fitted, color=BLUE, linewidth=0.9, label="fitted")
-        ax.set_title("Fit to the training rows")
-        ax.legend(**_ABOVE)
+def fit(model: Any, sample: Sample, name: str = "") -> None:
+    """The source's two plots of a fit: its weights, and its fitted values."""
+    alt = "The weight of each feature, and the fitted beside the observed responses."
+    with figure(alt, 1, 2, height=2.7, name=name, width_ratios=[2, 3]) as (left, right):
+        _weights(left, sample, model.feature_weights_)
+        left.set_ylabel("weight")
+        left.legend(**_ABOVE)
+        rows = np.arange(1, len(sample.y) + 1)
+        right.plot(rows, model.predict(sample.X), color=BLUE, linewidth=0.8, label="fitted")
+        _responses(right, sample, rows, BLACK)
+        right.set(xlabel="row", ylabel="y")
+        right.legend(**_ABOVE)
 
 
-def loss_shapes(epsilon: float = 0.5) -> None:
-    alt = (
-        "The three losses against the difference of two responses. The squared loss grows "
-        "fastest, the epsilon-insensitive loss grows in a line, and the bounded loss stops at 1."
-    )
-    gaps = np.linspace(-10, 10, 1000)
-    curves = [
-        ("squared", "squared", ORANGE, "-"),
-        ("epsilon_insensitive", f"epsilon-insensitive (epsilon = {epsilon})", GREEN, "--"),
-        ("bounded", "bounded", BLUE, "-"),
-    ]
-    with figure(alt) as ax:
-        for name, label, colour, line in curves:
-            costs = regression_loss(name, epsilon)(gaps, np.zeros(1))
-            ax.plot(gaps, costs, line, color=colour, label=label)
-        ax.set(xlabel="difference between two responses", ylabel="loss", ylim=(0, 20))
+def path(fits: pd.DataFrame, sample: Sample) -> None:
+    """Each feature's weight along the grid of lambda."""
+    weights = np.array([model.feature_weights_ for model in fits["model"]])[1:]
+    grid, exact = fits["lambda"].to_numpy()[1:], fits["exact"].to_numpy()[1:]
+    relevant = np.isin(np.arange(weights.shape[1]) + 1, sample.relevant)
+    with figure("The weight of each feature as lambda grows.", height=2.7, name="path") as ax:
+        ax.plot(grid, weights[:, ~relevant], color=GREY, linewidth=1)[0].set_label("irrelevant")
+        ax.plot(grid, weights[:, relevant], color=BLUE)[0].set_label("relevant")
+        band = {"color": GREEN, "alpha": 0.15, "linewidth": 0, "step": "mid"}
+        ax.fill_between(grid, 0, weights.max(), exact, label="just the relevant ones", **band)
+        ax.set(xlabel="lambda", ylabel="weight")
         ax.legend(**_ABOVE)
 
 
-def recovery(trials: pd.DataFrame) -> None:
-    alt = (
-        "For each method and number of outliers, the share of new samples in which features "
-        "4, 7 and 13 get the three largest scores."
-    )
-    shares = trials.pivot_table("leads", "method", "outliers").reindex(list(METHODS))
-    n_panels = shares.shape[1]
-    with figure(alt, 1, n_panels, height=3.4, sharey=True, squeeze=False) as (axes,):
-        for ax, (count, share) in zip(axes, shares.items(), strict=True):
-            colours = [BLUE if name.startswith("bounded") else GREY for name in share.index]
-            bars = ax.barh(share.index, 100 * share.fillna(0), color=colours)
-            labels = ["not run" if np.isnan(part) else f"{part:.0%}" for part in share]
-            ax.bar_label(bars, labels, padding=2, fontsize=8)
-            ax.set(title=f"{count} outliers in {N_ROWS}", xlim=(0, 125), xticks=[0, 50, 100])
-        axes[0].invert_yaxis()
-        axes[0].figure.supxlabel("samples in which 4, 7 and 13 lead (%)", fontsize=9, x=0.65)
+def cross_validation(searches: pd.DataFrame) -> None:
+    """One curve for each dealing of the folds, with its lowest point."""
+    alt = "For each loss, the held-out error against lambda, with one curve for each set of folds."
+    with figure(alt, 1, 3, name="cross_validation", sharey=True) as axes:
+        for ax, (loss, part) in zip(axes, searches.groupby("loss", sort=False), strict=True):
+            for model in part["model"]:
+                ax.plot(model.alphas_, model.cv_loss_, color=GREY, linewidth=0.6)
+            lowest = [model.cv_loss_.min() for model in part["model"]]
+            ax.plot(part["lambda"], lowest, "o", color=BLUE, label="lowest point of a curve")
+            if part["published"].all():
+                printed = source_grid()[PRINTED_POINT[str(loss)]]
+                ax.axvline(printed, color=RED, linestyle="--", label="printed lambda")
+            ax.set(title=f"{loss} loss", xlabel="lambda")
+            ax.locator_params("x", nbins=4)
+        axes[0].set_ylabel("held-out mean squared error")
+        axes[0].figure.legend(
+            *axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=2
+        )
+
+
+def stress(trials: pd.DataFrame) -> None:
+    alt = "For each loss, how often the relevant features come out on top as outliers are added."
+    shares = 100 * trials.pivot_table("on top", "outliers", "loss", sort=False)
+    with figure(alt, height=2.6) as ax:
+        for (loss, share), marker in zip(shares.items(), "s^o", strict=False):
+            ax.plot(share, marker=marker, color=LOSS_COLOURS[str(loss)], label=loss)
+        ax.set(xlabel="outliers", xticks=shares.index, ylim=(-5, 105))
+        ax.set_ylabel("relevant features on top (%)")
+        ax.legend(**_ABOVE)
