@@ -1,185 +1,160 @@
-"""The experiments of the Random Frog notebook."""
+"""What the Random Frog notebook measures, and its longer checks."""
 
-from itertools import combinations
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from chemotools.derivative import SavitzkyGolay
 from chemotools.scatter import StandardNormalVariate
-from sklearn.base import clone
-from sklearn.metrics import root_mean_squared_error
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 
+from fslib.core.arrays import Floats, Ints
+from fslib.core.ranking import best_first
 from fslib.data import load_corn
-from fslib.frog import CARS, PLSCV, KennardStone, RandomFrog, nested_error
+from fslib.data.datasets import CORN_INSTRUMENTS, CORN_TARGETS
+from fslib.frog import CARS, PLSCV, RandomFrog
 
 TOP = 60  # the source keeps this many channels
 START, NEAR_500 = range(60), range(450, 550)
 MOISTURE_PAIR = ["1908", "2108"]
+_SOURCE_SETTINGS = {
+    "n_iter": 100,
+    "n_chains": 1,
+    "max_size": None,
+    "size_spread": 0.3,
+    "oversampling": 3,
+    "accept_worse": 0.1,
+    "criterion": "coefficient",
+}
 
 
-class Split(NamedTuple):
-    """Calibration samples, and test samples that no fit sees."""
+@dataclass(frozen=True)
+class Split:
+    """Calibration samples, and test samples that no fit sees. It carries its own name."""
 
-    X: pd.DataFrame
-    y: pd.Series
-    X_test: pd.DataFrame
-    y_test: pd.Series
+    X: Floats
+    y: Floats
+    X_test: Floats
+    y_test: Floats
+    wavelengths: Floats
+    target: str
+    instrument: str
 
-    def rmsep(self, model: Any) -> float:
-        return float(root_mean_squared_error(self.y_test, model.predict(self.X_test)))
+    @property
+    def name(self) -> str:
+        return f"{self.target} on {self.instrument}"
 
-    def only(self, channels: Any) -> "Split":
-        return self._replace(X=self.X.loc[:, channels], X_test=self.X_test.loc[:, channels])
+    @cached_property
+    def is_corn(self) -> bool:
+        """Whether these are the published rows, however they were split."""
+        if self.target not in CORN_TARGETS or self.instrument not in CORN_INSTRUMENTS:
+            return False
+        X, y, _ = load_corn(self.target, self.instrument)
+        ours = np.c_[np.r_[self.X, self.X_test], np.r_[self.y, self.y_test]]
+        return {row.tobytes() for row in ours} == {row.tobytes() for row in np.c_[X, y]}
 
+    @cached_property
+    def tuned_rmsep(self) -> float:
+        """Of PLS on every channel, with up to 30 components and the best of four preprocessings."""
+        steps = ["passthrough", StandardNormalVariate()]
+        steps += [SavitzkyGolay(window_length=15, polyorder=2, deriv=order) for order in (1, 2)]
+        models = [make_pipeline(step, PLSCV(30)).fit(self.X, self.y) for step in steps]
+        return self.rmsep(min(models, key=lambda model: model[-1].rmsecv_.min()))
 
-def split_corn(target: str, instrument: str) -> Split:
-    X, y, _ = load_corn(target, instrument)
-    calibration, test = next(KennardStone(test_size=20).split(X))
-    return Split(X.iloc[calibration], y.iloc[calibration], X.iloc[test], y.iloc[test])
-
-
-def top_rmsep(corn: Split, frog: RandomFrog) -> float:
-    """The test error of PLS on the top 60, filled up with unvisited channels as in libPLS."""
-    top = corn.only(frog.ranking_ <= TOP)
-    return top.rmsep(PLSCV(10).fit(top.X, top.y))
-
-
-def short_runs(corn: Split, n_runs: int, seed: int) -> pd.DataFrame:
-    """The source's 100 steps, many times, with 10 and 5 components: a row per top-60 channel."""
-    random, X, tables = np.random.RandomState(seed), corn.X.to_numpy(), []
-    for components in (10, 5):
-        for run in range(n_runs):
-            frog = RandomFrog(
-                1,
-                n_iter=100,
-                n_chains=1,
-                max_size=None,
-                max_components=components,
-                random_state=random,
-            ).fit(X, corn.y)
-            top = np.flatnonzero(frog.ranking_ <= TOP)
-            about = {"components": components, "run": run, "RMSEP": top_rmsep(corn, frog)}
-            visits = {
-                "visited": frog.probability_[top] > 0,
-                "channels visited": np.count_nonzero(frog.probability_),
-            }
-            tables.append(pd.DataFrame(about | {"channel": top} | visits))
-    return pd.concat(tables, ignore_index=True)
+    def rmsep(self, model: Any, channels: Any = slice(None)) -> float:
+        return float(np.sqrt(np.mean((model.predict(self.X_test[:, channels]) - self.y_test) ** 2)))
 
 
-def per_run(runs: pd.DataFrame) -> pd.DataFrame:
-    """Where each short run's top 60 lie."""
-    start = runs.channel.isin(START)
-    return (
-        runs.assign(
-            near_500=runs.channel.isin(NEAR_500),
-            start_visited=start & runs.visited,
-            start_unvisited=start & ~runs.visited,
-        )
-        .groupby(["components", "run"], sort=False)
-        .agg(
-            visited=("channels visited", "first"),
-            near_500=("near_500", "sum"),
-            start_visited=("start_visited", "sum"),
-            start_unvisited=("start_unvisited", "sum"),
-            RMSEP=("RMSEP", "first"),
-        )
-    )
+def draws_of_fslib(
+    seed: int, n_iter: int, n_initial: int, n_channels: int
+) -> tuple[Ints, list[tuple[float, float, Iterator[int]]]]:
+    """The random numbers behind a one-chain ``RandomFrog`` of up to 5,000 steps.
+
+    They are the first subset and, for each step, a normal number, a uniform number and a supply
+    of random channels. With them, a walk written by hand can be compared step for step.
+    """
+    random = np.random.default_rng(np.random.RandomState(seed).randint(2**31 - 1))
+    first = random.choice(n_channels, n_initial, replace=False)
+    normal, uniform = random.standard_normal(n_iter), random.random(n_iter)
+    supplies = []
+    for steps in (n_iter // 2, n_iter - n_iter // 2):
+        supplies += [iter(random.integers(n_channels, size=16 * (n_channels + steps)))] * steps
+    return first, list(zip(normal, uniform, supplies, strict=True))
 
 
-def short_run_summary(runs: pd.DataFrame) -> pd.DataFrame:
-    by_components = per_run(runs).groupby("components", sort=False)
-    medians = by_components.median()
-    return pd.DataFrame(
-        {
-            "channels visited": medians.visited,
-            "% of runs with under 60": by_components.visited.agg(lambda n: 100 * (n < TOP).mean()),
-            "top 60 near channel 500": medians.near_500,
-            "at the start, visited": medians.start_visited,
-            "at the start, never visited": medians.start_unvisited,
-        }
-    )
+def top_channels(frog: RandomFrog) -> Ints:
+    """The top 60, filled up with unvisited channels as in libPLS."""
+    return np.flatnonzero(frog.ranking_ <= TOP)
 
 
-def agreement(corn: Split, seed: int, n_runs: int = 4) -> pd.DataFrame:
-    """The share of their top 60 that two independent fits have in common, by effort."""
-    random, rows = np.random.RandomState(seed), []
-    # Short chains are cheap and erratic, so they get more runs.
-    for n_iter, n_chains, more in [(100, 1, 10), (1000, 1, 4), (10_000, 1, 2), (10_000, 8, 1)]:
-        frog = RandomFrog(1, n_iter=n_iter, n_chains=n_chains, n_jobs=-1, random_state=random)
-        tops, errors = [], []
-        for _ in range(n_runs * more):
-            frog.fit(corn.X, corn.y)
-            tops.append((frog.ranking_ <= TOP) & (frog.probability_ > 0))
-            errors.append(top_rmsep(corn, frog))
-        shared = np.mean([np.sum(one & other) / TOP for one, other in combinations(tops, 2)])
-        rows.append((n_iter, n_chains, len(tops), shared, TOP / corn.X.shape[1], np.median(errors)))
-    return pd.DataFrame(rows, columns=["steps", "chains", "fits", "shared", "by chance", "RMSEP"])
+def pls_like(frog: RandomFrog) -> PLSCV:
+    return PLSCV(frog.max_components, standardize=frog.standardize)
 
 
-def leading_channels(frog: RandomFrog, count: int = 6) -> pd.DataFrame:
+def describe(data: Split, frog: RandomFrog, random: np.random.Generator) -> dict[str, Any]:
+    """One line about a run. ``random`` draws the 60 channels that it is compared with."""
+
+    def rmsep(channels: Ints) -> float:
+        return data.rmsep(pls_like(frog).fit(data.X[:, channels], data.y), channels)
+
+    top, probability = top_channels(frog), frog.probability_
+    start, error = top[np.isin(top, START)], rmsep(top)
+    return {
+        "data": data.name,
+        "components": frog.max_components,
+        "scaled": frog.standardize,
+        "Q": frog.n_initial,
+        "published": data.is_corn and _SOURCE_SETTINGS.items() <= frog.get_params().items(),
+        "top": top,
+        "top visited": top[probability[top] > 0],
+        "visited": np.count_nonzero(probability),
+        "share of the top 20": probability[best_first(probability)[:20]].sum() / probability.sum(),
+        "near 500": np.isin(top, NEAR_500).sum(),
+        "at the start": len(start),
+        "at the start, never visited": np.sum(probability[start] == 0),
+        "cluster at the start": len(start) >= 10,
+        "RMSEP": error,
+        "R2": 1 - error**2 / data.y_test.var(),
+        "against random": error / rmsep(random.choice(len(probability), TOP, replace=False)),
+        "against full spectrum": error / data.tuned_rmsep,
+        "kept by CV": frog.support_.sum(),
+        "CV against 60": data.rmsep(frog) / error,
+    }
+
+
+def shared(tops: Any) -> Floats:
+    """For the first and second run, the third and fourth, ...: the share of 60 that both list."""
+    tops = list(tops)
+    pairs = zip(tops[::2], tops[1::2], strict=False)
+    return np.array([len(np.intersect1d(one, other)) / TOP for one, other in pairs])
+
+
+def leading_channels(data: Split, frog: RandomFrog) -> pd.DataFrame:
     table = {
+        "wavelength (nm)": data.wavelengths.round().astype(int),
         "probability": frog.probability_,
         "standard error": frog.probability_se_,
         "R-hat": frog.rhat_,
     }
-    wavelengths = pd.Index(frog.feature_names_in_, name="wavelength (nm)")
-    return pd.DataFrame(table, wavelengths).iloc[np.argsort(frog.ranking_)[:count]]
+    return pd.DataFrame(table).iloc[best_first(frog.probability_)]
 
 
-def tuned_full_spectrum(X: pd.DataFrame, y: pd.Series) -> Pipeline:
-    """PLS on every channel: up to 30 components, and the preprocessing with the lowest RMSECV."""
-    steps = ["passthrough", StandardNormalVariate()]
-    steps += [SavitzkyGolay(window_length=15, polyorder=2, deriv=order) for order in (1, 2)]
-    models = [make_pipeline(step, PLSCV(30)).fit(X, y) for step in steps]
-    return min(models, key=lambda model: model[-1].rmsecv_.min())
+def cars_paper(n_runs: int, random: np.random.Generator) -> tuple[float, pd.DataFrame]:
+    """The CARS paper's case, moisture on m5 with all 80 samples.
 
-
-def contest(selectors: dict[str, Any], targets: list[str], instrument: str) -> pd.DataFrame:
-    """Each selector's and the full spectrum's test error, for each property."""
-    rows = []
-    for target in targets:
-        corn = split_corn(target, instrument)
-        models = {
-            "full spectrum, 10 components": PLSCV(10).fit(corn.X, corn.y),
-            "full spectrum, tuned": tuned_full_spectrum(corn.X, corn.y),
-        } | {name: clone(selector).fit(corn.X, corn.y) for name, selector in selectors.items()}
-        for name, model in models.items():
-            channels = model.support_.sum() if name in selectors else corn.X.shape[1]
-            rows.append((target, name, channels, corn.rmsep(model)))
-    return pd.DataFrame(rows, columns=["property", "method", "channels", "RMSEP"])
-
-
-def clear_wins(contest: pd.DataFrame, method: str) -> str:
-    """The properties for which a method's error is a quarter below the tuned full spectrum's."""
-    errors = contest.pivot_table("RMSEP", "property", "method", sort=False)
-    wins = errors[method] < 0.75 * errors["full spectrum, tuned"]
-    return ", ".join(wins.index[wins]) or "none"
-
-
-def optimism(model: Any, cases: dict[str, tuple[Any, Any]]) -> pd.DataFrame:
-    """The error that a selector reports for itself, beside the nested one."""
-    rows = [
-        (
-            name,
-            clone(model).fit(X, y).rmsecv_.min(),
-            nested_error(model, X, y, n_jobs=-1).rmse,
-            nested_error(PLSCV(), X, y).rmse,
-            np.std(y),
-        )
-        for name, (X, y) in cases.items()
-    ]
-    columns = ["data", "own RMSECV", "nested", "full spectrum, nested", "SD of y"]
-    return pd.DataFrame(rows, columns=columns)
-
-
-def cars_paper(n_runs: int, seed: int) -> pd.DataFrame:
-    """The CARS paper's runs on all 80 m5 moisture samples: autoscaled, with 10 folds."""
+    Returns the full spectrum's RMSECV, and whether each run of a selector finds the key pair.
+    """
     X, y, _ = load_corn("moisture", "m5")
     pair, spectra = X.columns.isin(MOISTURE_PAIR), X.to_numpy()
+    cars = CARS(resample=True, cv=10, standardize=True, random_state=random)
+    frog = RandomFrog(2, n_chains=1, random_state=random)
+    lines = [
+        (name, model.fit(spectra, y).support_[pair].all())
+        for name, model, count in [("CARS", cars, 3 * n_runs), ("Random Frog", frog, n_runs // 5)]
+        for _ in range(max(count, 2))
+    ]
     full = PLSCV(10, standardize=True).fit(spectra, y).rmsecv_[-1]
-    cars = CARS(resample=True, cv=10, standardize=True, random_state=np.random.RandomState(seed))
-    both = [cars.fit(spectra, y).support_[pair].all() for _ in range(n_runs)]
-    return pd.DataFrame({"has_pair": both, "full_rmsecv": full})
+    return full, pd.DataFrame(lines, columns=["selector", "found"])
