@@ -30,25 +30,6 @@ ROWS = [
 ]
 
 
-@pytest.fixture
-def save(tmp_path):
-    def save(content, name="table.csv"):
-        path = tmp_path / name
-        if isinstance(content, dict):
-            book = openpyxl.Workbook()
-            book.remove(book.active)
-            for title, rows in content.items():
-                sheet = book.create_sheet(title)
-                for row in rows:
-                    sheet.append(row)
-            book.save(path := path.with_suffix(".xlsx"))
-        else:
-            path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return save
-
-
 def assert_clean(table):
     assert table.X.index.tolist() == ["007", "008", "009", "010"]
     assert list(table.X) == ["Größe", "soil"]

@@ -23,12 +23,18 @@ _LARGE_XML_BYTES = 100_000_000  # too much to scan if the sheet says that it is 
 _REFERENCE = re.compile(rb' r="([A-Z]+)(\d+)"')
 _DIMENSION = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')
 _ODS_CELL = re.compile(rb"<table:(?:covered-)?table-cell([^>]*)")
+# The record with the first and last row (up to 65,536) and column (up to 256) of an xls sheet.
+_XLS_DIMENSIONS = re.compile(rb"\0\x02\x0e\0(..\0\0..[\0\x01]\0.\0.[\0\x01])\0\0", re.S)
 _MATRIX, _COMPRESSED, _INT32 = 14, 15, 5  # types of a .mat file's elements
 
 
 def check_archive(path: Path) -> str:
-    """The kind of workbook. An OpenDocument one is checked whole, since it is loaded whole."""
+    """The kind of workbook. Those that are loaded with all their sheets are checked here."""
     if not is_zipfile(path):
+        content = path.read_bytes()
+        for record in _XLS_DIMENSIONS.findall(content):
+            _, n_rows, _, n_columns = struct.unpack("<IIHH", record)
+            _check_rectangle(n_rows, n_columns, len(content) // 6)
         return "xls"
     try:
         with ZipFile(path) as archive:

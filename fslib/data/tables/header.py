@@ -11,8 +11,8 @@ import numpy as np
 
 from fslib.core.arrays import Floats
 from fslib.data.tables.errors import TableError, listing
-from fslib.data.tables.identifiers import has_an_ids_name
-from fslib.data.tables.labels import is_word, shape_of
+from fslib.data.tables.identifiers import is_a_code
+from fslib.data.tables.labels import is_gap, is_word, shape_of
 from fslib.data.tables.numbers import is_number, parse_number
 from fslib.data.tables.sheet import BLANKS, Sheet, cell_text
 
@@ -94,13 +94,15 @@ def _below_notes(rows: Sequence[Row], filled: list[list[int]], first: int) -> in
 
 def require_names(sheet: Sheet) -> None:
     """Refuse a header that looks like the rows below it."""
-    if has_an_ids_name(sheet.names[0]):
+    if is_a_code(sheet.names[0]) if sheet.names[0] else _has_row_labels(sheet):
         return
     named = [j for j, name in enumerate(sheet.names) if name]
     named = sorted({*named[:5], *named[:: len(named) // _COLUMNS_ASKED + 1], *named[-5:]})
     top = sheet.body.iloc[:HEAD_ROWS, named].to_numpy(object)
     names = [sheet.names[j] for j in named]
-    top = top[[list(map(cell_text, cells[:3])) != names[:3] for cells in top]]
+    repeats = np.array([list(map(cell_text, cells[:5])) == names[:5] for cells in top])
+    if repeats.mean() < 0.1 and not repeats[0]:  # as where files were put end to end
+        top = top[~repeats]
     numbers, columns, n_alike, n_words = [], [], 0, 0
     for name, cells in zip(names, top.T, strict=True):
         texts = list(filter(None, map(cell_text, cells)))
@@ -112,23 +114,29 @@ def require_names(sheet: Sheet) -> None:
             columns.append(column)
         elif is_word(name) and holds_numbers and name not in texts:
             return
-        elif not holds_numbers:
+        elif not holds_numbers and not is_gap(name):
             shape = shape_of(name)
             n_words += 1
             n_alike += name in texts or ("9" in shape and set(map(shape_of, texts)) == {shape})
     if numbers:
-        has_a_corner = n_words > n_alike or not sheet.names[0]
-        is_a_sample = not _are_headings(np.array(numbers), columns, has_a_corner)
+        is_a_sample = not _are_headings(np.array(numbers), columns, n_words > 0 and not n_alike)
         axis = [parse_number(name, ".") for name in sheet.names if is_number(name)]
-        is_a_sample &= axis not in (list(range(len(axis))), list(range(1, len(axis) + 1)))
+        counts = axis in (list(range(len(axis))), list(range(1, len(axis) + 1)))
+        is_a_sample &= not counts or (len(axis) < 3 and n_alike > 0)
     else:
-        is_a_sample = 2 * n_alike > n_words
-    if is_a_sample and len(top):
+        is_a_sample = 2 * n_alike >= n_words > 0
+    if is_a_sample:
         row = sheet.header_row
         raise TableError(
             f"Row {row} ({listing(names, 3)}) looks like a sample. Set header_row=0 if there is no "
             f"header, or header_row={row} if those are the names."
         )
+
+
+def _has_row_labels(sheet: Sheet) -> bool:
+    labels = sheet.body.iloc[:HEAD_ROWS, 0].map(cell_text)
+    has_decimals = (np.floor(sheet.cells(0).values) < sheet.cells(0).values).any()
+    return bool(labels.all() and 3 * labels.nunique() >= len(labels) and not has_decimals)
 
 
 def _are_headings(numbers: Floats, columns: list[Floats], has_a_corner: bool) -> bool:
@@ -142,12 +150,13 @@ def _are_headings(numbers: Floats, columns: list[Floats], has_a_corner: bool) ->
     rows = np.array([column[: min(map(len, columns))] for column in columns]).T
     if len(numbers) > 5 and np.ptp(steps) < 0.01 * np.abs(steps).min():
         return True
-    if len(numbers) > 10 and (np.sign(np.diff(rows)) == np.sign(steps)).mean() < 0.8:
-        return True
     low, high = np.array([(column.min(), column.max()) for column in columns]).T
-    far = (np.maximum(low - numbers, numbers - high) > high - low).all()
+    are_far = np.maximum(low - numbers, numbers - high) > high - low
+    if len(numbers) > 10 and (np.sign(np.diff(rows)) == np.sign(steps)).mean() < 0.8:
+        return bool(are_far.mean() > 0.5 or np.ptp(steps) <= 1.5 * np.abs(np.median(steps)))
+    far = are_far.all()
     are_years = whole and numbers.min() >= 1800 and numbers.max() <= 2100
-    are_rounder = whole and len(numbers) > 1 and ((rows % 1).any(axis=0)).all()
+    are_rounder = whole and len(numbers) > 1 and steps[0] > 0 and ((rows % 1).any(axis=0)).all()
     if has_a_corner:
         return bool(steps.all() and (far or are_years or are_rounder))
     return bool(steps.all() and far and len(numbers) > 1 and len(rows) > 2)

@@ -58,7 +58,8 @@ def why_an_id(sheet: Sheet, j: int) -> str:
         is_label = j == 0 and _ID_NAME.fullmatch(name) and len(sheet.cells(j).texts) == len(numbers)
         return "it is named like an id, and differs in every row" if is_label else ""
     if _ID_NAME.fullmatch(name):
-        return _why_text_is_an_id(name, np.unique(values), len(values))
+        # As text, since floats cannot tell long barcodes apart.
+        return _why_text_is_an_id(name, sheet.cells(j).texts, len(values)) if len(values) else ""
     if n_values < 2:
         return ""
     steps, is_named = np.diff(values), has_an_ids_name(name)

@@ -54,7 +54,9 @@ def open_sheet(
         sheet = sheet.transposed()
     elif layout.header_row is None and sheet.header_row and not (is_second or names & known):
         require_names(sheet)
-    return replace(with_unique_names(sheet), missing=layout.missing)
+    return replace(
+        with_unique_names(sheet), missing=layout.missing, decimal_is_given=bool(layout.decimal)
+    )
 
 
 def _cells(

@@ -64,8 +64,10 @@ def is_number(text: str) -> bool:
     return bool(_PLAIN[","].fullmatch(text)) or parse_number(text, ".") is not None
 
 
-def has_two_readings(text: str) -> bool:
-    return bool(_TWO_READINGS.fullmatch(text))
+def could_be_thousands(cells: Sequence[str]) -> bool:
+    """Whether all are like 1.069, with no 987 or round thousands to show what the dot is."""
+    alike = all("." in cell and _TWO_READINGS.fullmatch(cell.lstrip("-")) for cell in cells)
+    return alike and 2 * sum(cell.endswith("00") for cell in cells) <= len(cells)
 
 
 def decimal_mark(columns: Iterable[Sequence[str]]) -> str | None:

@@ -57,18 +57,22 @@ def _text_rows(sheet: Sheet) -> dict[int, str]:
     for j in sheet.text_columns:
         codes, texts, values, _ = sheet.cells(j)
         n_filled += (np.isnan(values) & (texts != ""))[codes]
-        if numeric[j]:  # words that recur, such as ND, are readings
-            n_strays += (words_in(sheet, j) & (np.bincount(codes) == 1))[codes]
-    width, reasons = np.median(n_filled[:1000]), {}
-    if not n_numbers[0] and 4 * n_strays[0] >= numeric.sum() > 0:
-        reasons[0] = "holds units, or no numbers"
-    for row in np.flatnonzero(
-        (n_numbers == 0) & (n_filled > 0) & (numeric.any() | (n_filled == 1))
-    ):
-        first = next(filter(None, map(cell_text, sheet.body.iloc[row])), "")
+        if numeric[j]:  # words that also stand beside numbers, such as ND, are readings
+            n_strays += (words_in(sheet, j) & (np.bincount(codes, n_numbers) == 0))[codes]
+    an_id = shape_of(cell_text(sheet.body.iloc[n_numbers.argmax(), 0]))
+    width, reasons, units = np.median(n_filled[:1000]), {}, list[list[str]]()
+    doubtful = (n_numbers == 0) & (n_filled > 0) & (numeric.any() | (n_filled == 1))
+    for row in np.flatnonzero(doubtful).tolist():
+        cells = list(map(cell_text, sheet.body.iloc[row]))
+        if "9" in an_id and shape_of(cells[0]) == an_id:
+            continue
+        if cells in units or (row == len(units) < 3 and 4 * n_strays[row] >= numeric.sum() > 0):
+            reasons[row] = "holds units, or no numbers"
+            units.append(cells)
+        first = next(filter(None, cells), "")
         is_alone = n_filled[row] == 1 and (width > 2 or (n_strays[row] and len(sheet.names) > 1))
-        if first.startswith("# ") or (is_alone and is_word(first) and first not in sheet.missing):
-            reasons.setdefault(int(row), "is a comment, or has no values")
+        if first.startswith("# ") or (is_alone and is_word(first)):
+            reasons.setdefault(row, "is a comment, or has no values")
     # Notes are short, and have words where numbers belong or follow an empty row.
     short = (2 * n_filled <= max(width, 4)) & (n_filled < width)
     for last in range(n_rows - 1, max(n_rows - MOST_CLOSING_ROWS, n_rows // 2) - 1, -1):
@@ -84,6 +88,8 @@ def _text_rows(sheet: Sheet) -> dict[int, str]:
 
 def _second_axes(sheet: Sheet) -> dict[int, str]:
     """Rows below the wavelengths that give them again, as wavenumbers or pixels."""
+    if abs(np.nansum(np.sign(np.diff(sheet.numbers[0])))) < len(sheet.names) / 2:
+        return {}
     axis = wavelengths_in(sheet.names, sheet.decimal)
     if len(axis) < LEAST_IN_A_SERIES or len(sheet.body) < 2:
         return {}
@@ -104,7 +110,7 @@ def _summaries(sheet: Sheet) -> dict[int, str]:
 
 def _stands_out(sheet: Sheet, row: int) -> bool:
     """Whether a row lacks a label that the samples have, or its first is of another form."""
-    samples = slice(1, max(min(len(sheet.body) - MOST_CLOSING_ROWS, _LABELS_ASKED), 4))
+    samples = slice(1, max(min(len(sheet.body) - MOST_CLOSING_ROWS, _LABELS_ASKED), 3))
     if sheet.is_numeric[0]:
         first = sheet.numbers[:, 0]
         if np.isnan(first[row]) and (np.diff(first[samples]) == 1).all():

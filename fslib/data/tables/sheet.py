@@ -10,7 +10,14 @@ import numpy as np
 import pandas as pd
 
 from fslib.core.arrays import Bools, Floats, Ints
-from fslib.data.tables.numbers import Ambiguous, are_lists, decimal_mark, is_number, parse_number
+from fslib.data.tables.numbers import (
+    Ambiguous,
+    are_lists,
+    could_be_thousands,
+    decimal_mark,
+    is_number,
+    parse_number,
+)
 
 BLANKS = " \t\n\x1a\xa0\u200b\ufeff"
 
@@ -35,12 +42,21 @@ class Sheet:
     header_row: int = 0  # in the file; 0 if the names have no row
     line: str = "row"  # what a sample is in the file
     missing: Sequence[str] = ()  # the user's codes for a gap
+    decimal_groups_by_dots: bool = False
     _cells: dict[int, Cells] = field(default_factory=dict, init=False)
 
     def cells(self, j: int) -> Cells:
         if j not in self._cells:
-            self._cells[j] = _read_cells(self.body.iloc[:, j], self.decimal)
+            self._cells[j] = _read_cells(self.body.iloc[:, j], self.decimal, self._groups_by_dots)
         return self._cells[j]
+
+    @cached_property
+    def _groups_by_dots(self) -> bool:
+        """Whether the user, or a cell such as 1.234,5, says that 1.069 is over a thousand."""
+        if self.decimal != "," or self.decimal_is_given:
+            return self.decimal == ","
+        top = self.body.iloc[:50, self.text_columns[:50]].to_numpy(object)
+        return any(re.search(r"\d\.\d{3}[,.]\d", str(cell)) for cell in top.flat)
 
     @cached_property
     def is_numeric(self) -> Bools:
@@ -113,8 +129,11 @@ def written(columns: pd.DataFrame) -> list[list[str]]:
     return [[cell for cell in cells if isinstance(cell, str) and cell] for cells in distinct]
 
 
-def _read_cells(column: pd.Series, decimal: str | None) -> Cells:
-    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+def _read_cells(column: pd.Series, decimal: str | None, groups_by_dots: bool) -> Cells:
+    try:
+        codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    except TypeError:  # a DataFrame may hold lists
+        codes, distinct = pd.factorize(column.map(cell_text))
     cells = distinct.tolist()
     texts = np.array(list(map(cell_text, cells)), dtype=object)
     values, unclear = np.full(len(cells), np.nan), np.zeros(len(cells), dtype=bool)
@@ -126,6 +145,12 @@ def _read_cells(column: pd.Series, decimal: str | None) -> Cells:
             typed[code] = text
     if decimal == "." and are_lists(list(typed.values())):
         typed = {code: text for code, text in typed.items() if "," not in text}
+    if (
+        decimal == ","
+        and not groups_by_dots
+        and could_be_thousands(list(filter(is_number, typed.values())))
+    ):
+        decimal = None
     decimal = decimal_mark([list(typed.values())]) or decimal
     for code, text in typed.items():
         try:
@@ -142,7 +167,7 @@ def make_sheet(names: list[str], body: pd.DataFrame, above: int, decimal: str | 
     names = names + [""] * (width - len(names))
     filled = body.notna().to_numpy(copy=True)
     for j in np.flatnonzero([dtype.kind not in "fiub" for dtype in body.dtypes]):
-        filled[:, j] &= [str(cell).strip(BLANKS) != "" for cell in body[j].tolist()]
+        filled[[not str(cell).strip(BLANKS) for cell in body[j].tolist()], j] = False
     used = np.flatnonzero(filled.any(axis=0) | np.array(names, dtype=bool))
     notes = [f"The header is row {above}; the rows above it were skipped."] if above > 1 else []
     if not (rows := filled.any(axis=1)).all() or len(used) < width:

@@ -28,9 +28,9 @@ def find_summaries(
     n_filled = max(np.isfinite(numbers[-1, used]).sum(), min(len(used), _MOST_COLUMNS))
     numbers = numbers[:, used[: n_filled : -(-n_filled // _MOST_COLUMNS)]]
 
-    def statistic(row: int, others: Floats) -> str:
+    def statistic(row: int, others: Floats, is_suspect: bool = False) -> tuple[str, float]:
         is_named = bool(_SUMMARY.fullmatch(label(row)))
-        return _statistic(numbers[row], others, is_named or stands_out(row), is_named)
+        return _statistic(numbers[row], others, is_suspect or is_named or stands_out(row), is_named)
 
     with warnings.catch_warnings(action="ignore"):  # of columns without numbers
         found = dict.fromkeys(_subtotals(numbers), "subtotals")
@@ -40,9 +40,14 @@ def find_summaries(
             some = numbers[others[:: len(others) // 200 + 1]]
             if not (_could_summarise(numbers[row], some) or stands_out(row)):
                 continue
-            if statistic(row, above := numbers[others]):
+            name, chance = statistic(row, above := numbers[others])
+            if k > 1 and _CHANCE < chance < 0.003:  # a minimum is surer with a maximum below it
+                next_name, next_chance = statistic(rows[1 - k], above)
+                chance *= next_chance if next_name != name and next_chance < 0.003 else 1
+            if chance <= _CHANCE:
                 for later in rows[-k:]:
-                    if name := statistic(later, above):
+                    name, chance = statistic(later, above, is_suspect=True)
+                    if chance <= _CHANCE or later == row:
                         found[later] = name
                     elif stands_out(later) or _outside(numbers[later], above).mean() > 0.5:
                         found[later] = "statistics"
@@ -50,8 +55,9 @@ def find_summaries(
                 break
         some = numbers[rows[1 :: len(rows) // 200 + 1]]
         is_above_all = _outside(numbers[0], some).mean() >= 0.5
-        if len(rows) > 5 and is_above_all and statistic(0, numbers[rows[1:]]) == "sums":
-            found[0] = "sums"
+        if len(rows) > 5 and is_above_all:
+            name, chance = statistic(0, numbers[rows[:0:-1]])
+            found |= {0: name} if name == "sums" and chance <= _CHANCE else {}
     return found
 
 
@@ -68,12 +74,15 @@ def _could_summarise(row: Floats, others: Floats) -> bool:
     return max((below * above == 0)[filled].mean(), central[filled].mean()) >= 0.5
 
 
-def _statistic(row: Floats, others: Floats, stands_out: bool, is_named: bool) -> str:
-    """The statistic of ``others`` that the row matches too closely for chance, or nothing."""
-    counts_on = (row - others[-1] == 1) & (others[-1] - others[-2:][0] == 1)
-    used = np.isfinite(row) & ~counts_on & (np.fmin.reduce(others) < np.fmax.reduce(others))
-    if not used.any():
-        return ""
+def _statistic(row: Floats, others: Floats, stands_out: bool, is_named: bool) -> tuple[str, float]:
+    """The statistic of ``others`` that the row matches best, and how often a sample would."""
+    # A counter goes on, and so does a series of dilutions, in which each is the sum of the rest.
+    last, before = others[-1], others[-2:][0]
+    goes_on = (row - last == 1) & (last - before == 1)
+    goes_on |= (np.abs(row / last - 2) < 0.1) & (np.abs(last / before - 2) < 0.1)
+    used = np.isfinite(row) & ~goes_on & (np.fmin.reduce(others) < np.fmax.reduce(others))
+    if not used.any() or (len(others) < 4 and not stands_out):
+        return "", 1.0
     row, others = row[used], others[:, used]
     n, spread = np.isfinite(others).sum(axis=0), np.nanstd(others, axis=0, ddof=1)
     low, high = np.fmin.reduce(others), np.fmax.reduce(others)
@@ -91,7 +100,7 @@ def _statistic(row: Floats, others: Floats, stands_out: bool, is_named: bool) ->
     ]
     rounding = 0.501 * np.minimum(last_digit(row), np.abs(row) + last_digit(others[-20:]).min(0))
     if (np.abs(others - row) <= rounding).all(axis=1).any() and not stands_out:
-        return ""
+        return "", 1.0
     # The samples may be shown with fewer digits than the statistics were computed from.
     leeway = np.minimum(spread, np.abs(row)) * (0.2 if is_named else 0.002)
     slack = rounding + leeway
@@ -111,8 +120,8 @@ def _statistic(row: Floats, others: Floats, stands_out: bool, is_named: bool) ->
         fits = matches.any(axis=0).mean() >= 0.5
     else:
         fits = matches[best, telling].all() and matches[best].mean() > 0.75
-    needed = 0.5 if is_named else _CHANCE * (1000 if stands_out else 1)
-    return statistics[best][0] if fits and evidence[best] < needed else ""
+    by_label = _CHANCE if is_named else 0.001 if stands_out else 1
+    return statistics[best][0], evidence[best] * by_label if fits and evidence[best] < 0.5 else 1.0
 
 
 def _subtotals(numbers: Floats) -> list[int]:

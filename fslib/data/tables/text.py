@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
@@ -18,7 +19,7 @@ from fslib.data.tables.header import HEAD_ROWS, find_header, head
 from fslib.data.tables.identifiers import has_an_ids_name
 from fslib.data.tables.labels import GAPS, is_gap
 from fslib.data.tables.layout import Layout
-from fslib.data.tables.numbers import decimal_mark, has_two_readings, is_number
+from fslib.data.tables.numbers import decimal_mark, is_number
 from fslib.data.tables.sheet import Sheet, make_sheet, written
 
 _SEPARATORS = "\t;|, "  # in order of preference, since the last two also occur within cells
@@ -29,6 +30,9 @@ _ARFF = re.compile(r"(?:\s|%.*\n)*+@relation\s", re.I)
 _LEADING_ZERO = re.compile(r"\n0\d")
 _CHUNK_BYTES = 2**23
 _COLUMNS_ASKED = 60  # for the decimal mark
+
+# What the decoder would print becomes an error here.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 def read_text(path: Path, layout: Layout, labels: Collection[str], is_second: bool) -> Sheet:
@@ -77,6 +81,7 @@ def _decoded(content: bytes, encoding: str | None) -> tuple[str, list[str]]:
     else:
         guess = UnicodeDammit(content, user_encodings=_ENCODINGS)
         text, found = guess.unicode_markup or "", guess.original_encoding or "utf"
+        found = "" if guess.contains_replacement_characters and text else found
     if "\0" in text or not found.startswith(("utf", "cp1252")):
         raise TableError(
             "It is not text in UTF-8 or Windows-1252, nor a workbook or a .mat file. Name another "
@@ -108,6 +113,7 @@ def _parse(text: str, separator: str, layout: Layout, labels: Collection[str]) -
     # Naming the gaps column by column takes time, so a wide table gets only those that it shows.
     seen = set(GAPS).intersection(chain(*rows))
     gaps = ["", *(gap for gap in GAPS if gap in seen or width < _COLUMNS_ASKED)]
+    gaps = gaps if layout.samples_in == "rows" else [""]
     rest = _below(text, above, separator)
     try:
         body = pd.read_csv(
@@ -130,7 +136,7 @@ def _parse(text: str, separator: str, layout: Layout, labels: Collection[str]) -
     last = body.iloc[:, len(names) - 1]
     if (last.isna() | (last == "")).any() or width > len(names):
         _require_whole_rows(rest, separator, names or [""] * width, above)
-    if not decimal and separator != ",":
+    if not decimal:
         decimal = decimal_mark(written(body))
     return make_sheet(names, body, above, decimal)
 
@@ -154,10 +160,6 @@ def _decimal(text: str, columns: list[tuple[str, ...]], separator: str) -> str |
     if separator != ",":
         return mark or (None if "," in text or "." in text else ".")
     # Commas that separate cells leave little doubt that a dot is the decimal mark.
-    if mark == "," and any(
-        "." in cell and has_two_readings(cell) for cells in columns for cell in cells
-    ):
-        return None
     return mark or "."
 
 
@@ -180,11 +182,15 @@ def _separator(text: str) -> str:
     """The first that cuts most lines into cells, unless another evenly frees more numbers."""
     if declared := re.match(r'"?sep=(.)"?\n', text):
         return declared[1]
-    lines = list(islice(filter(str.strip, _lines(text)), HEAD_ROWS))
+    lines, n_long = [], 0
+    for line in islice(filter(str.strip, _lines(text)), HEAD_ROWS):
+        lines.append(line)
+        if (n_long := n_long + (len(line) > 1000)) > len(lines) * 0.8 > 5:
+            break
     if lines and "," not in lines[0] and all(is_number(line.strip()) for line in lines[1:]):
         return ";"  # a single column, whose commas are decimal marks
     best, best_rows = ",", list[list[str]]()
-    for separator in _SEPARATORS:
+    for separator in filter("".join(lines).__contains__, _SEPARATORS):
         spaced = (line.replace("\t", " ").strip() for line in lines)
         try:
             rows = head(_rows(spaced if separator == " " else lines, separator))

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -21,14 +21,16 @@ _AXIS = re.compile(r"(wave ?(length|number)s?|lambda|nm|cm-1|raman shift)\b", re
 
 
 def wavelengths_in(
-    names: Iterable[str], decimal: str | None, *, any_series: bool = False
+    names: Sequence[str], decimal: str | None, *, any_series: bool = False
 ) -> dict[str, float]:
     """The position of each channel. With ``any_series``, V1, V2, ... are channels too."""
     series, with_units = defaultdict[str, dict[str, float]](dict), set()
+    # Even beside decimal commas, a workbook's number becomes a name with a dot, but not 1.100.
+    has_thousands = decimal == "," and any(re.search(r"\b\d\.\d00\b", name) for name in names)
     for name in names:
         if parts := _NAME.fullmatch(name):
-            # A cell of a workbook that holds a number has become text with a dot.
-            value = parse_number(parts["number"], "," if "," in name and decimal != "." else ".")
+            mark = "," if has_thousands or ("," in name and decimal != ".") else "."
+            value = parse_number(parts["number"], mark)
             prefix = parts["prefix"]
             if value is not None and prefix == "-":  # a Raman shift below the laser's line
                 prefix, value = "", -value
