@@ -42,7 +42,7 @@ class Sheet:
     header_row: int = 0  # in the file; 0 if the names have no row
     line: str = "row"  # what a sample is in the file
     missing: Sequence[str] = ()  # the user's codes for a gap
-    decimal_groups_by_dots: bool = False
+    decimal_is_given: bool = False
     _cells: dict[int, Cells] = field(default_factory=dict, init=False)
 
     def cells(self, j: int) -> Cells:
