@@ -106,7 +106,9 @@ def trials() -> Iterator[Trial]:
                     )
             n = len(_public_tables())
             task, measure = f"{n} public tables {name}", "share whose measurements come back"
-            yield Trial(task, measure, ours / n, "pandas", theirs / n, False, held_back=True)
+            yield Trial(
+                task, measure, ours / n, "pandas, told nothing", theirs / n, False, held_back=True
+            )
 
 
 def findings() -> Iterator[Finding]:
