@@ -1,14 +1,18 @@
 """NCA beside ncafs, on one and two threads, and on new samples of the published example."""
 
+import time
 import warnings
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Comparison, Finding, Footprint, compare, footprint
-from fslib import NCAClassifier, NCARegressor, NCARegressorCV
+from fslib import NCAClassifier, NCAClassifierCV, NCARegressor, NCARegressorCV
+from fslib.data import load, missing
 
 FRESH_SEEDS = range(2001, 2031)  # none of them had a part in choosing the defaults
 LAYOUTS = {
@@ -24,6 +28,19 @@ def table(n: int, p: int) -> tuple[np.ndarray, np.ndarray]:
     X = rng.normal(size=(n, p))
     y = np.cos(X[:, 6]) + np.sin(X[:, 3] * X[:, 12]) + 0.1 * rng.normal(size=n)
     return X, y
+
+
+def madelon() -> tuple[pd.DataFrame, pd.Series, set[str]]:
+    """Its 20 true columns are combinations of five, and so the only ones that correlate."""
+    X, y, _ = load("madelon")
+    return X, y, set(X.columns[(np.abs(np.corrcoef(X.T)) > 0.5).sum(axis=0) > 1])
+
+
+def timed_fit(model: Any, X: Any, y: Any) -> tuple[Any, float]:
+    """The fitted model, and the processor time that it took on one thread."""
+    with threadpool_limits(1):
+        start = time.process_time()
+        return model.fit(X, y), time.process_time() - start
 
 
 def comparisons() -> Iterator[Comparison]:
@@ -123,4 +140,13 @@ def findings() -> Iterator[Finding]:
             f"Does NCA find features 4, 7 and 13 in {len(found)} new samples ({method})?",
             f"they lead in {found['leads'].sum()}, and stand alone in {found['exact'].sum()}",
             targets[method],
+        )
+    if not missing("madelon"):
+        X, y, true = madelon()
+        model, seconds = timed_fit(NCAClassifierCV(), X, y)
+        kept = set(model.get_feature_names_out())
+        yield Finding(
+            "What does NCAClassifierCV select from Madelon?",
+            f"{len(kept & true)} true and {len(kept - true)} false columns, in {seconds:.0f} s",
+            "at most 42 s",
         )

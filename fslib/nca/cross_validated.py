@@ -23,6 +23,9 @@ from fslib.nca.targets import Classification, Regression
 
 # In units of loss x column spread / sqrt(n), the size of what a column of noise gains by chance.
 _FIRST_GRID = 2.0 ** np.arange(-4, 1)
+# Small penalties keep most columns, and take ten times as long. A table with more cells than this
+# starts without the two smallest, and reaches them only if the curve leads there.
+_LARGE = 100_000
 _REACH = 16  # alphas that the search may add
 _LEVEL = 1e-3  # a gain below this part of the curve's range is not worth a wider grid
 _MOST_LEVELS = 256
@@ -35,8 +38,9 @@ class SearchedAlpha(NCABase):
     Parameters
     ----------
     alphas : array-like or None
-        The penalties to try. None tries five that double, placed by the number of rows and the
-        size of the loss, and then more in either direction while the best is at the edge.
+        The penalties to try. None tries five that double (three above 100,000 cells), placed by
+        the number of rows and the size of the loss, and then more in either direction while the
+        best is at the edge.
     cv : int, splitter or list of splits
         The folds. A number gives shuffled ones that keep groups, and copies of a row, together.
         For classes, they are stratified.
@@ -83,7 +87,7 @@ class SearchedAlpha(NCABase):
         if not self.standardize:
             spread = np.median(sample.columns.std(axis=1)[self._cold_start > 0])
         unit = self._loss_at_stake() * spread / len(sample) ** 0.5
-        alphas = unit * _FIRST_GRID
+        alphas = unit * (_FIRST_GRID[2:] if sample.columns.size > _LARGE else _FIRST_GRID)
         losses = self._fold_losses(alphas, folds)
         for _ in range(_REACH):
             curve = losses.mean(axis=1)

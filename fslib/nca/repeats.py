@@ -28,11 +28,11 @@ def merge_repeats(X: Floats, y: Floats, weights: Floats, groups: Ints | None) ->
     rows = np.flatnonzero(weights)
     if len(np.unique(X[:, 0])) == len(X):
         return Distinct(rows, weights[rows], rows if groups is None else groups[rows])
-    inputs = _row_codes(X[rows])
-    whole = _row_codes(np.column_stack([inputs, y[rows]]))
+    inputs = row_codes(X[rows])
+    whole = row_codes(np.column_stack([inputs, y[rows]]))
     _, first, counts = np.unique(whole, return_index=True, return_counts=True)
     totals = np.bincount(whole, weights[rows]).astype(np.float64)
-    if _is_crowded(X[rows[first]], int(inputs.max()) + 1):
+    if is_crowded(X[rows[first]], int(inputs.max()) + 1):
         repetitions = np.gcd.reduce(counts)
         kept = np.sort(np.argsort(whole, kind="stable")[::repetitions])
         totals, own_groups = totals * repetitions / counts, kept
@@ -43,13 +43,13 @@ def merge_repeats(X: Floats, y: Floats, weights: Floats, groups: Ints | None) ->
     return Distinct(rows, totals[whole[kept]], own_groups if groups is None else groups[rows])
 
 
-def _row_codes(table: Floats) -> Ints:
+def row_codes(table: Floats) -> Ints:
     """The same number for equal rows."""
     table = np.ascontiguousarray(table + 0.0)  # -0.0 + 0.0 has the bytes of 0.0
     return np.unique(table.view(f"V{table[0].nbytes}").ravel(), return_inverse=True)[1]
 
 
-def _is_crowded(X: Floats, n_distinct: int) -> bool:
+def is_crowded(X: Floats, n_distinct: int) -> bool:
     combinations = 1
     for column in X.T:
         combinations *= len(np.unique(column))

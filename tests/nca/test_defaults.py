@@ -127,3 +127,14 @@ def test_any_layout_gives_the_same_fit():
     expected = weights(NCARegressor(), frozen, y)
     for table in (single, np.asfortranarray(frozen), pd.DataFrame(single), frozen.tolist()):
         assert_allclose(weights(NCARegressor(), table, y), expected, atol=1e-8)
+
+
+def test_a_large_table_starts_without_the_smallest_penalties(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(150, 20))
+    y = X[:, 0] * X[:, 1] + 0.3 * rng.normal(size=150)
+    full = NCARegressorCV().fit(X, y)
+    monkeypatch.setattr("fslib.nca.cross_validated._LARGE", X.size - 1)
+    short = NCARegressorCV().fit(X, y)
+    assert short.alphas_.min() > full.alphas_.min()
+    np.testing.assert_array_equal(short.feature_weights_, full.feature_weights_)
