@@ -34,7 +34,7 @@ def inputs_of(model: Pipeline) -> pd.Index:
     return pd.Index(model[:-1].get_feature_names_out(), name="column")
 
 
-def show_selection(selection: pd.DataFrame, digits: dict[str, int | str]) -> None:
-    show(selection, "selection", digits | {"stability": ".0%"}, rows=12)
+def show_selection(selection: pd.DataFrame, digits: dict[str, int | str], rows: int = 12) -> None:
+    show(selection, "selection", digits | {"stability": ".0%"}, rows=rows)
     publish(selected=names(selection))
     record(n_selected=len(names(selection)))

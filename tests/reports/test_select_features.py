@@ -1,0 +1,63 @@
+"""The report on which columns matter."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fslib import AutoSelector, read_table
+from fslib.reports import select_features as report
+
+
+def normal(n, p):
+    return pd.DataFrame(np.random.default_rng(0).normal(size=(n, p))).add_prefix("v")
+
+
+def assessed(frame, **options):
+    found = report.assess(read_table(frame, "y", **options), AutoSelector(), 0)
+    return found, report.selection(found, "bounded")
+
+
+@pytest.fixture(autouse=True)
+def one_deal(monkeypatch):
+    monkeypatch.setattr("fslib.reports.evaluation._SMALL_TABLE", 0)
+
+
+def test_wild_targets_spoil_neither_the_list_nor_the_predictions():
+    frame = normal(150, 6).eval("y = 20 + 2 * v0 - v1 + 0.3 * v5").drop(columns="v5")
+    frame["twin"] = frame["v0"] + 0.25 * frame.pop("v4")
+    frame.loc[[5, 50, 70], "y"] = 9999
+    found, chosen = assessed(frame)
+    assert chosen.index[chosen["selected"]].tolist() == ["v0", "v1"]
+    assert chosen.loc["twin", "reason"] == "stand-in for v0"
+    assert chosen.loc[["v0", "v1"], "stability"].tolist() == [1, 1]
+    assert np.flatnonzero(found.result.wrong).tolist() == [5, 50, 70]
+    assert found.result.errors().iloc[0] == pytest.approx(0.3 * np.sqrt(2 / np.pi), rel=0.2)
+    assert "for “y” has 2 of 5 columns: v0, v1." in report.answer(found, chosen)
+    assert report.next_step(found).startswith("the short list is enough")
+
+
+def test_weak_linear_effects_are_selected_and_have_weight():
+    frame = normal(300, 31)
+    frame["y"] = frame.iloc[:, :10].sum(axis=1) + np.sqrt(10) * frame.pop("v30")
+    real = assessed(frame)[1].loc[frame.columns[:10]]
+    assert real["selected"].sum() >= 9
+    assert (real["weight"] > 0.1).sum() >= 9
+
+
+def test_noise_is_called_noise_because_each_fold_selects_anew():
+    found, chosen = assessed(normal(60, 100).rename(columns={"v0": "y"}))
+    assert report.answer(found, chosen).startswith("No column shows an effect")
+    assert found.result.recommended == "the median"
+    assert report.next_step(found).startswith("collect more samples")
+    selectors = {id(fit[-1].selector_) for fit in found.result.subsample_models}
+    assert len(selectors - {id(found.selector)}) == 5
+
+
+def test_a_gap_can_be_the_reason_for_a_class():
+    frame = normal(200, 4)
+    frame["y"] = np.where(frame.pop("v3") > 0.5, "ill", "well")
+    frame["v1"] = frame["v1"].mask(frame["y"] == "ill")
+    found, chosen = assessed(frame.assign(lot=np.arange(200) // 2), groups="lot")
+    assert chosen.iloc[0]["reason"] == "acts through its gaps"
+    assert chosen["weight"].idxmax() == "v1"
+    assert found.result.predict(frame.iloc[:20])["predicted"].tolist() == frame["y"][:20].tolist()
