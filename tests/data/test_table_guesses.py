@@ -189,6 +189,9 @@ def test_samples_that_only_resemble_a_summary_stay(read):
     assert len(read(design).y) == 9
     dilutions = pd.DataFrame({"dose": 2.0 ** np.arange(12), "y": 0.31 * 2.0 ** np.arange(12)})
     assert [len(read(rows, None).X) for rows in (dilutions, dilutions[::-1])] == [12, 12]
+    shares = np.random.default_rng(0).exponential(size=(N, 30)) ** 4
+    shares[np.arange(30), np.arange(30)] = shares[-4] = 0
+    assert len(read_table(pd.DataFrame(shares).add_prefix("c")).X) == N
     for seed in range(40):
         random = np.random.default_rng(seed)
         counts = random.poisson(random.choice([0.3, 2, 20]), (15, random.integers(3, 9)))

@@ -97,7 +97,7 @@ def last_digit(values: Floats) -> Floats:
     """What each value was rounded to, such as 0.01 for 2.75; at most 1, and 0 if it was not."""
     units = 10.0 ** -np.arange(9)
     scaled = values[..., None] / units
-    return (units * (np.abs(scaled - scaled.round()) < 1e-6)).max(axis=-1)
+    return (units * (np.abs(scaled - scaled.round()) <= 1e-12 * np.abs(scaled))).max(axis=-1)
 
 
 def is_converted(x: Floats, y: Floats) -> bool:

@@ -47,7 +47,7 @@ def find_summaries(
             if chance <= _CHANCE:
                 for later in rows[-k:]:
                     name, chance = statistic(later, above, is_suspect=True)
-                    if chance <= _CHANCE or later == row:
+                    if later == row or (chance <= _CHANCE and name != found[row]):
                         found[later] = name
                     elif stands_out(later) or _outside(numbers[later], above).mean() > 0.5:
                         found[later] = "statistics"
@@ -107,7 +107,7 @@ def _statistic(row: Floats, others: Floats, stands_out: bool, is_named: bool) ->
     # How often a sample would come this close. Common values, such as a 0, prove nothing.
     chance = np.maximum((np.abs(others - row) <= slack).sum(axis=0) / n, slack / spread).clip(max=1)
     chance[(row < low - spread) | (row > high + spread)] *= 0.01
-    telling = (chance < 0.25) | stands_out
+    telling = ((chance < 0.25) & (row != 0)) | stands_out
     matches = np.array([np.abs(row - value) <= slack for _, value in statistics])
     matches[3:5] = np.abs(row - [low, high]) <= rounding
     matches[0] |= np.abs(row - statistics[0][1]) <= 0.001 * np.abs(row)
@@ -119,7 +119,9 @@ def _statistic(row: Floats, others: Floats, stands_out: bool, is_named: bool) ->
     if stands_out or (best == 0 and (row > high)[matches[0]].all()):
         fits = matches.any(axis=0).mean() >= 0.5
     else:
-        fits = matches[best, telling].all() and matches[best].mean() > 0.75
+        fits = (
+            matches[best, telling].all() and matches[best].mean() > 0.75 and telling.mean() >= 0.25
+        )
     by_label = _CHANCE if is_named else 0.001 if stands_out else 1
     return statistics[best][0], evidence[best] * by_label if fits and evidence[best] < 0.5 else 1.0
 

@@ -68,7 +68,7 @@ def _check_size_on_disk(path: Path, separator: str | None) -> None:
         n_lines = start.count(ending) + sum(chunk.count(ending.encode()) for chunk in chunks)
     start = start.replace("\r", "\n")
     rows = head(_rows(_lines(start), separator or _separator(start)))
-    check_size(max(n_lines - HEAD_ROWS, 1), max(map(len, rows), default=1) - 1)
+    check_size(max(n_lines - 1, 1), max(map(len, rows), default=1))
 
 
 def _decoded(content: bytes, encoding: str | None) -> tuple[str, list[str]]:
