@@ -163,7 +163,9 @@ class _AdditiveModel(BaseEstimator):
         edf = np.array([[each.edf(name) for name in self.terms_] for each in predictors])
         self.edf_ = pd.Series(edf.sum(axis=0), self.terms_, name="edf")
         coefs = [each.coefficients() for each in predictors]
-        self.basis_names_ = [label for labels, _ in coefs for label in labels]
+        owners = [""] if len(predictors) == 1 else [f"{label}: " for label in self.classes_]
+        named = zip(owners, coefs, strict=True)
+        self.basis_names_ = [owner + label for owner, (labels, _) in named for label in labels]
         self.coef_ = np.concatenate([coef for _, coef in coefs])
         intercepts = [each.intercept for each in predictors]
         self.intercept_ = intercepts[0] if len(predictors) == 1 else np.array(intercepts)
@@ -225,13 +227,10 @@ class _AdditiveModel(BaseEstimator):
         given, labels = checks.training_data(self, X, y, reset=False)
         table, families, _ = self._weighted_rows(given, labels, sample_weight, reset=False)
         drop_each: Any = penalised.drop_each if self._penalised else fixed.drop_each
-        fits = [
-            drop_each([each.kept[name].term for name in each.kept], table, family)
-            for each, family in zip(self._predictors, families, strict=True)
-        ]
         tables = []
-        for each, family, rows in zip(self._predictors, families, fits, strict=True):
-            deviance, sizes = np.transpose(rows)
+        for each, family in zip(self._predictors, families, strict=True):
+            terms = [effect.term for effect in each.kept.values()]
+            deviance, sizes = np.transpose(drop_each(terms, table, family))
             lost = [max(each.edf(name), 1) for name in each.kept]
             df = np.append(np.nan, lost if self._penalised else sizes[0] - sizes[1:])
             misfit = family.misfit(deviance)

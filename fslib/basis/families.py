@@ -17,6 +17,7 @@ class Gaussian:
     """A numeric target. Its deviance is the residual sum of squares, weighted by ``prior``."""
 
     max_weight = 1.0
+    least_noise = 0.0
 
     def __init__(self, y: Floats, prior: Floats) -> None:
         self.y, self.prior = y, prior
@@ -67,6 +68,8 @@ class Binomial:
 class _Logarithmic:
     """A target whose mean is exp(eta), and whose noise is estimated as for a Gaussian."""
 
+    least_noise = 0.0
+
     def __init__(self, y: Floats, prior: Floats) -> None:
         self.y, self.prior = y, prior
         self.null_eta = np.log(np.average(y, weights=prior))
@@ -83,12 +86,14 @@ class Poisson(_Logarithmic):
             raise ValueError(f'family="poisson" needs y of at least 0, but y has {y.min():g}.')
         super().__init__(y, prior)
         self._saturated = xlogy(y, y) - y
+        # Long runs of zeros would make counts look less noisy than any counts are.
+        self.least_noise = prior.mean() * (y % 1 == 0).all()
 
     def residuals(self, eta: Floats) -> Floats:
         return self.prior * (self.y - np.exp(eta))
 
     def weights(self, eta: Floats) -> Floats:
-        return self.prior * np.exp(eta)
+        return self.prior * np.exp(np.maximum(eta, self.null_eta - 50))  # never 0
 
     def deviances(self, eta: Floats) -> Floats:
         return 2 * self.prior * (self._saturated - self.y * eta + np.exp(eta))

@@ -1,8 +1,8 @@
-"""Compiled loops of the penalised model.
+"""Compiled loops of the additive models.
 
-An input's range is cut into cells. A row is known by its cell and its place in it, from 0 to 1.
-At most four neighbouring basis functions are non-zero in a cell: ``first[cell]`` is the first of
-them, and ``pieces[cell, d, k]`` is the coefficient of place**d in the k-th.
+The penalised model cuts an input's range into cells. A row is known by its cell and its place in
+it, from 0 to 1. At most four neighbouring basis functions are non-zero in a cell: ``first[cell]``
+is the first of them, and ``pieces[cell, d, k]`` is the coefficient of place**d in the k-th.
 """
 
 from typing import Any, TypeAlias
@@ -177,3 +177,21 @@ def block_sums(inverse: Floats, coef: Floats, block: Ints, sums: Floats) -> None
         own = 1 - inverse[i, i]
         sums[0, b, b] += squares + own**2 / 2
         sums[1, b, b] += coef[i] * (product + own * coef[i] / 2)
+
+
+@kernel()
+def lasso_sweeps(gram: Floats, score: Floats, coef: Floats, alpha: float, tolerance: float) -> bool:
+    """Coordinate descent on ``coef`` and its ``score``. Says if 100 sweeps were enough."""
+    for _ in range(100):
+        moved = False
+        for j in range(len(coef)):
+            pull = score[j] + gram[j, j] * coef[j]
+            change = pull - min(max(pull, -alpha), alpha) - gram[j, j] * coef[j]
+            if abs(change) > tolerance * alpha or (coef[j] != 0 and abs(pull) <= alpha):
+                moved, step = True, -coef[j] if abs(pull) <= alpha else change / gram[j, j]
+                coef[j] += step
+                for k in range(len(coef)):
+                    score[k] -= step * gram[j, k]
+        if not moved:
+            return True
+    return False

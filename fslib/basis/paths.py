@@ -12,6 +12,8 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.optimize import nnls
 
+from fslib.basis import kernels
+from fslib.basis.families import Gaussian
 from fslib.basis.likelihood import Family
 from fslib.basis.terms import Design
 from fslib.core.arrays import Floats, Ints
@@ -26,6 +28,7 @@ STAGEWISE_STEP = 0.02  # in standard deviations of y, or in log-odds
 _GRID_POINTS = 41
 _PATIENCE = 5  # grid points past the best score before cross-validation may stop
 _MOST_ENTERING = 20
+_MOST_COLUMNS = 1_000  # for which it pays to multiply all columns by each other
 _MAX_STEPS = 100
 
 
@@ -39,7 +42,10 @@ def make_path(selection: str, design: Design, family: Family) -> tuple[Path, Flo
     widths = np.array([len(b) for b in design.blocks] if grouped else [1] * (H.shape[1] - 1), int)
     score = family.residuals(np.full(len(H), family.null_eta)) @ H[:, 1:] / family.prior.sum()
     largest = np.max(_norms(score, widths) / np.sqrt(widths), initial=1e-9 * family.unit)
-    return partial(_penalised, H, family, widths), largest * np.geomspace(1, 1e-4, _GRID_POINTS)
+    grid = largest * np.geomspace(1, 1e-4, _GRID_POINTS)
+    if not grouped and isinstance(family, Gaussian) and H.shape[1] <= min(len(H), _MOST_COLUMNS):
+        return partial(_tall_lasso, H, family, weighted_gram(H, family.prior)), grid
+    return partial(_penalised, H, family, widths), grid
 
 
 def cross_validate(
@@ -89,7 +95,7 @@ def _penalised(
     coef, eta = np.zeros(H.shape[1]), np.full(len(H), family.null_eta)
     coef[0] = family.null_eta
     score = (share * family.residuals(eta)) @ H
-    tolerance = 1e-7 if share.all() else 1e-3  # a fold only has to rank the grid points
+    tolerance = _tolerance(share)
     working = np.zeros(len(widths), dtype=bool)
     for alpha in grid:
         costs = alpha * np.sqrt(widths)
@@ -108,7 +114,8 @@ def _penalised(
                 working[entering[excess[entering] > -0.2]] = True
                 columns = np.flatnonzero(np.append(True, np.repeat(working, widths)))
                 part = H[:, columns]
-                total, centre, curvature = _curvature(part, share * family.weights(eta))
+                weights = share * family.weights(eta)
+                total, centre, curvature = _curvature(weighted_gram(part, weights))
             previous, old = error, coef[columns[1:]]
             slope = score[columns[1:]] - centre * score[0]
             move = _group_step(curvature, slope, old, widths[working], costs[working]) - old
@@ -128,9 +135,36 @@ def _penalised(
         yield coef.copy()
 
 
-def _curvature(H: Floats, weights: Floats) -> tuple[float, Floats, Floats]:
-    """The total weight, the columns' weighted means, and H'WH with the intercept solved for."""
-    full = weighted_gram(H, weights)
+def _tall_lasso(
+    H: Floats, family: Gaussian, gram: Floats, grid: Floats, share: Floats
+) -> Iterator[Floats]:
+    """The least-squares Lasso from the columns' products: ``gram``, less the held-out rows'.
+
+    Coordinate descent does the work, and a Newton step helps it where it stalls.
+    """
+    spare = (share.max() - share) * family.prior
+    out = np.flatnonzero(spare)
+    total, centre, A = _curvature(share.max() * gram - weighted_gram(H[out], spare[out]))
+    start = (share * family.residuals(np.full(len(H), family.null_eta))) @ H
+    target, coef, tolerance = start[1:] - centre * start[0], np.zeros(len(A)), _tolerance(share)
+    for alpha in grid:
+        for _ in range(_MAX_STEPS):
+            score = target - A @ coef
+            if kernels.lasso_sweeps(A, score, coef, alpha, tolerance):
+                break
+            used = np.flatnonzero(coef)
+            ones = np.ones_like(used)
+            coef[used] = _group_step(A[used][:, used], score[used], coef[used], ones, alpha * ones)
+        yield np.append(family.null_eta + start[0] / total - centre @ coef, coef)
+
+
+def _tolerance(share: Floats) -> float:
+    """Of the optimality conditions, relative to alpha. A fold only has to rank the grid points."""
+    return 1e-7 if share.all() else 1e-3
+
+
+def _curvature(full: Floats) -> tuple[float, Floats, Floats]:
+    """From H'WH: the total weight, the columns' means, and H'WH with the intercept solved for."""
     centre = full[0, 1:] / full[0, 0]
     ridge = 1e-12 * full.trace() * np.eye(len(centre))
     return full[0, 0], centre, full[1:, 1:] - np.outer(centre, full[0, 1:]) + ridge

@@ -72,7 +72,7 @@ def drop_each(
 def _spline_size(rows: int, inputs: int) -> int:
     """16 B-splines for each input; more if they cost little, and fewer among very many inputs."""
     inputs = max(inputs, 1)
-    return max(min(40, 120 // inputs, rows // 20), min(16, 16 * _MOST_INPUTS // inputs))
+    return max(min(40, 120 // inputs, rows // 20), min(16, 1200 // inputs), 4)
 
 
 def _curves(basis: Basis, family: AnyFamily) -> tuple[Predictor, float]:
@@ -86,7 +86,7 @@ def _curves(basis: Basis, family: AnyFamily) -> tuple[Predictor, float]:
             f"The terms need {len(basis.block):,} coefficients; the limit is {MAX_COLUMNS:,}. "
             f"Drop or merge categories, first those of {widest.name!r}."
         )
-    solution = solve(basis, family)
+    solution = solve(basis, family, basis.columns)
     edf = solution.ridge.edf * solution.alive
     parts = (
         (term, solution.coef[columns], solution.ridge.covariance(columns), edf[blocks].sum())
@@ -116,7 +116,7 @@ class _Lines:
     def __init__(self, basis: Basis, table: Floats, prior: Floats) -> None:
         self.basis, self.terms, rows, shares = basis, [], [], prior / prior.sum()
         for term in basis.terms:
-            mixing, x = term.mixing[:, : term.widths[0]], table[:, term.position]
+            mixing, x = term.plainest(), table[:, term.position]
             own = np.array([term.values(x, column.copy()) for column in mixing.T])
             own -= (own @ shares)[:, None]
             scale = (own**2 @ shares).sum() ** 0.5  # every term gets the same prior variance

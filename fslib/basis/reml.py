@@ -4,6 +4,7 @@ Block b's coefficients have the prior variance ``variances[b]`` times that of th
 penalty is the reciprocal. Nothing here touches the rows.
 """
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ class Problem(NamedTuple):
     """Z'WZ and Z'Wz of centred columns Z and a centred target z, and each column's ``block``.
 
     Given z'Wz as ``total``, the noise variance is estimated on ``rows`` degrees of freedom;
-    otherwise it is 1.
+    otherwise it is ``noise``.
     """
 
     gram: Floats
@@ -29,6 +30,7 @@ class Problem(NamedTuple):
     block: Ints
     total: float = 0.0
     rows: int = 0
+    noise: float = 1.0
 
 
 class Ridge:
@@ -41,12 +43,13 @@ class Ridge:
         system = problem.gram * deviations
         system *= deviations[:, None]
         system.flat[:: len(system) + 1] += 1
-        self._root = lapack.dpotrf(system.T, lower=True, overwrite_a=True)[0]
-        self._standard = lapack.dpotrs(self._root, deviations * problem.products, lower=True)[0]
+        self._root = lapack.dpotrf(system.T, overwrite_a=True)[0]
+        self._standard = lapack.dpotrs(self._root, deviations * problem.products)[0]
         self.coef = deviations * self._standard
-        self.noise, self.criterion = 1.0, problem.total - self.coef @ problem.products
+        explained = self.coef @ problem.products
+        self.noise, self.criterion = problem.noise, -explained / problem.noise
         if problem.rows:
-            self.noise = (max(self.criterion, 0) + 1e-13 * problem.total) / problem.rows
+            self.noise = (max(problem.total - explained, 0) + 1e-10 * problem.total) / problem.rows
             self.criterion = problem.rows * np.log(self.noise)
         self.log_determinant = 2 * np.log(self._root.diagonal()).sum()
         self.criterion += self.log_determinant
@@ -54,21 +57,39 @@ class Ridge:
     @cached_property
     def _inverse(self) -> Floats:
         """Its lower triangle."""
-        return np.ascontiguousarray(lapack.dpotri(self._root, lower=True)[0])
+        return lapack.dpotri(self._root)[0].T
 
-    @property
+    @cached_property
     def edf(self) -> Floats:
         """Each block's effective degrees of freedom."""
         return np.bincount(self.problem.block, 1 - self._inverse.diagonal()).astype(float)
 
     def covariance(self, columns: slice) -> Floats:
         """The posterior covariance of some of the coefficients."""
-        half, deviations = self._inverse[columns, columns], self._deviations[columns]
-        whole = half + half.T
-        whole.flat[:: len(whole) + 1] /= 2
+        whole, deviations = _symmetric(self._inverse[columns, columns]), self._deviations[columns]
         return self.noise * deviations * whole * deviations[:, None]
 
-    def newton_step(self, least: Floats, most: float) -> tuple[Floats, Floats, float]:
+    def weak(self, terms: Sequence[slice], evidence: float) -> list[int]:
+        """The runs of columns that lower the criterion by less than ``evidence``.
+
+        Each is judged without those found before it, so that one of two twins stays.
+        """
+        inverse, coef = _symmetric(self._inverse), self._standard / self.noise**0.5
+        # The weakest go first, going by what their columns would gain one at a time.
+        starts, diagonal = [own.start for own in terms], inverse.diagonal()
+        rough = np.add.reduceat(coef**2 / diagonal + np.log(diagonal), starts)
+        found = []
+        for index in np.argsort(rough, kind="stable").tolist():
+            own = terms[index]
+            root, solved, failed = lapack.dposv(inverse[own, own], coef[own])
+            if not failed and coef[own] @ solved + 2 * np.log(root.diagonal()).sum() < evidence:
+                found.append(index)
+                if coef[own] @ solved > 0.01:
+                    coef = coef - solved @ inverse[own]
+                    inverse -= inverse[own].T @ lapack.dpotrs(root, inverse[own])[0]
+        return found
+
+    def newton_step(self, least: Floats, most: Floats) -> tuple[Floats, Floats, float]:
         """Each block's shrinkage factor s, its step in u, and the gain that the steps promise.
 
         u = log(1 + variance * information). Unlike the log of the variance it reaches zero
@@ -79,7 +100,7 @@ class Ridge:
         kernels.block_sums(self._inverse, self._standard, problem.block, sums)
         squares, products = sums + sums.mT
         edf = np.maximum(self.edf, 1e-14)
-        shrinkage = np.clip(squares.diagonal() / edf, 1e-14, 1)
+        shrinkage = np.maximum(squares.diagonal() / edf, 1e-14)
         size = np.bincount(problem.block, self._standard**2) / self.noise + 1e-9 * edf
         gradient = edf - size
         hessian = 2 / self.noise * products - squares
@@ -87,7 +108,7 @@ class Ridge:
             hessian -= size[:, None] * size / problem.rows
         hessian.flat[:: count + 1] += gradient * shrinkage
         # With this factor, which is 1 at the optimum, a lone column gets there in one step.
-        excess = edf / size - 1 + 1e-12
+        excess = np.minimum(edf / size, np.exp(_LONGEST_STEP)) - 1 + 1e-12
         factor = np.sqrt(excess / np.log1p(excess)) / shrinkage
         free = np.where(gradient > 0, self.variances > least, self.variances < most)
         step, gradient = np.zeros(count), gradient / shrinkage
@@ -97,7 +118,7 @@ class Ridge:
         return shrinkage, step, -(gradient @ step) / 2
 
 
-def improve(fit: Ridge, least: Floats, most: float, steps: int) -> tuple[Ridge, bool]:
+def improve(fit: Ridge, least: Floats, most: Floats, steps: int) -> tuple[Ridge, bool]:
     """Take up to ``steps`` Newton steps within bounds on the variances; say if that was enough."""
     for _ in range(steps):
         shrinkage, step, gain = fit.newton_step(least, most)
@@ -114,3 +135,9 @@ def improve(fit: Ridge, least: Floats, most: float, steps: int) -> tuple[Ridge, 
             return fit, True
         fit = trial
     return fit, False
+
+
+def _symmetric(triangle: Floats) -> Floats:
+    whole = triangle + triangle.T
+    whole.flat[:: len(whole) + 1] /= 2
+    return whole

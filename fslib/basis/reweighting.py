@@ -1,5 +1,6 @@
 """Penalised likelihood: reweighted least squares, with steps of REML at each reweighting."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -10,8 +11,9 @@ from fslib.basis.reml import Problem, Ridge, improve
 from fslib.core.arrays import Bools, Floats, Ints
 
 _MAX_STEPS = 100
-_MOST_VARIANCE = 1e3  # of a block's log-odds, which separated classes would raise for ever
-_SETTLED = 0.05  # a change in the fit, in units of the noise variance
+_MOST_VARIANCE = 1e3  # of a block, which separated classes or zeros would raise for ever
+_SETTLED, _NEARLY_SETTLED = 0.05, 10.0  # changes in the fit, in units of the noise variance
+_LEAST_EVIDENCE = 2.0  # in twice the log-likelihood: what AIC asks of one more parameter
 
 
 class Columns(Protocol):
@@ -46,21 +48,27 @@ class Solution:
         return -float(misfit) - self.ridge.log_determinant
 
 
-def solve(columns: Columns, family: AnyFamily, start: float = 0.3) -> Solution:
+def solve(
+    columns: Columns, family: AnyFamily, terms: Sequence[slice] = (), start: float = 0.3
+) -> Solution:
     """The coefficients, with a penalty for each block that REML has chosen.
 
-    The search begins where the blocks together vary ``start`` times as much as the noise.
+    Those of ``terms``, which are runs of columns, that have little evidence are left out. The
+    search begins where the blocks together vary ``start`` times as much as the noise.
     """
-    block, n = columns.block, len(family.y)
-    coef, eta = np.zeros(len(block)), np.full(n, family.null_eta)
+    block, cases = columns.block, len(family.y)
+    coef, eta = np.zeros(len(block)), np.full(len(family.y), family.null_eta)
     weights = family.weights(eta)
     mean, gram = columns.gram(weights)
     information = np.bincount(block, gram.diagonal()) + 1e-9 * weights.sum()
-    least, most, cases = 1e-6 / information, 1e10 / weights.sum(), n
+    least, most = 1e-6 / information, np.full(len(information), 1e10 / weights.sum())
     if isinstance(family, Binomial):
-        most, cases = min(most, _MOST_VARIANCE), family.prior.sum()
+        most, cases = most.clip(max=_MOST_VARIANCE), family.prior.sum()
+    elif family.least_noise:
+        most = most.clip(max=_MOST_VARIANCE / family.least_noise)
     variances = (start * cases / len(information) / information).clip(least, most)
     exact = isinstance(family, Gaussian)
+    steps = _MAX_STEPS if exact else 2
     for _ in range(_MAX_STEPS):
         residuals = family.residuals(eta)
         shift = residuals.sum() / weights.sum()
@@ -68,9 +76,21 @@ def solve(columns: Columns, family: AnyFamily, start: float = 0.3) -> Solution:
         score = columns.products(residuals)
         problem = Problem(gram, gram @ coef + score, block)
         if not isinstance(family, Binomial):
-            total = residuals @ (residuals / weights) + coef @ (problem.products + score)
-            problem = problem._replace(total=float(total), rows=n - 1)
-        ridge, settled = improve(Ridge(problem, variances), least, most, _MAX_STEPS if exact else 2)
+            pearson = residuals @ (residuals / weights)
+            if pearson < family.least_noise * len(eta):
+                problem = problem._replace(noise=family.least_noise)
+            else:
+                total = float(pearson + coef @ (problem.products + score))
+                problem = problem._replace(total=total, rows=len(eta) - 1)
+        ridge, settled = improve(Ridge(problem, variances), least, most, steps)
+        move = ridge.coef - coef
+        if terms and (exact or (settled and move @ gram @ move < _NEARLY_SETTLED * ridge.noise)):
+            for index in ridge.weak(terms, _LEAST_EVIDENCE):
+                most[block[terms[index]]] = least[block[terms[index]]]
+            if (ridge.variances > most).any():
+                pruned = Ridge(problem, np.minimum(ridge.variances, most))
+                ridge, settled = improve(pruned, least, most, steps)
+            terms = ()
         variances, alive = ridge.variances, ridge.variances > least
 
         move = ridge.coef * alive[block] - coef

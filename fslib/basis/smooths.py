@@ -18,7 +18,6 @@ from fslib.basis.splines import distinct_values, quantile_knots
 from fslib.basis.terms import check_levels
 from fslib.core.arrays import Floats, Ints
 
-_QUANTILES = 200
 _WIDE_GAP = 0.25  # as a share of the bulk's range
 _WORK = 2**26  # products in one call of a kernel, so that Ctrl-C is heard
 
@@ -42,6 +41,13 @@ class Smooth:
     def labels(self) -> list[str]:
         own = range(1, len(self.mixing)) if self.levels is None else [*self.levels, "unseen"]
         return [f"{self.name}_{label}" for label in [*own, "missing"]]
+
+    def plainest(self) -> Floats:
+        """The first block's part of ``mixing``; a line here runs on through any far values."""
+        mixing, edges = self.mixing[:, : self.widths[0]].copy(), self.edges
+        if self.levels is None and edges[-2] > edges[1]:
+            mixing[[0, -2], 0] = mixing[1] + (edges[[0, -1]] - edges[1]) / (edges[-2] - edges[1])
+        return mixing
 
     def locate(self, x: Floats, cells: kernels.Cells, places: Floats) -> None:
         if self.levels is None:
@@ -76,7 +82,7 @@ def make_smooth(
     if len(distinct) + has_gaps < 2:
         return None
     if levels is None:
-        edges, first, pieces, blocks = _spline(ordered, distinct, size)
+        edges, first, pieces, blocks = _spline(distinct, size)
         blank = []
     else:
         check_levels(name, levels)
@@ -105,39 +111,31 @@ def _indicators(codes: Floats, count: int) -> tuple[Ints, Floats, Floats]:
     return first, pieces, indicators
 
 
-def _spline(
-    ordered: Floats, distinct: Floats, size: int
-) -> tuple[Floats, Ints, Floats, list[Floats]]:
+def _spline(distinct: Floats, size: int) -> tuple[Floats, Ints, Floats, list[Floats]]:
     """The edges, cells and blocks of a number: its line, its curve, and any far ends."""
     low, high = _core(distinct)
     core = distinct[low : high + 1]
     count = max(1, min(size, len(core)) - 3)
-    knots = quantile_knots(core, count - 1)
-    edges = np.concatenate([distinct[[0, low]], knots, distinct[[high, -1]]])
-    first, pieces, curve, averaging = _layout(count)
+    edges = np.empty(count + 3)
+    edges[0], edges[1], edges[-2], edges[-1] = distinct[0], core[0], core[-1], distinct[-1]
+    edges[2:-2] = quantile_knots(core, count - 1)
+    first, pieces, to_line, curve, products = _layout(count)
     if len(core) == 1:
         return edges, first, pieces, []
     pieces, unit = pieces.copy(), (edges[1:-1] - core[0]) / (core[-1] - core[0])
     kernels.cubic_pieces(unit, pieces[1:-2])
-
-    # Make the curve orthogonal to the line, and give each unit variance. Quantiles will do.
-    sample = np.concatenate([quantile_knots(ordered, min(len(ordered), _QUANTILES)), edges])
-    n = len(sample)
-    cells, places, gram = np.empty((1, n), np.int16), np.empty((1, n)), np.zeros((count + 9,) * 2)
-    kernels.locate(sample, edges, cells[0], places[0])
-    kernels.add_gram(cells, places, first[:1], first, pieces, np.full(n, 1 / n), (0, n), gram)
-    gram = gram[:-3, :-3]
-    mean, line = gram.sum(axis=0), averaging @ unit
-    line -= mean @ line
-    line /= (line @ gram @ line) ** 0.5
+    line = to_line @ unit
     blocks = [line[:, None]]
-    if len(core) > 2:
-        curve = curve - mean @ curve - line[:, None] * (line @ gram @ curve)
-        blocks.append(curve / np.vdot(curve, gram @ curve) ** 0.5)
-    for block in blocks:
-        block[-1] = 0.0
-    far = [0] * (low > 0) + [-2] * (high < len(distinct) - 1)
-    return edges, first, pieces, blocks + [np.eye(len(line))[:, [end]] for end in far]
+    if len(core) > 2:  # a curve with no straight part
+        overlap = products @ line
+        blocks.append(curve - blocks[0] * (overlap @ curve / (overlap @ line)))
+    for end, edge, outwards, far in ((0, 0, -1, low > 0), (-2, -1, 1, high < len(distinct) - 1)):
+        if far:
+            blocks.append(np.eye(len(line))[:, [end]])
+        else:  # the line goes on a little beyond the data
+            edges[edge] += outwards * _WIDE_GAP * (core[-1] - core[0])
+            line[end] += outwards * _WIDE_GAP
+    return edges, first, pieces, blocks
 
 
 def _core(distinct: Floats) -> tuple[int, int]:
@@ -152,25 +150,28 @@ def _core(distinct: Floats) -> tuple[int, int]:
 
 
 @cache
-def _layout(count: int) -> tuple[Ints, Floats, Floats, Floats]:
+def _layout(count: int) -> tuple[Ints, Floats, Floats, Floats, Floats]:
     """What all splines of ``count`` intervals share.
 
     Their functions are a ramp for the far low values, the B-splines, a ramp for the far high
-    values, and the gap. Returns ``first``, the pieces outside the spline, the curve's columns, and
-    the matrix that takes the knots to the coefficients of the straight line.
+    values, and the gap. Returns ``first``, the ramps' and the gap's pieces, the matrix that takes
+    the knots to the centred line, the curve's columns, and the functions' mean products.
+    Knots are quantiles, so means and curvature are taken as if they were evenly spaced.
     """
     size = count + 3
     first, pieces = np.append(np.arange(count + 1), [size, size + 2]), np.zeros((size, 4, 4))
     pieces[[0, -2], :2, :2] = [[1, 0], [-1, 1]]
     pieces[-1, 0, 0] = 1.0
     knots = np.clip(np.arange(-3, count + 4), 0, count)
-    averaging = np.mean([np.eye(count + 1)[knots[k : k + size]] for k in (1, 2, 3)], axis=0)
-    # The penalty is the curvature as if the knots were evenly spaced. Turn it into the identity.
-    bends = BSpline(knots, np.eye(size), 3)(np.arange(0.25, count, 0.5), 2)
+    splines, grid = BSpline(knots, np.eye(size), 3), np.arange(0.125, count, 0.25)
+    basis, bends = splines(grid), splines(grid, 2)
+    to_line = np.mean([np.eye(count + 1)[knots[k : k + size]] for k in (1, 2, 3)], axis=0)
     values, vectors = np.linalg.eigh(bends.T @ bends)
-    curve = vectors[:, 2:] / np.sqrt(values[2:])
-    held = np.clip(np.arange(-1, size + 2), 0, size - 1)  # a ramp starts level with its end
-    return first, pieces, curve[held], averaging[held]
+    curve = vectors[:, 2:] / np.sqrt(values[2:])  # whose penalty is the identity
+    curve /= (basis @ curve).var(axis=0).sum() ** 0.5
+    held = np.eye(size)[[0, *range(size), -1]] - basis.mean(axis=0)  # a ramp starts out level
+    held = np.pad(held, ((0, 1), (0, 0)))
+    return first, pieces, held @ to_line, held @ curve, np.pad(basis.T @ basis / len(grid), (1, 2))
 
 
 class Basis:
