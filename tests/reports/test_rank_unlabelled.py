@@ -87,7 +87,7 @@ def test_a_list_of_fixed_length_names_its_fillers():
     assert set(names(find(clusters(), n_keep=2).columns)) < SIGNAL
     found = find(clusters(), n_keep=4)
     *linked, filler = names(found.columns)
-    assert set(linked) == SIGNAL
+    assert set(linked) == SIGNAL and found.table.X[filler].nunique() > 10
     assert f"no link found: {filler}." in sections._about_the_list(found)
 
 

@@ -87,20 +87,20 @@ def cautions(found: Structure) -> list[str]:
 def _about_the_list(found: Structure) -> str:
     columns, model, sentences = found.columns, found.model, []
     used = columns[columns.iloc[:, 1].notna()]
+    if found.n_keep and not isinstance(model, PCALAP):
+        sentences.append(f"The short list that you asked for is {listing(names(columns), 15)}.")
+    if columns["linked"].any():
+        sentences.append(steadiness(columns))
     if isinstance(model, PCALAP):
         kept = listing(list(model.get_feature_names_out()), 10)
         sentences.append(
             f"PCA-LAP mixes {count(len(used), 'column')} into "
             f"{count(model.n_selected_, 'component')}, best first: {kept}."
         )
-    elif found.n_keep:
-        sentences.append(f"The short list that you asked for is {listing(names(columns), 15)}.")
     if fillers := list(used.index[~used["linked"]]):
         sentences.append(f"There only to reach n_keep, with no link found: {listing(fillers)}.")
     if weak := list(columns.index[columns["linked"] & (columns["strength"] < _WEAK)]):
         sentences.append(f"Linked, but too weakly to help much: {listing(weak)}.")
-    if columns["linked"].any():
-        sentences.append(steadiness(columns))
     return " ".join(sentences)
 
 

@@ -121,8 +121,11 @@ def _ranked(
     mixes = isinstance(method, PCALAP)
     name, columns = "share" if mixes else "score", tested.copy()
     columns.insert(1, name, np.nan)
-    varies = X.nunique(dropna=False)[columns.index] > 1
-    wanted = columns.index[varies][: max(n_keep, columns["linked"].sum())]
+    # Measurements fill up first: a column of few values would cut the samples into false clusters.
+    n_values = X.nunique(dropna=False)[columns.index]
+    is_measured = (n_values > 10) & (X.dtypes[columns.index] != "category")
+    queue = (2 * columns["linked"] + is_measured)[n_values > 1]
+    wanted = queue.index[best_first(queue.to_numpy())][: max(n_keep, columns["linked"].sum())]
     if wanted.empty:
         return columns, None, None
     encoder, numbers, owners = _encoded(X[X.columns[X.columns.isin(wanted)]])
