@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import NullFormatter
-from sklearn.neighbors import kneighbors_graph
+from scipy.cluster import hierarchy
 
+from fslib.core.arrays import Floats, Ints
 from fslib.display import BLACK, BLUE, COLOURS, GREY, ORANGE, RED, figure
-from fslib.studies.pca_lap.claims import beside_published
-from fslib.studies.pca_lap.protocol import METHODS, Study
+from fslib.studies.intervals import mean_interval
+from fslib.studies.pca_lap.claims import TABLE_3_3, is_of
+from fslib.studies.pca_lap.protocol import SCALINGS, THRESHOLDS, Study
 
-_FLAT_FROM = {"madelon": 6, "isolet": 75}  # as the thesis reads its Figures 3.1 and 3.3
+_MARKS = {"madelon": (6, 480), "isolet": (75,)}  # as the thesis reads its Figures 3.1 and 3.3
 
 
 @contextmanager
@@ -35,7 +37,7 @@ def classes(studies: Mapping[str, Study]) -> None:
     alt = "Each data set on its first two principal components, with three classes in colour."
     with _panels(alt, len(studies), 2.1) as axes:
         for ax, study in zip(axes, studies.values(), strict=True):
-            points, size = study.components(0)[:, :2], np.clip(3000 / len(study.y), 1, 14)
+            points, size = study.pca["standardised"].scores(2), np.clip(3000 / len(study.y), 1, 14)
             ax.scatter(*points.T, s=size, color=GREY, alpha=0.4, linewidths=0)
             largest = pd.Series(study.y).value_counts().index[:3]
             for label, colour in zip(largest, COLOURS, strict=False):
@@ -43,33 +45,47 @@ def classes(studies: Mapping[str, Study]) -> None:
             ax.set(title=study.title, xlabel="component 1", ylabel="component 2")
 
 
-def idea(toy: pd.DataFrame, variances: Sequence[float], scores: Sequence[float]) -> None:
-    points = toy.to_numpy()
-    edges = np.column_stack(kneighbors_graph(points, 5).nonzero())
-    labels = [
-        f"{name}: variance {variance:.1f}, score {score:.3f}"
-        for name, variance, score in zip(toy, variances, scores, strict=True)
-    ]
-    alt = "Two flat groups of points joined to their neighbours. Edges run along the groups."
-    with figure(alt, height=3.0) as ax:
-        ax.add_collection(LineCollection(list(points[edges]), color=GREY, linewidth=0.6, zorder=1))
-        ax.scatter(*points.T, s=14, color=BLUE)
-        ax.set(xlabel=labels[0], ylabel=labels[1], title="Each row and its five nearest neighbours")
+def graph(points: Floats, groups: Ints, W: Floats, title: str) -> None:
+    """The rows in the plane, with an edge that is darker where its weight is larger."""
+    edges = np.argwhere(np.triu(W))
+    with figure("The toy table's rows, each joined to its nearest neighbours.", height=3.6) as ax:
+        shades = 0.15 + 0.85 * W[*edges.T]
+        ax.add_collection(
+            LineCollection(list(points[edges, :2]), colors=BLACK, alpha=shades, lw=0.7)
+        )
+        ax.scatter(*points.T[:2], s=16, c=np.take(COLOURS, groups, mode="wrap"), zorder=2)
+        ax.set(xlabel="column 1", ylabel="column 2", title=title, aspect="equal")
 
 
-def scree(studies: Mapping[str, Study], eps: float) -> None:
-    """Madelon and ISOLET1, or else the first sets."""
-    shown = sorted(studies.values(), key=lambda study: study.name not in _FLAT_FROM)[:2]
+def dendrograms(ranked: Floats, groups: Ints, linkage: str) -> None:
+    """The trees of the rows on the best feature, and on the best two."""
+    alt = "Two trees of merges, each with the line that cuts it, and each leaf's true group."
+    with figure(alt, 1, 2) as axes:
+        for f, ax in enumerate(axes, 1):
+            tree = hierarchy.linkage(ranked[:, :f], linkage)
+            style = {"color_threshold": 0, "above_threshold_color": GREY, "no_labels": True}
+            leaves = groups[hierarchy.dendrogram(tree, ax=ax, **style)["leaves"]]
+            top, n_groups = tree[-1, 2], len(np.unique(groups))
+            colours = np.take(COLOURS, leaves, mode="wrap")
+            ax.scatter(10 * np.arange(len(leaves)) + 5, 0 * leaves - 0.03 * top, c=colours, s=16)
+            ax.axhline(tree[-n_groups:, 2][:2].mean(), color=RED, ls="--", label="the cut")
+            ax.set(title=f"f = {f}", ylim=(-0.07 * top, 1.05 * top), xlabel="test rows")
+        axes[0].set_ylabel("distance at which two clusters merge")
+        _legend_below(axes)
+
+
+def scree(shown: Sequence[Study]) -> None:
     alt = "Each component's share of the variance, on plain axes and on logarithmic axes."
-    with figure(alt, 2, len(shown), height=5.0, squeeze=False) as axes:
+    with figure(alt, 2, len(shown), height=5.0, name="scree", squeeze=False) as axes:
         for (plain, logarithmic), study in zip(axes.T, shown, strict=True):
-            shares = study.eigenvalues / study.eigenvalues.sum()
             for ax in (plain, logarithmic):
-                ax.plot(np.arange(1, len(shares) + 1), shares, ".-", linewidth=0.8, markersize=3)
-                q = study.components(eps).shape[1]
-                ax.axvline(q, color=ORANGE, linewidth=1, label="components that we keep (q)")
-                if flat := _FLAT_FROM.get(study.name):
-                    ax.axvline(flat, color=BLACK, linestyle=":", label="flat, says the thesis")
+                for scaling, pca in study.pca.items():
+                    shares = pca.eigenvalues / pca.eigenvalues.sum()
+                    ax.plot(
+                        np.arange(1, len(shares) + 1), shares, ".-", lw=0.8, ms=3, label=scaling
+                    )
+                for mark in _MARKS.get(study.name, ()) if study.is_published else ():
+                    ax.axvline(mark, color=BLACK, ls=":", lw=1, label="named in the thesis")
                 ax.set(xlabel="component", ylabel="share of variance")
             plain.set_title(study.title)
             logarithmic.set(title="The same, on logarithmic axes", yscale="log")
@@ -77,40 +93,69 @@ def scree(studies: Mapping[str, Study], eps: float) -> None:
         _legend_below(axes.flat[:])
 
 
-def spread(runs: pd.DataFrame) -> None:
-    table = beside_published(runs)
-    place = table.index.get_indexer(runs["eps"]) + 0.4 * (runs["split"] / runs["split"].max() - 0.5)
-    alt = (
-        "classError and the chosen f of every split at each threshold, beside any published value."
-    )
-    with figure(alt, 1, 2) as axes:
-        for ax, ours, name in zip(axes, ("class_error", "f"), ("classError", "f"), strict=True):
-            ax.plot(place, runs[ours], "o", alpha=0.6, markeredgewidth=0, label="one of our splits")
-            if (published := f"thesis {name}") in table:
+def spread(results: pd.DataFrame) -> None:
+    """Every split's result at each threshold."""
+    runs = results[results["method"] == "PCA-LAP"]
+    place = TABLE_3_3.index.get_indexer(runs["eps"]) + 0.25 * runs["split"] / runs["split"].max()
+    alt = "classError and the chosen f of every split at each threshold, beside any printed value."
+    with figure(alt, 1, 2, height=3.3, name="spread") as axes:
+        for ax, measure in zip(axes, ("class_error", "f"), strict=True):
+            for scaling, shift, colour in zip(SCALINGS, (-0.3, 0.05), (BLUE, ORANGE), strict=True):
+                own = runs["scaling"] == scaling
+                style = {"color": colour, "alpha": 0.6, "mew": 0, "label": scaling}
+                ax.plot(place[own] + shift, runs.loc[own, measure], "o", **style)
+            if is_of(runs, "madelon"):
                 ax.plot(
-                    table[published].to_numpy(), "_", color=RED, ms=26, mew=2, label="Table 3.3"
+                    TABLE_3_3[measure].to_numpy(), "_", color=BLACK, ms=26, mew=2, label="Table 3.3"
                 )
-            ax.set_xticks(range(len(table)), [f"{eps:.0e}" for eps in table.index])
-            ax.set(xlabel="threshold ε", ylabel=name)
-        axes[0].set_title(f"{runs['data'].iloc[0]}: error at the chosen f")
-        axes[1].set_title("The chosen f")
+            ax.set_xticks(range(len(THRESHOLDS)), [f"{eps:.0e}" for eps in THRESHOLDS])
+            ax.set_xlabel("threshold ε")
+        axes[0].set(title=f"{runs['data'].iloc[0]}: error at the chosen f", ylabel="classError")
+        axes[1].set(title="The chosen f", ylabel="f")
         _legend_below(axes)
 
 
 def error_curves(curves: pd.DataFrame) -> None:
-    bands = (8 * np.log(curves["f"])).round().rename("band")
-    means = curves.groupby(["data", "method", bands])[["f", "class_error"]].mean()
-    titles = curves["data"].unique()
-    alt = "Mean classError against the number of features, for four methods on each data set."
-    with _panels(alt, len(titles), 2.3) as axes:
-        for ax, title in zip(axes, titles, strict=True):
-            for method, style in zip(METHODS, ("-", "-", "--", ":"), strict=True):
-                width = 2.0 if method == "PCA-LAP" else 1.1
-                ax.plot(
-                    *means.loc[title, method].to_numpy().T, style, linewidth=width, label=method
-                )
-            ax.set(title=title, xlabel="features (f)", ylabel="classError")
-            _log_counts(ax)
+    """A pair of panels for each set, one for each scaling."""
+    shown = curves[curves["method"] != "PCA order"]
+    means = shown.pivot_table("class_error", ["data", "scaling", "f"], "method", sort=False)
+    titles = shown["data"].unique()
+    rows = -(-len(titles) // 2)
+    alt = "Mean classError against the number of features, for each method, set and scaling."
+    with figure(alt, rows, 4, height=1.9 * rows + 0.5, name="curves", squeeze=False) as axes:
+        pairs = axes.reshape(-1, 2)
+        for unused in pairs[len(titles) :].flat:
+            unused.remove()
+        for pair, title in zip(pairs, titles, strict=False):
+            pair[1].sharey(pair[0])
+            for ax, scaling in zip(pair, SCALINGS, strict=True):
+                for method, errors in means.xs((title, scaling)).sort_index().items():
+                    ax.plot(errors.dropna(), lw=2.2 if method == "PCA-LAP" else 1, label=method)
+                ax.set(title=f"{title}\n{scaling}", xlabel="f")
+                _log_counts(ax)
+            low, high = pair[0].get_ylim()
+            spare = max(0.3 - (high - low), 0) / 2  # or a flat curve's noise would fill the panel
+            pair[0].set(ylabel="classError", ylim=(low - spare, high + spare))
+            pair[1].tick_params(labelleft=False)
+        _legend_below(pairs[0])
+
+
+def leads(differences: pd.DataFrame) -> None:
+    """The intervals of what ``protocol.leads`` gives."""
+    rivals, titles = differences.columns.drop("PCA order"), differences.index.unique("data")
+    alt = "How much lower PCA-LAP's classError is than each rival's, with intervals, for each set."
+    layout: dict[str, Any] = {"name": "leads", "sharex": True, "sharey": True}
+    with figure(alt, 1, 2, height=1.3 + 0.45 * len(titles), **layout) as axes:
+        for ax, scaling in zip(axes, SCALINGS, strict=True):
+            for k, rival in enumerate(rivals):
+                gaps = [mean_interval(differences[rival].xs((scaling, title))) for title in titles]
+                mean, low, _ = np.transpose(gaps)
+                rows = np.arange(len(titles)) + 0.7 * ((k + 0.5) / len(rivals) - 0.5)
+                ax.errorbar(mean, rows, xerr=mean - low, fmt="o", color=f"C{k + 1}", label=rival)
+            ax.axvline(0, color=GREY, lw=1)
+            ax.set(title=scaling, xlabel="← the rival is better      PCA-LAP is better →")
+        axes[0].set_yticks(range(len(titles)), titles)
+        axes[0].invert_yaxis()
         _legend_below(axes)
 
 
