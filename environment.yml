@@ -5,11 +5,12 @@ channels:
   - nodefaults
 dependencies:
   - python=3.12
-  - charset-normalizer
+  - beautifulsoup4
   - distributed
   - filelock
   - hypothesis
   - ipykernel
+  - ipywidgets
   - jinja2
   - joblib
   - jupyterlab

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from fslib.studies.style import BLACK, BLUE
 from matplotlib.figure import Figure
+
+from fslib.display import BLACK, BLUE
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "benchmarks/results"

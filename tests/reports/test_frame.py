@@ -133,7 +133,7 @@ def test_scores_for_classes():
     ("spoil", "words"),
     [
         (lambda frame: frame, None),
-        (lambda frame: frame.assign(bill=np.exp(frame["y"])), "single input: bill"),
+        (lambda frame: frame.assign(bill=frame["y"] ** 3), "single input: bill"),
         (lambda frame: frame.sort_values("y"), "Neighbouring rows"),
         (lambda frame: frame.iloc[np.arange(200) % 70] + 0.01 * normal(200, 7).to_numpy(), "twin"),
     ],
