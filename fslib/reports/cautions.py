@@ -11,8 +11,9 @@ from fslib.data.tables.errors import listing
 from fslib.reports.reading import has_classes
 
 _EXACT = 0.995  # the share of the target's variation that a copy of it explains
-_SAMPLED_ROWS = 500
-_OTHER = 10  # the neighbour that stands for an unrelated row
+SAMPLED_ROWS = 500
+OTHER = 10  # the neighbour that stands for an unrelated row
+TWIN = 0.25  # of the distance to that neighbour
 
 
 def too_good(table: Table, units: Ints) -> list[str]:
@@ -26,6 +27,8 @@ def too_good(table: Table, units: Ints) -> list[str]:
 
 
 def _copies(table: Table, target: Floats) -> str:
+    if set(table.X) <= set(table.wavelengths):  # a band may well follow a concentration exactly
+        return ""
     numbers = table.X.select_dtypes("number")
     if has_classes(table):  # a copy of classes cuts the rows where the classes do
         cuts = target.shape[1] - 1
@@ -67,14 +70,14 @@ def _replicates(table: Table, target: Floats, units: Ints) -> str:
     """Rows of different units that are far closer to each other than to any third sample."""
     numbers = table.X.select_dtypes("number")
     numbers = numbers.loc[:, numbers.nunique() > 10]
-    if numbers.shape[1] < 3 or len(numbers) <= 2 * _OTHER:
+    if numbers.shape[1] < 3 or len(numbers) <= 2 * OTHER:
         return ""
     X = numbers.fillna(numbers.median()).to_numpy()
     mean, scale = winsorised_mean_and_scale(X)
-    X, rows = (X - mean) / scale, np.arange(len(X))[:: -(-len(X) // _SAMPLED_ROWS)]
-    finder = NearestNeighbors(n_neighbors=_OTHER + 1, algorithm="brute").fit(X)
+    X, rows = (X - mean) / scale, np.arange(len(X))[:: -(-len(X) // SAMPLED_ROWS)]
+    finder = NearestNeighbors(n_neighbors=OTHER + 1, algorithm="brute").fit(X)
     distances, near = finder.kneighbors(X[rows])
-    twins = (distances < 0.25 * distances[:, -1:]) & (units[near] != units[rows, None])
+    twins = (distances < TWIN * distances[:, -1:]) & (units[near] != units[rows, None])
     gaps = np.abs(target[near] - target[rows, None]).sum(axis=2)
     share = (twins & (gaps <= 0.1 * np.abs(target).sum(axis=1).mean())).any(axis=1).mean()
     if share < 0.5:

@@ -83,6 +83,26 @@ def sweep(
 
 
 @app.command()
+def predict(
+    calibration: Annotated[
+        Path, typer.Argument(metavar="CALIBRATION", help="A run's calibration.json.")
+    ],
+    spectra: Annotated[Path, typer.Argument(metavar="FILE", help="The new spectra.")],
+    settings: Settings = None,
+    out: Out = Path("predictions"),
+) -> None:
+    """Apply a calibration that select_wavelengths saved to new spectra.
+
+    The file is read as the calibration's was. To change that, set predict_sheet, samples_in,
+    decimal, encoding, separator or missing.
+    """
+    from fslib.workbook.predict import predict
+
+    summary, path = predict(calibration, spectra, assignments(settings or []), out)
+    print(f"{summary}\nPredictions: {path}")
+
+
+@app.command()
 def copy(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     """Copy the notebooks into a folder, to edit them."""
     copies = {

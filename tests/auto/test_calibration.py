@@ -124,7 +124,7 @@ def test_a_small_set_spreads_its_weight():
         used = models[models["weight"] > 0]
         merit = used["RMSECV"] ** -power
         assert_allclose(used["weight"], merit / merit.sum())
-        assert used["pretreatment"].nunique() == 3
+        assert used["pretreatment"].nunique() <= 3 < len(used)
 
 
 def test_units_do_not_matter():

@@ -52,6 +52,9 @@ class Blend(BaseEstimator):
         "first_derivative" and "second_derivative", in order. An empty list is the raw spectrum.
     window : int
         The odd number of channels in the Savitzky-Golay window of a derivative in ``preprocess``.
+    breaks : list of int
+        The positions of the channels that follow a jump in the axis, as where a range was cut out.
+        No derivative reaches across one.
     channels : array of int or bool, or None
         None blends many models. Positions, or a selector's mask, give instead the one best model
         of those channels of the pretreated spectrum.
@@ -86,6 +89,7 @@ class Blend(BaseEstimator):
     preprocess: Any = None
     _: KW_ONLY
     window: int = 11
+    breaks: Any = ()
     channels: Any = None
     max_components: int = 20
     cv: Any = 5
@@ -174,8 +178,11 @@ class Blend(BaseEstimator):
         return [np.argsort(turn[codes], kind="stable") for turn in turns]
 
     def _pretreatments(self, X: Floats) -> list[Pretreatment]:
+        for position in self.breaks:
+            check_count("each of breaks", position, 1, X.shape[1] - 1)
+        breaks = tuple(sorted(set(map(int, self.breaks))))
         if self.preprocess is None:
-            return usual_pretreatments(X.shape[1])
+            return usual_pretreatments(X.shape[1], breaks)
         is_list = isinstance(self.preprocess, list | tuple)
         steps = tuple(self.preprocess) if is_list else (self.preprocess,)
         for step in steps:
@@ -189,7 +196,7 @@ class Blend(BaseEstimator):
             raise ValueError(
                 f"window must be odd, and at most the {X.shape[1]} channels; got {self.window}."
             )
-        return [Pretreatment(steps, int(self.window)).fitted(X)]
+        return [Pretreatment(steps, int(self.window), breaks).fitted(X)]
 
     def _positions(self, n_channels: int) -> Ints:
         given = np.asarray(self.channels)

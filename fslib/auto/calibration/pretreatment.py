@@ -17,10 +17,14 @@ _WINDOWS = (7, 15, 31)  # channels, in spectra of up to 1,000
 
 @dataclass(frozen=True)
 class Pretreatment:
-    """Steps in order, with the derivatives' window and the spectrum that MSC fits each one to."""
+    """Steps in order, with the derivatives' window and the spectrum that MSC fits each one to.
+
+    ``breaks`` are the channels that follow a jump in the axis, which no derivative crosses.
+    """
 
     steps: tuple[str, ...] = ()
     window: int = 0
+    breaks: tuple[int, ...] = field(default=(), compare=False)
     reference: Floats = field(default_factory=lambda: np.empty(0), compare=False, repr=False)
 
     def __str__(self) -> str:
@@ -31,6 +35,11 @@ class Pretreatment:
             for step in self.steps
         ]
         return ", then ".join(names) or "no pretreatment"
+
+    @property
+    def phrase(self) -> str:
+        """The end of a sentence about a model."""
+        return f"after {self}" if self.steps else "without pretreatment"
 
     def fitted(self, X: Floats) -> Pretreatment:
         if "msc" not in self.steps:
@@ -43,8 +52,8 @@ class Pretreatment:
         for step in self.steps:
             X = X - X[:, :1]  # no step depends on the offset, and a flat spectrum is now exactly 0
             if step in DERIVATIVES:
-                derivative = SavitzkyGolay(self.window, 2, DERIVATIVES[step], mode="interp")
-                X = derivative.set_output(transform="default").fit_transform(X)
+                for stretch in np.hsplit(X, self.breaks):
+                    stretch[:] = _derivative(stretch, self.window, DERIVATIVES[step])
                 continue
             X -= X.mean(axis=1, keepdims=True)
             if step == "snv":
@@ -58,13 +67,21 @@ class Pretreatment:
         return X
 
 
-def usual_pretreatments(n_channels: int) -> list[Pretreatment]:
+def _derivative(X: Floats, window: int, order: int) -> Floats:
+    window = min(window, X.shape[1] - 1 + X.shape[1] % 2)
+    if window < 3:
+        return np.zeros_like(X)
+    derivative = SavitzkyGolay(window, 2, order, mode="interp")
+    return derivative.set_output(transform="default").fit_transform(X)
+
+
+def usual_pretreatments(n_channels: int, breaks: tuple[int, ...]) -> list[Pretreatment]:
     """No filter and six derivatives, each followed by its twin that ends in SNV."""
     if n_channels < _WINDOWS[0]:
         return [Pretreatment()]
     windows = [int(width * max(1, n_channels / 1000)) | 1 for width in _WINDOWS]
     filters = [Pretreatment()] + [
-        Pretreatment((name,), window)
+        Pretreatment((name,), window, breaks)
         for name in DERIVATIVES
         for window in windows
         if window <= n_channels

@@ -10,7 +10,6 @@ from scipy.ndimage import uniform_filter1d
 from fslib.auto.calibration.pretreatment import Pretreatment
 from fslib.core.arrays import Floats, Ints
 from fslib.core.folds import Splits
-from fslib.core.scaling import constant_columns
 from fslib.frog.calibration import UNLIKE_UNITS
 from fslib.frog.dual import DualFolds, DualPaths
 
@@ -18,6 +17,8 @@ WHOLE = "all channels"
 
 _BLOCKS = 8  # a window is two neighbouring blocks
 _REWEIGHTINGS = 3
+_ROUNDING = 1e-24  # of the largest variance
+_NEGLIGIBLE = 0.01  # of the largest weight
 _REFINED, _KEPT = 5, 3  # pretreatments
 # The likelihood of n errors is RMSECV ** -n. Held-out errors are not independent, and new samples
 # differ in ways that no fold shows, so the weights take a tenth of that evidence.
@@ -52,12 +53,15 @@ class Search:
         """The models of all pretreatments. Only the most promising get the costly reweighting."""
         models: list[Model] = []
         regions = regions and self.X.shape[1] >= _BLOCKS
+        promising = {}
         for pretreatment, spectra in self._pretreated(pretreatments):
-            models += self._of_spectrum(pretreatment, *self._laid_out(spectra), regions)
-        leading = self._leading(models, _REFINED) if regions else []
-        for pretreatment, spectra in self._pretreated([p for p in pretreatments if p in leading]):
+            promising[pretreatment] = laid_out = self._laid_out(spectra)
+            models += self._of_spectrum(pretreatment, *laid_out, regions)
+            leading = self._leading(models, _REFINED) if regions else []
+            promising = {each: promising[each] for each in leading if each in promising}
+        for pretreatment, laid_out in promising.items():
             full = next(model for model in models if model.pretreatment == pretreatment)
-            models += self._reweighted(full, *self._laid_out(spectra))
+            models += self._reweighted(full, *laid_out)
         return models
 
     def single(self, pretreatments: list[Pretreatment], channels: Ints) -> list[Model]:
@@ -72,9 +76,10 @@ class Search:
         return models
 
     def shares(self, models: list[Model]) -> Floats:
-        """Each model's weight; 0 unless its pretreatment is one of the best three."""
+        """Each model's weight. Only those of the best three pretreatments have one."""
         leading = self._leading(models, _KEPT)
         merit = self._merit(models) * [model.pretreatment in leading for model in models]
+        merit[merit < _NEGLIGIBLE * merit.max()] = 0.0
         return merit / merit.sum()
 
     def _merit(self, models: list[Model]) -> Floats:
@@ -98,8 +103,8 @@ class Search:
             yield (last := each), spectra
 
     def _laid_out(self, spectra: Floats) -> tuple[DualFolds, Floats]:
-        Z = spectra - self.weights @ spectra / self.weights.sum()
-        Z[:, constant_columns(spectra)] = 0.0
+        Z = spectra - spectra[0]  # which leaves a constant channel exactly 0
+        Z -= self.weights @ Z / self.weights.sum()
         Z *= self.folds.intercept[:, None]
         return self.folds.compressed(Z)
 
@@ -122,6 +127,7 @@ class Search:
             coefficients = self._coefficients(paths, k, Z[:, span], 1.0)
             yield Model(pretreatment, region, paths.rmsecv[k], coefficients, span)
         squares = np.einsum("ij,ij->j", Z, Z)
+        squares[squares < _ROUNDING * squares.max()] = 0.0
         if squares.max() > UNLIKE_UNITS**2 * squares.min(where=squares > 0, initial=np.inf):
             variances = 1 / np.where(squares > 0, squares, np.inf)
             yield self._rescaled(pretreatment, f"{WHOLE}, autoscaled", folds, Z, variances)
