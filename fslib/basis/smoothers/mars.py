@@ -125,8 +125,9 @@ class MARS(RegressorMixin, BaseEstimator):
         as those rows reach. A column that has no knot goes on as a line. Products stop at the edge
         of the data, and keep within a quarter of y's range from it.
         """
-        table = new_inputs(self, X).copy(order="F")
-        table.clip(*self._limits, out=table)
+        given = new_inputs(self, X)
+        table = np.empty(given.shape, order="F")
+        table[:, self.support_] = given[:, self.support_].clip(*self._limits[:, self.support_])
         prediction = np.full(len(table), self.intercept_)
         for coef, term in zip(self.coef_, self.hinges_, strict=True):
             prediction += coef * evaluate(term, table)
