@@ -165,6 +165,12 @@ def evaluate(
     return Evaluation(table, measure, models, units, wrong, held_out, subsamples)
 
 
+def fit_to_all(table: Table, model: Pipeline) -> Pipeline:
+    """A clone fitted to every row, whose inner folds keep replicates together."""
+    with _quietly():
+        return fit_with_groups(model, table.X, table.y, _tied(_units(table)))
+
+
 @contextmanager
 def _quietly() -> Iterator[None]:
     """A fit's warnings, such as of an empty selection, are in the report in plainer words."""

@@ -48,6 +48,7 @@ def held_out(result: Evaluation, suspect: np.ndarray | None = None) -> None:
                 x[visible & ~suspect], y[visible & ~suspect], "o", color=BLUE, alpha=alpha, mew=0
             )
             ax.plot(x[visible & suspect], y[visible & suspect], "x", color=RED, label="suspect")
+            ax.locator_params(axis="x", nbins=5)  # long numbers would run into each other
         fit.axline((centre, centre), slope=1, color=GREY, lw=1)
         errors.axhline(0, color=GREY, lw=1)
         fit.set(xlabel=f"measured {name}", ylabel="predicted")

@@ -1,5 +1,7 @@
 """The sections that the reports share: the answer, the errors and the predictions."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -16,14 +18,22 @@ _BY_CHANCE = "lower, but by too little to count on"
 
 
 def show_answer(
-    result: Evaluation, answer: str, next_step: str = "", *, name_wrong: bool = True
+    result: Evaluation,
+    answer: str,
+    next_step: str = "",
+    *,
+    name_wrong: bool = True,
+    notes: Sequence[str] = (),
 ) -> None:
     """The first screen: the answer, how far to trust it, and what to do next.
 
-    Turn ``name_wrong`` off if the answer itself accounts for the wrong targets.
+    Turn ``name_wrong`` off if the answer itself accounts for the wrong targets. ``notes`` are
+    sentences that follow the answer.
     """
     section("The answer")
     say(answer, "answer")
+    for note in notes:
+        say(note)
     if result.table.y is not None:
         say(verdict(result))
     if name_wrong and result.wrong.any():
@@ -64,7 +74,10 @@ def verdict(result: Evaluation) -> str:
         against = "" if rival == naive else f" Its lead over {rival} {lead}."
     if best != naive and not result.beats(best, naive):
         against += f" It is not clearly better than {naive}, a guess that uses no input."
-    return f"{opening} On samples that it had not seen, it {_size_of_error(result)}.{against}"
+    sound = ", the suspect ones aside" if result.wrong.any() else ""
+    return (
+        f"{opening} On samples that it had not seen{sound}, it {_size_of_error(result)}.{against}"
+    )
 
 
 def _size_of_error(result: Evaluation) -> str:
@@ -97,8 +110,7 @@ def show_errors(result: Evaluation, suspect: np.ndarray | None = None) -> None:
     y, deals = result.table.y, len(result.held_out[result.ours])
     about = (
         f"The samples are dealt into five folds{', twice' if deals > 1 else ''}. Each fold is "
-        "predicted by a model that never saw it: every step is redone without it. Lower errors "
-        "are better."
+        "predicted by a model that never saw it: every step is redone without it."
     )
     errors = result.errors()
     columns, styles = [errors], {errors.name: _error_style(errors)}
@@ -120,10 +132,15 @@ def show_errors(result: Evaluation, suspect: np.ndarray | None = None) -> None:
     elif y is not None:
         columns.append(result.errors(MAE if result.measure is RMSE else RMSE))
         if result.wrong.any():
-            name = f"{errors.name}, with the {count(result.wrong.sum(), 'suspect value')}"
+            suspects = count(result.wrong.sum(), "suspect value")
+            about += (
+                f" The exception is the list of {suspects}, which was made from the whole table: "
+                "no model learnt from those rows, and only the last column counts them."
+            )
+            name = f"{errors.name}, with the {suspects}"
             columns.append(result.errors(with_wrong=True).rename(name))
         styles = {column.name: _error_style(column) for column in columns}
-    section("How well does it predict?", about)
+    section("How well does it predict?", f"Lower errors are better. {about}")
     show(pd.concat(columns, axis=1).rename_axis("model"), "errors", styles)
     record(
         error=errors.iloc[0],
@@ -165,7 +182,7 @@ def _beyond_range(new: pd.DataFrame, table: Table) -> str:
     notes = []
     if gaps := new.isna().sum().sum():
         notes.append(
-            f"They have {count(gaps, 'missing input')}, so their predictions may be less accurate."
+            f"They lack {count(gaps, 'input')}; a sample with a gap may be predicted less well."
         )
     if far.any():
         names = listing(list(map(str, new.index[far])))

@@ -1,62 +1,141 @@
-"""Predictions despite bad targets, and the rows that are suspect, by ORELM."""
+"""The values of a target that are probably wrong, and what they should be."""
+
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.pipeline import Pipeline
 
-from fslib.core.scaling import median_and_scale
+from fslib.auto.audit import TargetAudit
+from fslib.data import Table, TableError
 from fslib.data.tables.errors import listing
-from fslib.display import record, say, section, show, style_for
-from fslib.reports.evaluation import Evaluation
+from fslib.display import number, record, save, say, section, show, significant
+from fslib.reports import frame
+from fslib.reports.evaluation import Evaluation, fit_to_all
 from fslib.reports.reading import count
 
-NEXT = "check any suspect row at its source before you correct or delete it."
+_MANY = 0.05  # of the rows: as many suspects may be a real group
 
 
-def distances(result: Evaluation, cutoff: float) -> pd.DataFrame:
-    """Each row's distance from its held-out prediction, in robust standard deviations.
+class Findings(NamedTuple):
+    """The audit of a whole table, and a line on each of its rows."""
 
-    A fit to all rows would hide a bad target by bending towards it.
-    """
-    table = result.predictions()
-    measured = table["measured"].to_numpy()
-    misses = measured - table["predicted"].to_numpy()
-    noise = max(median_and_scale(misses)[1], 1e-3 * median_and_scale(measured)[1])
-    distance = np.abs(misses) / noise
-    return table.assign(distance=distance, suspect=distance > cutoff)
+    audit: TargetAudit
+    result: Evaluation
+    rows: pd.DataFrame
+
+    @property
+    def suspects(self) -> pd.DataFrame:
+        listed = self.rows[self.rows["suspect"]].drop(columns="suspect")
+        return listed.sort_values("distance", ascending=False, kind="stable")
 
 
-def suspects(rows: pd.DataFrame) -> pd.DataFrame:
-    return (
-        rows[rows["suspect"]]
-        .drop(columns="suspect")
-        .sort_values("distance", ascending=False, kind="stable")
+def audit_table(table: Table, model: Pipeline) -> TargetAudit:
+    """The last step of ``model``, fitted to all rows with replicates kept together."""
+    if (model[-1].cutoff or 1) < 1:
+        raise TableError("cutoff must be at least 1, or 0 to go by each row's probability.")
+    return fit_to_all(table, model)[-1]
+
+
+def findings(audit: TargetAudit, result: Evaluation) -> Findings:
+    """Each row has the one prediction that the whole report gives it, and a range around that."""
+    rows = result.predictions()
+    rows["lower"] = np.minimum(audit.interval_[:, 0], rows["predicted"])
+    rows["upper"] = np.maximum(audit.interval_[:, 1], rows["predicted"])
+    rows["probability"], rows["distance"] = audit.probability_, audit.distance_
+    rows["likely cause"], rows["unusual inputs"] = audit.causes_, audit.unusual_
+    return Findings(audit, result, rows.assign(suspect=audit.suspects_))
+
+
+def show_answer(found: Findings) -> None:
+    """The rows to check first, and what the list cannot show."""
+    y, suspects = found.result.table.y, found.suspects
+    assert y is not None
+    answer = f"None of the {len(y):,} values of “{y.name}” looks wrong."
+    step = (
+        "if errors too small to show here would matter, compare a sample of rows with their source."
     )
-
-
-def answer(result: Evaluation, rows: pd.DataFrame) -> str:
-    assert result.table.y is not None
-    worst = [str(label) for label in suspects(rows).index]
-    found = f"No value of “{result.table.y.name}” looks wrong."
-    if worst:
-        found = (
-            f"Of {count(len(rows), 'value')} of “{result.table.y.name}”, {len(worst):,} "
-            f"{'is' if len(worst) == 1 else 'are'} suspect. Check first: {rows.index.name} "
-            f"{listing(worst, 5)}."
+    if len(suspects):
+        first = [_about(found, row) for _, row in suspects.head(3).iterrows()]
+        answer = (
+            f"Of {len(y):,} values of “{y.name}”, {len(suspects):,} "
+            f"{'looks' if len(suspects) == 1 else 'look'} wrong. Check first: {'; '.join(first)}."
         )
-    return found
+        step = "check each suspect at its source before you correct or delete it."
+    notes = [note for note in (_many_alike(suspects, len(y)), _unseen(found)) if note]
+    frame.show_answer(found.result, answer, step, name_wrong=False, notes=notes)
 
 
-def show_suspects(result: Evaluation, rows: pd.DataFrame) -> None:
-    section(
-        "The suspect rows",
-        "Distance is how far a target lies from its held-out prediction, in robust standard "
-        "deviations of all such errors. A suspect row may have a wrong target, wrong inputs, or "
-        "be of a kind that the model has rarely seen.",
+def show_suspects(found: Findings) -> None:
+    """The list, and the rows whose inputs make them hard to judge."""
+    rows, suspects, cutoff = found.rows, found.suspects, found.audit.cutoff
+    rule = "it is more likely wrong than right"
+    if cutoff is not None:
+        rule = f"its distance exceeds the cutoff of {cutoff:g}"
+    about = f"A value is listed if {rule}."
+    if len(suspects):
+        about += (
+            " “Predicted” is its likely true value, from the other rows, and about nine in ten "
+            "correct values lie between their “lower” and “upper”. “Probability” is the estimated "
+            "chance that it is wrong. “Distance” is how far off it is, in standard deviations of "
+            "the noise of similar rows. A listed row may instead have a wrong input, or be a true "
+            "exception."
+        )
+    section("The suspect rows", about if len(suspects) else f"{about} None is.")
+    if len(suspects):
+        styles = dict.fromkeys(["predicted", "lower", "upper"], frame.target_style(found.result))
+        styles |= {"measured": ",.8g", "probability": ".2f", "distance": ",.1f"}
+        show(suspects, "suspects", styles, rows=15)
+    else:
+        save(suspects, "suspects")
+    if rows["unusual inputs"].any():
+        odd = [str(label) for label in rows.index[rows["unusual inputs"]]]
+        say(
+            f"Unusual inputs, in {count(len(odd), 'row')}: {rows.index.name} {listing(odd)}. Few "
+            "rows resemble these, so their predictions are less sure. Check their inputs too."
+        )
+    save(rows, "all_rows")
+    too_low, too_high = found.audit.unseen_
+    record(n_suspects=len(suspects), unseen_too_low=too_low, unseen_too_high=too_high)
+
+
+def _about(found: Findings, row: pd.Series) -> str:
+    style = frame.target_style(found.result)
+    predicted, lower, upper = (number(row[name], style) for name in ("predicted", "lower", "upper"))
+    remarks = [f"{lower} to {upper}"] * (lower != upper)
+    remarks += [f"probably {row['likely cause']}"] * bool(row["likely cause"])
+    remarks += ["its inputs are unusual"] * bool(row["unusual inputs"])
+    text = f"{found.rows.index.name} {row.name} is {row['measured']:,.8g}"
+    text += f" where about {predicted} is expected"
+    return f"{text} ({', '.join(remarks)})" if remarks else text
+
+
+def _many_alike(suspects: pd.DataFrame, n_rows: int) -> str:
+    """A shared offset or factor could be real, as a decimal slip or a code could not."""
+    unexplained = suspects[suspects["likely cause"].str.match("$|about|in other")]
+    high = int((unexplained["measured"] > unexplained["predicted"]).sum())
+    size, side = max((high, "high"), (len(unexplained) - high, "low"))
+    if size < max(_MANY * n_rows, 5, 0.9 * len(unexplained)):
+        return ""
+    return (
+        f"{size:,} of the suspects are too {side}. So many may be a real group of samples that no "
+        "input marks. If a few of them prove right, add a column that tells the group apart."
     )
-    style = style_for(result.errors().iloc[0], 2)
-    if not rows["suspect"].any():
-        say("No row is that far from its prediction.")
-    show(
-        suspects(rows), "suspects", {"measured": style, "predicted": style, "distance": 1}, rows=12
+
+
+def _unseen(found: Findings) -> str:
+    y, (too_low, too_high) = found.result.table.y, found.audit.unseen_
+    assert y is not None
+    kept = y[~found.audit.suspects_]
+    sizes = [
+        f"too {side} by {'any amount' if np.isinf(size) else f'less than about {_round(size)}'}"
+        for side, size in (("high", too_high), ("low", too_low))
+    ]
+    return (
+        f"What would go unseen: a typical value that is {sizes[0]}, or {sizes[1]}, would not be "
+        f"listed. The values that are not listed run from {kept.min():,.6g} to {kept.max():,.6g}."
     )
-    record(n_suspects=rows["suspect"].sum())
+
+
+def _round(size: float) -> str:
+    return significant(float(f"{size:.2g}"), 2)
