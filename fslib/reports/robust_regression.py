@@ -14,6 +14,7 @@ from fslib.reports import frame
 from fslib.reports.evaluation import Evaluation, fit_to_all
 from fslib.reports.reading import count
 
+_FEW = 50  # rows
 _MANY = 0.05  # of the rows: as many suspects may be a real group
 
 
@@ -63,6 +64,10 @@ def show_answer(found: Findings) -> None:
         )
         step = "check each suspect at its source before you correct or delete it."
     notes = [note for note in (_many_alike(suspects, len(y)), _unseen(found)) if note]
+    if len(suspects) and len(y) < _FEW:
+        notes.append(
+            f"With only {len(y)} rows, a bend or a rare kind of sample can pass for an error."
+        )
     frame.show_answer(found.result, answer, step, name_wrong=False, notes=notes)
 
 

@@ -100,6 +100,15 @@ def _fit(target: Target, inputs: Inputs, X: Floats, y: Floats, weights: Floats, 
         coef = _least_squares(A, u, (1 - z**2) ** 2)[0]
     misses = np.abs(u - A @ coef)
     kept = misses <= 2.5 * (1 + 5 / (n - p)) * np.maximum(median(misses) / MAD_OF_NORMAL, least)
+    return settle(target, inputs, X, y, weights, kept)
+
+
+def settle(
+    target: Target, inputs: Inputs, X: Floats, y: Floats, weights: Floats, kept: Bools
+) -> Line:
+    """Least squares on the ``kept`` rows, which the others join until all the rest fail a test."""
+    A, u = _design(inputs, X), target.warp(y)
+    n, p = A.shape
     of_all = ((u - A @ _least_squares(A, u, np.ones(n))[0]) ** 2).sum()
     while True:
         coef, inverse = _least_squares(A, u, kept * weights / weights.mean())

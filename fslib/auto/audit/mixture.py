@@ -11,7 +11,7 @@ from fslib.core.arrays import Bools, Floats, Ints
 from fslib.core.scaling import median_and_scale
 
 SLIPS = np.array([10.0, 0.1, 100.0, 0.01, 1000.0, 0.001, -1.0])  # wrong value over true value
-TAILS = 6  # the degrees of freedom of the noise
+_TAILS = 6  # the degrees of freedom of the noise
 CORRECT, UNRELATED, GROSS = range(3)  # the rows of Mixture.parts; the slips follow
 
 _HEAVY, _LIGHT, _UNRELATED_TAILS = 3, 20, 16
@@ -91,7 +91,7 @@ class Mixture:
     unrelated: tuple[float, float, float]  # the share, the centre and the scale
     offset: float = 0.0
     skew: float = 0.0
-    tails: tuple[float, float] = (TAILS, TAILS)
+    tails: tuple[float, float] = (_TAILS, _TAILS)
     score: float = -np.inf  # the log-likelihood, less the price of having unrelated values
 
     def expected(self, forecast: Forecast) -> Expected:
@@ -157,8 +157,9 @@ def fit_mixture(
     def climb(begin: Mixture, **changes: Any) -> Mixture:
         begin = replace(begin, **changes)
         found = _climb(begin, y, forecast, jitter, learn_unrelated=begin.unrelated != rare)
+        # As in BIC, and more in a small table, whose held-out predictions are erratic.
         price = 1.5 * (begin.unrelated != rare) + 0.5 * (begin.tails != start.tails)
-        return replace(found, score=found.score - price * np.log(len(y)))
+        return replace(found, score=found.score - price * (np.log(len(y)) + 100 / len(y)))
 
     fits = []
     if unrelated and (~trusted).sum() >= 3:
@@ -168,7 +169,7 @@ def fit_mixture(
     fits.append(plain := climb(fits[0] if fits else start, unrelated=rare))
     if final:
         best = max(fits, key=lambda fit: fit.score)
-        fits += [climb(plain, tails=(_HEAVY, _HEAVY)), climb(best, tails=(TAILS, _LIGHT))]
+        fits += [climb(plain, tails=(_HEAVY, _HEAVY)), climb(best, tails=(_TAILS, _LIGHT))]
     return max(fits, key=lambda fit: fit.score)
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fslib.auto.audit.learners import Blend, Guess, Inputs, Learner
-from fslib.auto.audit.line import Line, best_line, unusual
-from fslib.auto.audit.mixture import TAILS, UNRELATED, Expected, Forecast, Mixture, fit_mixture
+from fslib.auto.audit.line import Line, best_line, settle, unusual
+from fslib.auto.audit.mixture import UNRELATED, Expected, Forecast, Mixture, fit_mixture
 from fslib.auto.audit.target import Target, readings
 from fslib.core.arrays import Bools, Floats
 from fslib.core.scaling import median, median_and_scale
@@ -15,6 +15,8 @@ from fslib.elm import ORELM
 
 _ROUNDS = 3
 _SMALL = 100  # rows, below which a line that fits is the better judge
+_MOST_APART = 0.15  # of the rows
+_LEAST_MIXED = 25  # rows
 _START_ROWS = 2000
 _START_CS = 16.0 ** np.arange(-0.5, 5)
 
@@ -67,7 +69,7 @@ class Verdict(NamedTuple):
         """For the next machine: less for a row that is far off or noisy."""
         noise = self.expected.below + self.expected.above
         noise = np.maximum(noise / median(noise), 0.3)
-        return 1 / (1 + self.expected.distance(y) ** 2 / TAILS) / noise
+        return 1 / np.maximum(np.abs(self.expected.distance(y)) / 2, 1) / noise
 
 
 def audit(
@@ -88,10 +90,8 @@ def audit(
     line = best_line(targets, X, y, learner.weights, learner.seed)
     if line and _fits_as_well(line, expected := line.expected(X, y), verdict.expected, y):
         if len(y) < _SMALL:
-            return line, expected, line.probability(expected, y).clip(0, 1 - 0.5 * line.kept)
-        # A curve bends towards wrong rows that lie apart from all others. The line does not.
-        barred = ~line.kept & unusual(line.inputs.apply(X), line.kept)
-        barred &= np.abs(expected.distance(y)) > 5
+            return _by_line(learner, line, X, y)
+        barred = _far_cluster(line, X, np.abs(expected.distance(y)), verdict.probability)
     return _finish(learner, y, _unless_predictable(learner, y, verdict), barred, listed)
 
 
@@ -111,7 +111,7 @@ def _starts(learner: Learner, target: Target, y: Floats) -> list[Bools]:
     found = [
         heaped | (np.abs(u - fit - centre) <= 2.5 * np.maximum(scale, target.least_noise(fit)))
     ]
-    if heaped.any():
+    if heaped.any() and len(y) >= _SMALL:
         away = np.abs(y - target.heap)
         found.append(away <= _best_cut(away[~heaped]))
     return found
@@ -178,6 +178,37 @@ def _fits_as_well(line: Line, straight: Expected, curved: Expected, y: Floats) -
     warp = line.target.warp
     own, other = (np.abs(warp(e.quantile(0.5)) - warp(y))[line.kept] for e in (straight, curved))
     return bool(own.mean() <= 1.1 * other.mean() + (own - other).std() / len(own) ** 0.5)
+
+
+def _by_line(learner: Learner, line: Line, X: Floats, y: Floats) -> tuple[Line, Expected, Floats]:
+    """The line's tests assume normal noise, so a mixture around the line must agree with them.
+
+    It is not asked about a few rows with unusual inputs, nor where there are too few to fit it.
+    """
+    most = np.ones(len(y))
+    if len(y) >= _LEAST_MIXED and not line.kept.all():
+        guess = Guess(line.expected(X, y).centre, np.zeros(len(y)), np.zeros(len(y)))
+        doubt = _judge(learner, line.target, y, guess, most, line.kept, True, True).probability
+        apart = unusual(line.inputs.apply(X), line.kept) & ~line.kept
+        most = np.where(apart & (apart.mean() <= _MOST_APART), 1, doubt)
+        line = settle(line.target, line.inputs, X, y, learner.weights, line.kept | (most <= 0.5))
+    expected = line.expected(X, y)
+    return (
+        line,
+        expected,
+        line.probability(expected, y).clip(0, np.minimum(most, 1 - 0.5 * line.kept)),
+    )
+
+
+def _far_cluster(line: Line, X: Floats, distance: Floats, probability: Floats) -> Bools:
+    """Rows apart from all others and far off the line. A curve would bend towards them.
+
+    None, if they are many or the line also misses usual rows that the curve fits: it is then the
+    line that is wrong.
+    """
+    apart = unusual(line.inputs.apply(X), line.kept)
+    far, missed = apart & ~line.kept & (distance > 5), ~apart & ~line.kept & (probability <= 0.5)
+    return far & (far.mean() <= _MOST_APART) & (missed.sum() <= far.sum() / 5 + len(X) / 100)
 
 
 def _unless_predictable(learner: Learner, y: Floats, verdict: Verdict) -> Verdict:
