@@ -13,7 +13,6 @@ from fslib.reports.reading import has_classes
 _EXACT = 0.995  # the share of the target's variation that a copy of it explains
 SAMPLED_ROWS = 500
 OTHER = 10  # the neighbour that stands for an unrelated row
-TWIN = 0.25  # of the distance to that neighbour
 
 
 def too_good(table: Table, units: Ints) -> list[str]:
@@ -77,7 +76,7 @@ def _replicates(table: Table, target: Floats, units: Ints) -> str:
     X, rows = (X - mean) / scale, np.arange(len(X))[:: -(-len(X) // SAMPLED_ROWS)]
     finder = NearestNeighbors(n_neighbors=OTHER + 1, algorithm="brute").fit(X)
     distances, near = finder.kneighbors(X[rows])
-    twins = (distances < TWIN * distances[:, -1:]) & (units[near] != units[rows, None])
+    twins = (distances < 0.25 * distances[:, -1:]) & (units[near] != units[rows, None])
     gaps = np.abs(target[near] - target[rows, None]).sum(axis=2)
     share = (twins & (gaps <= 0.1 * np.abs(target).sum(axis=1).mean())).any(axis=1).mean()
     if share < 0.5:

@@ -159,6 +159,20 @@ def test_replicates_are_found_and_single_spectra_are_left_alone(kind):
     assert (units[::2] == units[1::2]).all() and len(set(units)) > 15
 
 
+def test_simple_mixtures_are_not_taken_for_replicates():
+    for seed in range(10):
+        frame = spectra(40, seed)
+        assert find_replicates(frame.to_numpy()[:, :-1], frame["fat"].to_numpy(), False) is None
+
+
+def test_a_target_that_hardly_varies_is_refused():
+    with pytest.raises(TableError, match="Nearly all samples have the target 0"):
+        study(
+            spectra().assign(fat=[3.0, 5.0, 7.0] + [0.0] * 37, lot=[*"aaa", *"bcde" * 9, "b"]),
+            groups="lot",
+        )
+
+
 def test_classes_with_a_single_rare_sample():
     frame, new = spectra(60), spectra(30, 1)
     for each in (frame, new):

@@ -19,7 +19,7 @@ from fslib.calibration import UNLIKE, Calibration, Predictions, faults, in_words
 from fslib.core.arrays import Bools, Floats
 from fslib.core.parameters import with_parameters
 from fslib.core.scaling import median_and_scale
-from fslib.data import Table
+from fslib.data import Table, TableError
 from fslib.frog import RandomFrog
 from fslib.reports.evaluation import Evaluation, evaluate
 from fslib.reports.measures import BRIER, RMSE
@@ -47,6 +47,11 @@ class Candidates(BaseEstimator):
     frog: RandomFrog
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        if y.min() == y.max():
+            raise TableError(
+                f"Nearly all samples have the target {y[0]}, so a calibration cannot be tested "
+                "without the few that differ. Add samples, or groups, with other targets."
+            )
         X, blend = np.ascontiguousarray(X), clone(self.blend)
         self.pretreatment_ = best = blend.fit(X, y, groups).pretreatment_
         Z = best.transform(X)

@@ -15,7 +15,7 @@ from sklearn.metrics import euclidean_distances
 from sklearn.neighbors import NearestNeighbors
 
 from fslib.auto.calibration.estimators import Blend
-from fslib.auto.calibration.pretreatment import DERIVATIVES, Pretreatment, long_gaps
+from fslib.auto.calibration.pretreatment import DERIVATIVES, Pretreatment, interpolated, long_gaps
 from fslib.calibration import faults
 from fslib.core.arrays import Bools, Floats, Ints
 from fslib.core.folds import cross_fit, in_row_order, make_splits, target_order
@@ -24,7 +24,7 @@ from fslib.data import Table, TableError
 from fslib.data.tables.errors import listing
 from fslib.frog import PLSCV
 from fslib.reports import reading
-from fslib.reports.cautions import OTHER, SAMPLED_ROWS, TWIN
+from fslib.reports.cautions import OTHER, SAMPLED_ROWS
 from fslib.reports.evaluation import FOLDS
 from fslib.reports.reading import count
 
@@ -34,7 +34,8 @@ _RANGE = re.compile(r"(-?\d+(?:\.\d+)?)(?:\s*(?:-|–|\.\.|:|to)\s*(-?\d+(?:\.\d
 _OFTEN_EMPTY = 0.1  # of the samples
 _SCREENED_ROWS = 1000
 _JUMP = 3  # times the steps around it
-_NEARER, _LINKED = 0.7, 0.05
+_NEARER, _LINKED, _LEAST_LINKED = 0.7, 0.05, 6
+_LEAP = 0.3  # by chance, under half of the rows have one, even if they lie on a line
 _MANY_TARGETS = 10  # with fewer, equal targets are a design's levels
 
 
@@ -109,6 +110,8 @@ def _require_enough(table: Table) -> None:
             f"{table.name}: It has {count(whole.sum(), 'sample')} left that are not dropped, flat "
             f"or broken by a long gap. A report needs {reading.LEAST_SAMPLES} whose targets differ."
         )
+    if constant_columns(interpolated(table.X.to_numpy()[whole], table.axis)).all():
+        raise TableError(f"{table.name}: All its spectra are the same.")
 
 
 def _check_pretreatment(steps: list[str], window: int, n_channels: int) -> None:
@@ -141,19 +144,25 @@ def find_replicates(X: Floats, y: Any, of_classes: bool) -> Ints | None:
     targets, rows = pd.factorize(y)[0], np.arange(len(X))
     sampled, links = rows[:: -(-len(X) // SAMPLED_ROWS)], [np.array([rows, rows])]
     if not of_classes and targets.max() >= _MANY_TARGETS and _alike(Z, targets, sampled):
-        links.append(np.array([rows, np.unique(targets, return_index=True)[1][targets]]))
+        _, first, sizes = np.unique(targets, return_index=True, return_counts=True)
+        few = sizes[targets] <= max(OTHER, len(X) // 10)  # not the many blanks of a trace analyte
+        links.append(np.array([rows, first[targets]])[:, few])
     finder = NearestNeighbors(n_neighbors=OTHER + 1, algorithm="brute").fit(Z)
 
     def twins(of: Ints) -> Ints:
+        """Pairs of a row and a neighbour that comes before a leap in their distances."""
         distances, near = finder.kneighbors(Z[of])
-        are_twins = (distances < TWIN * distances[:, -1:]) & (near != of[:, None])
+        leaps = distances[:, :-1] < _LEAP * distances[:, 1:]
+        leaps[:, 0] = False  # from the row itself
+        inside = np.c_[leaps[:, ::-1].cumsum(axis=1)[:, ::-1] > 0, np.zeros(len(of), dtype=bool)]
+        are_twins = inside & (near != of[:, None])
         if of_classes:  # a small, tight class is no set of replicates
             kin = targets[near] == targets[of, None]
             few = 2 * ((are_twins & kin).sum(axis=1) + 1) <= np.bincount(targets)[targets[of]]
             are_twins &= kin & few[:, None]
         return np.array([of[are_twins.nonzero()[0]], near[are_twins]])
 
-    if len(np.unique(twins(sampled)[0])) >= len(sampled) / 2:
+    if X.shape[1] > OTHER and len(np.unique(twins(sampled)[0])) >= len(sampled) / 2:
         links.append(twins(rows))
     pairs = np.hstack(links)
     n_units, units = connected_components(coo_array((np.ones(pairs.shape[1]), tuple(pairs))))
@@ -174,7 +183,8 @@ def _alike(Z: Floats, targets: Ints, sampled: Ints) -> bool:
         )
 
     partners, to_equal, to_other = nearest(sampled)
-    return bool(np.mean(to_equal < _NEARER * np.minimum(to_other, nearest(partners)[2])) >= _LINKED)
+    linked = np.sum(to_equal < _NEARER * np.minimum(to_other, nearest(partners)[2]))
+    return bool(linked >= max(_LINKED * len(sampled), _LEAST_LINKED))
 
 
 def gross_misses(X: Floats, y: Floats, groups: Any, unusable: Bools, blend: Blend) -> Bools:
@@ -183,6 +193,8 @@ def gross_misses(X: Floats, y: Floats, groups: Any, unusable: Bools, blend: Blen
     A first look at the raw spectra keeps them from spoiling the choice of that pretreatment.
     """
     sound = _thinned(np.flatnonzero(~(unusable | _far_off(X, y, groups, unusable))), y)
+    if np.ptp(y[sound]) == 0:
+        return np.zeros_like(unusable)
     whole = clone(blend).set_params(channels=np.arange(X.shape[1]))
     best = whole.fit(X[sound], y[sound]).pretreatment_
     return _far_off(best.transform(X), y, groups, unusable)

@@ -218,7 +218,7 @@ def show_calibration(study: Comparison) -> None:
     save(pd.concat(terms).rename_axis("wavelength"), "coefficients")
     other = "To deliver another, set model= to random_frog, blend or full_spectrum."
     if name == study.result.naive:
-        say(f"The saved calibration always predicts {name}. {other}")
+        say(f"The saved calibration is only {name}, and uses no wavelength. {other}")
         return
     models = study.final.models_[name].models_
     if name == BLEND:
