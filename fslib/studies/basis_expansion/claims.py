@@ -228,7 +228,7 @@ def contests(losses: pd.DataFrame) -> list[Claim]:
     for claim, (first, second) in CONTESTS.items():
         if {first, second} <= set(losses):
             change = mean_interval(losses[first] - losses[second])
-            judged.append(claim.judge_draws(f"loss changes by {change.text(2)}", change, high=0))
+            judged.append(claim.judge_draws(f"loss changes by {change.text(3)}", change, high=0))
         else:
             judged.append(claim.not_run(f"needs the models {first!r} and {second!r}"))
     return judged
