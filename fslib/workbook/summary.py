@@ -141,8 +141,8 @@ def _groups(rows: Sequence[Row], varied: Sequence[str]) -> dict[str, list[Row]]:
     """Runs that differ only in their seed; all runs together, if that gives too many groups."""
     groups = defaultdict(list)
     for row in rows:
-        groups[_label(row, [name for name in varied if name != "seed"]) or "all runs"].append(row)
-    return groups if len(groups) <= _MOST_GROUPS else {"all runs": list(rows)}
+        groups[_label(row, [name for name in varied if name != "seed"]) or "all"].append(row)
+    return groups if len(groups) <= _MOST_GROUPS else {"all": list(rows)}
 
 
 def _findings(groups: dict[str, list[Row]]) -> dict[str, dict[str, list[dict[str, str]]]]:
@@ -150,10 +150,11 @@ def _findings(groups: dict[str, list[Row]]) -> dict[str, dict[str, list[dict[str
     found: dict[str, dict[str, list[dict[str, str]]]] = defaultdict(lambda: defaultdict(list))
     for label, rows in groups.items():
         for claim in (claim for row in rows for claim in row.results["claims"]):
-            found[claim["statement"]][label].append(claim)
+            whose = " (Our own check.)" * (claim.get("kind") == "ours")
+            found[claim["statement"] + whose][label].append(claim)
     return {
         statement: by_group
-        for statement, by_group in found.items()
+        for statement, by_group in sorted(found.items(), key=lambda item: "Our own" in item[0])
         if any(claim["verdict"] != "not run" for claims in by_group.values() for claim in claims)
     }
 
