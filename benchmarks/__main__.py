@@ -1,4 +1,4 @@
-"""``python -m benchmarks [SUITE ...]``: measure, save the results, and rewrite the page."""
+"""``python -m benchmarks [SUITE ...]``: measure, save the results, and rewrite the pages."""
 
 import argparse
 import importlib
@@ -10,7 +10,7 @@ from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import page
+from benchmarks import page, quality
 
 
 def machine() -> str:
@@ -47,4 +47,5 @@ if __name__ == "__main__":
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(page.SUITES)}")
     for name in parser.parse_args().suites or page.SUITES:
         measure(name)
-    page.write()
+    page.write(quality.JOBS)
+    quality.write()

@@ -1,6 +1,6 @@
-"""Every estimator with its defaults, on shapes and layouts that no kernel was tuned to.
+"""Every estimator with its defaults, on shapes that no kernel was tuned to.
 
-The baseline is the estimator itself on a plain float64 array; the other suites have the peers.
+The other suites have the peers.
 """
 
 import time
@@ -11,7 +11,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import is_classifier
 from threadpoolctl import threadpool_limits
 
@@ -26,11 +25,6 @@ FEW_INPUTS = {
     "ThinPlateSpline": 2,
     "TensorProductSpline": 2,
 }
-LAYOUTS = {
-    "float32": partial(np.asarray, dtype=np.float32),
-    "Fortran": np.asfortranarray,
-    "DataFrame": lambda X: pd.DataFrame(X).add_prefix("x"),
-}
 
 
 @dataclass(frozen=True)
@@ -42,26 +36,18 @@ class Profile:
     tall: float
     taller: float
     wide: float | None
-    worst_layout: str
-    worst_layout_seconds: float
-    predict: float | None
-    transform: float | None
     peak_mb: float
 
 
 def problem(name: str, n: int, p: int) -> tuple[Any, Any, Any]:
     """Correlated, skewed inputs in different units, and a curved target with heavy tails."""
     random = np.random.default_rng(7)
-    model, wide, p = getattr(fslib, name)(), p > n, FEW_INPUTS.get(name, p)
+    model, p = getattr(fslib, name)(), FEW_INPUTS.get(name, p)
     Z = random.normal(size=(n, p)) + 0.6 * random.normal(size=(n, 1))
     X = np.exp(0.4 * Z) * np.geomspace(0.1, 50, p)
     y = np.tanh(2 * Z[:, 0]) + 0.3 * Z[:, -1] ** 2 + 0.3 * random.standard_t(4, n)
     if name == "WaveletShrinkage":
         X, y = np.arange(n, dtype=float)[:, None], y[Z[:, 0].argsort()]
-    if wide and name.startswith("Additive"):  # nothing unpenalised fits more columns than rows
-        model.set_params(selection="group_lasso")
-    if "random_state" in model.get_params():
-        model.set_params(random_state=0)
     return model, X, y > np.median(y) if is_classifier(model) or name == "PCALAP" else y
 
 
@@ -81,22 +67,16 @@ def fit(name: str, shape: tuple[int, int]) -> None:
 
 
 def profile(name: str) -> Profile:
-    def seconds(shape: tuple[int, int], layout: Callable[..., Any] = np.asarray) -> float:
+    def seconds(shape: tuple[int, int]) -> float:
         model, X, y = problem(name, *shape)
-        return best_time(partial(model.fit, layout(X), y))
+        return best_time(partial(model.fit, X, y))
 
     model, X, y = problem(name, *TALL)
     model.fit(X, y)
-    layouts = {label: seconds(TALL, layout) for label, layout in LAYOUTS.items()}
-    worst = max(layouts, key=layouts.__getitem__)
-    uses = [getattr(model, method, None) for method in ("predict", "transform")]
     return Profile(
         name,
         *map(seconds, (SMALL, TALL, TALLER)),
         None if name in FEW_INPUTS else seconds(WIDE),
-        worst,
-        layouts[worst],
-        *(use and best_time(partial(use, X)) for use in uses),
         footprint(name, "", partial(fit, name, TALLER)).peak_mb,
     )
 

@@ -23,13 +23,15 @@ FIRST_FITS = (
     "SmoothingSpline",
     "MARS",
     "AdditiveRegressor",
+    "AutoSelector",
+    "TargetAudit",
 )
 REPORTS = {
-    "select_features": [(1000, 50), (300, 2000), (20_000, 50)],
-    "rank_unlabelled": [(1000, 50), (300, 2000), (20_000, 50)],
-    "select_wavelengths": [(300, 2000), (20_000, 200)],
-    "robust_regression": [(1000, 50), (300, 2000), (20_000, 50)],
-    "additive_model": [(1000, 50), (300, 2000), (20_000, 50)],
+    "select_features": [(300, 12), (300, 2000), (20_000, 50)],
+    "rank_unlabelled": [(300, 12), (300, 2000), (20_000, 50)],
+    "select_wavelengths": [(60, 150), (300, 2000), (20_000, 200)],
+    "robust_regression": [(300, 12), (300, 2000), (20_000, 50)],
+    "additive_model": [(300, 12), (300, 2000), (20_000, 50)],
 }
 
 
@@ -65,12 +67,12 @@ def comparisons() -> Iterator[Comparison]:
         plain += wait_for("-m", "nbconvert", "--to", "html", out)[0]
         yield Comparison("fslib run", "overview", "papermill, then nbconvert", ours, plain, 1, "")
 
-        grid = ("-m", "fslib", "sweep", "robust_nca", "seed=1..4", "n_outliers=0,25,50")
+        grid = ("-m", "fslib", "sweep", "additive_model", "seed=1..6")
         one, two = (wait_for(*grid, "--jobs", n, "--out", Path(folder, n))[0] for n in "12")
         same = len({Path(folder, n, "summary.csv").read_bytes() for n in "12"}) == 1
         answers = "identical" if same else "DIFFERENT"
         yield Comparison(
-            "fslib sweep, two jobs", "12 runs of robust_nca", "one job", two, one, 1.7, answers
+            "fslib sweep, two jobs", "6 runs of additive_model", "one job", two, one, 1.7, answers
         )
 
 
@@ -98,8 +100,10 @@ def findings() -> Iterator[Finding]:
                 target = "exclude=y" if name == "rank_unlabelled" else "target=y"
                 words = ("run", name, f"data={path}", target, "--out", Path(folder, name))
                 yield command(
-                    f"`fslib run {name}` on {n:,} x {p:,}", "60 s" if n <= 1000 else "", *words
+                    f"`fslib run {name}` on {n:,} x {p:,}",
+                    "10 s" if n * p <= 10_000 else "30 s",
+                    *words,
                 )
         yield command(
-            "`fslib reproduce`", "300 s, 2,000 MB", "reproduce", "--out", Path(folder, "all")
+            "`fslib reproduce`", "180 s, 2,000 MB", "reproduce", "--out", Path(folder, "all")
         )

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterable
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -11,12 +12,17 @@ from fslib.display import BLACK, BLUE
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "benchmarks/results"
+_NOTICEABLE = 0.005  # seconds; nobody waits for less
 SUITES = {
+    "additive": "Penalised additive models",
+    "calibration": "Automatic calibration",
+    "selection": "Automatic selection",
+    "suspects": "The audit of targets",
     "nca": "NCA",
     "laplacian": "Laplacian score, SPEC and PCA-LAP",
     "frog": "Random Frog and PLS",
     "elm": "Extreme learning machines",
-    "basis": "Bases and additive models",
+    "basis": "Bases, and additive models with fixed df",
     "smoothers": "Smoothers",
     "breadth": "Every estimator, on other shapes",
     "tables": "Reading tables",
@@ -39,7 +45,7 @@ def saved(suite: str) -> dict:
     return json.loads((RESULTS / f"{suite}.json").read_bytes())
 
 
-def table(header: str, rows: Iterable[Sequence[object]]) -> str:
+def table(header: str, rows: Iterable[Iterable[object]]) -> str:
     lines = [" | ".join(map(str, row)).replace(" x ", " × ") for row in rows]
     rule = " | ".join("---" for _ in header.split("|"))
     return "".join(f"| {line} |\n" for line in [header, rule, *lines]) + "\n" if lines else ""
@@ -59,11 +65,35 @@ def ratio_of(row: dict) -> float:
     return row["peer_seconds"] / row["ours_seconds"]
 
 
-def comparison(row: dict) -> list[str]:
-    goal = f"{row['target']:.2g}×" if row["target"] < 10 else f"{row['target']:.0f}×"
-    goal += " **missed**" * (ratio_of(row) < row["target"])
-    ours = duration(row["ours_seconds"])
-    return [row["job"], row["size"], ours, row["peer"], times(ratio_of(row)), goal, row["answers"]]
+def span(texts: Iterable[str]) -> str:
+    return " to ".join(dict.fromkeys(texts))
+
+
+def comparisons(rows: Iterable[dict]) -> list[list[str]]:
+    """A line for each job and peer, over all its inputs. The answers are those on the slowest."""
+    jobs = defaultdict(list)
+    for row in rows:
+        if row["peer_seconds"] > _NOTICEABLE:
+            jobs[row["job"], row["peer"]].append(row)
+    lines = []
+    for (job, peer), runs in jobs.items():
+        runs.sort(key=lambda row: row["ours_seconds"])
+        ends, ratios = (runs[0], runs[-1]), sorted(map(ratio_of, runs))
+        missed = [
+            f"{row['target']:g}× at {row['size']}" for row in runs if ratio_of(row) < row["target"]
+        ]
+        lines.append(
+            [
+                job,
+                span(row["size"] for row in ends),
+                span(duration(row["ours_seconds"]) for row in ends),
+                peer,
+                span(map(times, (ratios[0], ratios[-1]))),
+                "; ".join(missed),
+                runs[-1]["answers"],
+            ]
+        )
+    return lines
 
 
 def memory(row: dict) -> list[str]:
@@ -72,34 +102,30 @@ def memory(row: dict) -> list[str]:
 
 
 def profile(row: dict) -> list[str]:
-    layout = f"{row['worst_layout']}, {times(row['worst_layout_seconds'] / row['tall'])}"
     fits = [duration(row[shape]) for shape in ("small", "wide", "tall")]
-    uses = [duration(row[method]) for method in ("predict", "transform")]
     return [
         row["estimator"],
         *fits,
         times(row["taller"] / row["tall"]),
-        layout,
-        *uses,
         f"{row['peak_mb']:,.0f} MB",
     ]
 
 
-def section(suite: str) -> str:
+def section(suite: str, with_findings: bool) -> str:
     results = saved(suite)
-    shapes = "130 × 7 | 90 × 610 | 1,700 × 23 | Ten times the rows | Slowest layout"
-    return f"## {SUITES[suite]}\n\n" + "".join(
-        table(header, map(describe, results.get(kind, ())))
-        for kind, header, describe in [
-            (
-                "comparisons",
-                "Job | Size | Ours | Peer | Speed-up | Goal | Answers, ours first",
-                comparison,
-            ),
-            ("footprints", "Job | Size | Time | Peak memory | Goal", memory),
-            ("profiles", f"Fit of | {shapes} | Predict | Transform | Peak memory", profile),
-            ("findings", "Question | Measured | Goal", lambda row: list(row.values())),
-        ]
+    shapes = "130 × 7 | 90 × 610 | 1,700 × 23 | Ten times the rows"
+    findings = results.get("findings", ()) if with_findings else ()
+    return (
+        f"## {SUITES[suite]}\n\n"
+        + table(
+            "Job | Size | Ours | Peer | Speed-up | Goal missed | Answers, ours first",
+            comparisons(results.get("comparisons", ())),
+        )
+        + table(
+            "Job | Size | Time | Peak memory | Goal", map(memory, results.get("footprints", ()))
+        )
+        + table(f"Fit of | {shapes} | Peak memory", map(profile, results.get("profiles", ())))
+        + table("Question | Measured | Goal", map(dict.values, findings))
     )
 
 
@@ -134,13 +160,15 @@ def fill(path: Path, marker: str, text: str) -> None:
     path.write_text(re.sub(between, lambda _: text, path.read_text("utf-8")), "utf-8")
 
 
-def write() -> None:
+def write(findings_elsewhere: Container[str]) -> None:
     machines = sorted({saved(suite)["machine"] for suite in SUITES})
-    measured = f"Measured on: {'; '.join(machines)}.\n\n" + "".join(map(section, SUITES))
+    measured = f"Measured on: {'; '.join(machines)}.\n\n" + "".join(
+        section(suite, suite not in findings_elsewhere) for suite in SUITES
+    )
     fill(ROOT / "docs/performance.md", "results", measured)
     draw_chart(ROOT / "docs/figures/speed.png")
     rows = [
-        (name, peer, " to ".join(dict.fromkeys(map(times, (min(values), max(values))))))
+        (name, peer, span(map(times, (min(values), max(values)))))
         for (name, peer), values in headline_ratios().items()
     ]
     fill(ROOT / "README.md", "speed", table("Fit | Beside | Speed-up", rows))

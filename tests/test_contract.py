@@ -231,7 +231,11 @@ def test_text_and_categories_are_treated_alike(kind):
             with pytest.raises(ValueError, match="'a' holds text or categories"):
                 make(kind).fit(table, y)
         return
-    first, *others = (output(make(kind).fit(table, y), table) for table in tables)
+    fits = [(make(kind).fit(table, y), table) for table in tables]
+    # A mere selector hands back the user's own values, which differ in type.
+    first, *others = (
+        output(*fit) if hasattr(kind, "predict") else fit[0].get_support() for fit in fits
+    )
     for other in others:
         np.testing.assert_array_equal(first, other)
 
