@@ -44,6 +44,7 @@ def comparisons() -> Iterator[Comparison]:
     yield _laplacian_score(*_real_or_generated("usps", 9298, 256), target=12)
     yield _laplacian_score("generated, float32", clustered(300, 2000).astype(np.float32), target=2)
     yield _laplacian_score("generated", clustered(1000, 50), target=2)
+    yield _with_defaults(clustered(1000, 50))
     for function in ("phi1", "phi2", "phi3"):
         yield _spec(name, images, function)
     yield _sweep(name, images)
@@ -170,6 +171,28 @@ def _laplacian_score(name: str, X: np.ndarray, target: float) -> Comparison:
         peer,
         target=target,
         answers=answers,
+    )
+
+
+def _with_defaults(X: np.ndarray) -> Comparison:
+    from skfeature.function.similarity_based.lap_score import lap_score
+    from skfeature.utility.construct_W import construct_W
+
+    def peer() -> np.ndarray:
+        W = construct_W(scale(X), metric="euclidean", weight_mode="binary", k=5)
+        return lap_score(X, mode="index", W=W)
+
+    half = X.shape[1] // 2
+    return compare(
+        "Laplacian score, with screening",
+        _size("generated", X),
+        lambda: np.argsort(LaplacianScore().fit(X).ranking_),
+        PEER,
+        peer,
+        target=2,
+        answers=lambda *orders: "{} and {} of the {} true columns lead".format(
+            *(np.sum(order[:half] < half) for order in orders), half
+        ),
     )
 
 
