@@ -54,7 +54,7 @@ class Candidates(BaseEstimator):
             )
         X, blend = np.ascontiguousarray(X), clone(self.blend)
         self.pretreatment_ = best = blend.fit(X, y, groups).pretreatment_
-        Z = best.transform(X)
+        Z = _without_copies(best.transform(X))
         targets = _contrasts(Z, y) if is_classifier(blend) else [y]
         walker = clone(self.frog).set_params(n_iter=max(self.frog.n_iter // len(targets), 10))
         self.frogs_ = [clone(walker).fit(Z, target, groups) for target in targets]
@@ -74,6 +74,15 @@ class Candidates(BaseEstimator):
         self.equations_ = [model.equation_ for model in self.models_.values()]
         self.equations_.append(replace(full.equation_, parts=(blind,), intercept=np.array(guess)))
         return self
+
+
+def _without_copies(Z: Floats) -> Floats:
+    """Zeros for each channel that repeats the one before it, as a second derivative's ends do.
+
+    Rounding would decide between such channels, and send the walk another way on each processor.
+    """
+    repeats = np.abs(np.diff(Z)).max(axis=0) <= 1e-8 * np.ptp(Z, axis=0)[1:]
+    return Z * np.r_[True, ~repeats]
 
 
 def _contrasts(Z: Floats, y: Any) -> list[Floats]:
