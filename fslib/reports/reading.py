@@ -69,8 +69,10 @@ def read(
         )
     if not _is_set(parameters["predict"]):
         return Samples(table, None)
-    sheet = parameters["predict_sheet"] or None
-    return Samples(table, read_new_samples(parameters["predict"], table, sheet))
+    new = read_new_samples(parameters["predict"], table, parameters["predict_sheet"] or None)
+    if notes := new.attrs.pop("notes"):
+        table = replace(table, notes=[*table.notes, f"In the new samples: {' '.join(notes)}"])
+    return Samples(table, new)
 
 
 def has_classes(table: Table) -> bool:

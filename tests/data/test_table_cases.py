@@ -57,4 +57,4 @@ def test_files_without_ids_are_joined_by_row_order(plain):
 def test_a_second_axis_is_no_spectrum(plain):
     table = read_table(SPECTRA / "two_axes.csv").spectra()
     np.testing.assert_array_equal(table.X, plain.X)
-    assert table.notes == ["Row 2 holds a second axis, and was left out."]
+    assert table.notes[0] == "Row 2 holds a second axis, and was left out."

@@ -8,6 +8,7 @@ import pytest
 
 from fslib import read_table
 from fslib.data import TableError, read_new_samples, read_new_targets
+from fslib.reports import reading
 
 pytestmark = pytest.mark.filterwarnings("error")
 N = 36
@@ -40,7 +41,14 @@ def read(save):
         ["-", "+", "++"],
         ["A+", "A-", "-", "+/-"],
         ["NA", "EU", "AS"],
-        ["Na", "Ca", "Mg", "K"],
+        ["Na", "Ca", "K"],
+        ["Nan", "Phrae", "Lampang"],
+        ["Null", "Het", "WT"],
+        ["NA", "EU", "ASIA", "LATAM"],
+        ["-", "pos"],
+        ["Lepr/Lepr", "Lepr/lepr", "lepr/lepr"],
+        ["A", "a", "B", "b"],
+        ["1:10", "1:20", "1:40"],
         ["2", "3", "4", "5more"],
         ["<20", "20-39", ">40"],
         ["5 mg", "10 mg"],
@@ -63,6 +71,9 @@ def test_labels_stay_apart(read, labels):
         (["New York", "New York", "new york", "Rome"], ["New York", "Rome"]),
         (["red", "NA", "?", "-", "blue"], ["blue", "red"]),
         (["x", ""], ["x"]),
+        (["M", "M", "m", "F", "F", "f"], ["F", "M"]),
+        (["ja", "ja", "Ja", "nein"], ["ja", "nein"]),
+        (["YES", "NO", "NA"], ["NO", "YES"]),
     ],
 )
 def test_spellings_and_gaps_are_tidied_unless_the_user_names_the_column(read, labels, levels):
@@ -97,6 +108,7 @@ def with_code(code, columns="ab", **more):
         (with_code(9999), "missing=9999", 11),
         (with_code(-99.9), "missing=-99.9", 11),
         (with_code(-1), "missing=-1", 11),
+        (with_code(-999, "a"), "missing=-999", 6),
         (with_code(777), "missing=777", 11),
         (samples(p=[1, 2, 3, 98, 5, 99], q=[99, 1, 2, 4]), "missing=98,99", 21),
         (with_code("ND", "a"), "missing=ND", 6),
@@ -117,6 +129,7 @@ def test_a_code_for_a_gap_is_refused_with_advice_that_works(read, frame, advice,
 def test_a_far_value_may_be_real(read, save):
     assert read(with_code(-200), keep=["a", "b"]).X["a"].min() == -200
     assert read(with_code(-200), exclude=["b"]).X["a"].min() == -200
+    assert read(samples(p=[0, 1, 10, 1000], q=[1000, 0, 10, 1, 1])).X["p"].max() == 1000
     assert read(with_code(0)).X["a"].min() == 0
     assert "missing=9999" in read(with_code(9999, "y")).notes[0]
     with pytest.raises(TableError, match="missing=-200"):
@@ -209,11 +222,13 @@ SHUFFLED = np.random.default_rng(1).permutation(N)
         ("Lfd", np.arange(N) % 12 + 1000 * (np.arange(N) // 12), False),
         ("tube", np.arange(N)[::-1] + 500, False),
         ("tube", SHUFFLED + 500, False),
+        ("seqn", 73557 + np.cumsum(SHUFFLED + 2), False),
         ("No", SHUFFLED + 1, False),
         ("PatientID", SHUFFLED * 37, False),
         ("barcode_id", [f"1234567890123456789{k}" for k in range(N)], False),
         ("Jahr", np.arange(N) + 1980, True),
         ("season", np.arange(N) + 1980, True),
+        ("Platz", np.arange(N) + 1, True),
         ("rank", np.arange(N) + 1, True),
         ("finish", SHUFFLED + 1, True),
         ("level", np.arange(N) * 5, True),
@@ -250,9 +265,105 @@ def test_an_excluded_column_is_used_for_nothing(read):
     table = read(frame, exclude=["sample", "lead"], tail=",,,,checked\n")
     assert (table.groups, table.X.index.name, len(table.X)) == (None, "row", N)
     assert "Secret" not in str(table)
-    for option in ("groups", "id_column"):
-        with pytest.raises(TableError, match="is excluded"):
-            read(frame, exclude=["sample"], **{option: "sample"})
+    with pytest.raises(TableError, match="The target 'y' is excluded"):
+        read(samples(), exclude=["y"])
+
+
+@pytest.mark.parametrize("option", ["groups", "id_column"])
+def test_an_excluded_column_does_the_job_it_is_named_for_without_its_labels(save, option):
+    frame = samples(sample=[f"Secret{k // 2}" for k in range(N)])
+    frame.loc[N - 1, "y"] = np.nan
+    path = save(frame.to_csv(index=False))
+    table = read_table(path, "y", exclude=["SAMPLE"], **{option: "sample"})
+    assert table.groups.tolist() == [str(k // 2 + 1) for k in range(N - 1)]
+    assert list(table.X) == ["a", "b"]
+    assert "Secret" not in f"{table} {read_new_samples(path, table)}"
+
+
+def test_an_excluded_id_that_is_named_joins_the_files(save):
+    frame = samples()
+    targets = save(frame[["sample", "y"]][::-1].to_csv(index=False), "y.csv")
+    path = save(frame.drop(columns="y").to_csv(index=False))
+    table = read_table(path, "y", targets=targets, id_column="sample", exclude=["sample"])
+    assert table.y.to_dict() == dict(enumerate(frame["y"], 2))
+
+
+def with_means(frame):
+    return pd.concat([frame, frame[[*"aby"]].agg(["mean"]).round(2).assign(sample="Mittel")])
+
+
+def test_the_user_may_restore_a_row_of_any_file(save):
+    frame = with_means(samples())
+    path = save(frame.to_csv(index=False))
+    table = read_table(path, "y")
+    assert (len(table.X), "keep=row38" in table.notes[-1]) == (N, True)
+    assert read_table(path, "y", keep=["row38"]).y.tolist() == frame["y"].tolist()
+    turned = save(frame.T.to_csv(header=False), "turned.csv")
+    assert "keep=column38" in read_table(turned, samples_in="columns").notes[-1]
+    assert len(read_table(turned, samples_in="columns", keep="column38").X) == N + 1
+    assert len(read_table(path, "y", targets=path, keep=["row38", "targets_row38"]).y) == N + 1
+    assert len(read_table(path, "y", targets=path, keep=["row38"]).y) == N
+    noted = save(samples().to_csv(index=False) + "control,,,\n", "noted.csv")
+    assert [len(read_table(noted, keep=keep).X) for keep in ([], ["row 38"])] == [N, N + 1]
+    for wrong, words in [("row39", "names row 39"), ("Mittel", "as in keep=row26")]:
+        with pytest.raises(TableError, match=words):
+            read_table(path, keep=[wrong])
+
+
+def test_rows_left_out_of_the_new_samples_are_reported_and_can_be_restored(save):
+    parameters = {"data": save(samples().to_csv(index=False)), "target": "y", "predict_sheet": ""}
+    parameters["predict"] = save(with_means(samples(1)).to_csv(index=False), "new.csv")
+    table, new = reading.read(parameters, "")
+    assert len(new) == N
+    assert re.match("In the new samples: Row 38 .* keep=predict_row38", table.notes[-1])
+    table, new = reading.read(parameters | {"keep": ["predict_row38"]}, "")
+    assert (len(new), table.notes) == (N + 1, [])
+
+
+def test_quartiles_and_the_means_of_blocks_are_no_samples(read):
+    frame = samples()
+    described = frame[[*"aby"]].describe()
+    assert len(read(frame, tail=described.to_csv(header=False)).y) == N
+    quartiles = described.loc[["25%", "75%"]].set_axis(["Q1", "Q3"]).round(2)
+    assert len(read(frame, tail=quartiles.to_csv(header=False)).y) == N
+    assert len(read(pd.concat([with_means(frame)[-1:], frame])).y) == N
+    for size in (3, 12):
+        blocks = pd.concat([with_means(frame[k : k + size]) for k in range(0, N, size)])
+        assert read(blocks).y.tolist() == frame["y"].tolist()
+
+
+def test_remarks_are_neither_inputs_nor_broken_rows(read):
+    frame = samples(remark=["", "", "again on Monday", *[""] * N])
+    table = read(frame, tail="\n* measured in May, lab 2\n")
+    assert (list(table.X), len(table.X)) == (["a", "b"], N)
+
+
+def test_a_first_column_named_id_may_be_an_inner_diameter(read):
+    frame = samples().rename(columns={"sample": "ID"})
+    assert "ID" in read(frame.assign(ID=(SHUFFLED * 0.137 + 9).round(3))).X
+    assert "ID" not in read(frame.assign(ID=[f"{k // 6}.{k % 6 + 1}" for k in SHUFFLED])).X
+
+
+def test_a_copy_of_the_target_in_whole_pounds_is_left_out(read):
+    frame = samples().assign(y=lambda frame: (frame["y"] / 2).round(2))
+    assert "lb" not in read(frame.assign(lb=(frame["y"] * 2.2046).round())).X
+
+
+def test_an_accent_is_the_same_in_both_its_encodings(read):
+    assert read(samples(g=["caf\u00e9", "cafe\u0301", "tea"])).X["g"].nunique() == 2
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("Влажность", "cp1251"), ("产量", "gbk")])
+def test_another_script_is_refused_rather_than_garbled(save, name, encoding):
+    path = save(samples().rename(columns={"a": name}).to_csv().encode(encoding))
+    with pytest.raises(TableError, match="encoding="):
+        read_table(path)
+    assert name in read_table(path, encoding=encoding).X
+
+
+def test_advice_can_be_typed_into_a_shell(read):
+    with pytest.raises(TableError, match="Set 'missing=<LOD' if"):
+        read(with_code("<LOD", "a"))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """From a sheet's cells to columns of numbers or of categories."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -24,37 +25,35 @@ _MOST_CODES = 10  # different whole numbers, which may stand among labels such a
 _MOST_STRAYS = 5  # different words; more of them make a column of text
 
 
-def as_written(sheet: Sheet, j: int) -> np.ndarray:
-    """Each row's text in column j."""
-    return sheet.cells(j).texts[sheet.cells(j).codes]
-
-
-def declared_gaps(sheet: Sheet, j: int) -> Bools:
-    """Which of the column's texts are empty, or named in ``missing``."""
+def filled_texts(sheet: Sheet, j: int) -> np.ndarray:
+    """The column's texts, with those that ``missing`` names emptied."""
     _, texts, values, _ = sheet.cells(j)
-    codes = {"", *sheet.missing}
-    return np.array([text in codes for text in texts]) | np.isin(values, sheet.missing_numbers)
+    named = np.array([text in sheet.missing for text in texts], dtype=bool)
+    return np.where(named | np.isin(values, sheet.missing_numbers), "", texts)
 
 
-def categories(sheet: Sheet, j: int, labels: np.ndarray) -> pd.Series:
-    """Column j with these labels in place of its texts; an empty one is a gap."""
+def categories(sheet: Sheet, j: int, read_as: Mapping[str, str] | None = None) -> pd.Series:
+    """Column j with its labels as they are written, or as in ``read_as``. An empty one is a gap."""
+    labels = np.array([(read_as or {}).get(text, text) for text in filled_texts(sheet, j)], object)
+    if doubtful := sorted({label for label in labels if label and is_gap(label)}):
+        sheet.notes.append(
+            f"In “{sheet.names[j]}”, {listing(doubtful)} was read as a label; set "
+            f"{missing_option(sheet, doubtful)} if it is a gap."
+        )
+    return as_categories(sheet, j, labels)
+
+
+def as_categories(sheet: Sheet, j: int, labels: np.ndarray) -> pd.Series:
     codes, levels = pd.factorize(pd.Series(labels).mask(labels == ""), sort=True)
     column = pd.Categorical.from_codes(codes[sheet.cells(j).codes], levels.tolist())
     return pd.Series(column, sheet.body.index)
-
-
-def declared_categories(sheet: Sheet, j: int) -> pd.Series:
-    """Column j with its labels exactly as they are written."""
-    labels = np.where(declared_gaps(sheet, j), "", sheet.cells(j).texts)
-    _note_labels(sheet, j, [label for label in labels if label and is_gap(label)])
-    return categories(sheet, j, labels)
 
 
 def typed(sheet: Sheet, j: int, *, must_be_numbers: bool = False) -> pd.Series:
     """Column j as floats or as categories. Stray text among numbers is an error."""
     if not sheet.is_numeric[j]:
         if sheet.body.iloc[:, j].dtype.name == "category" and not must_be_numbers:
-            return declared_categories(sheet, j)
+            return categories(sheet, j)
         if (words := words_in(sheet, j)).any():
             if must_be_numbers or not _holds_text(sheet, j, words):
                 raise _stray_text(sheet, j, words)
@@ -70,34 +69,33 @@ def typed(sheet: Sheet, j: int, *, must_be_numbers: bool = False) -> pd.Series:
 
 
 def is_dates(texts: pd.Index | np.ndarray) -> bool:
-    return all(_DATE.match(text) or is_gap(text) for text in texts)
+    are_dilutions = all(text.startswith("1:") for text in texts)
+    return not are_dilutions and all(_DATE.match(text) or is_gap(text) for text in texts)
 
 
 def are_readings(texts: np.ndarray) -> bool:
     """Whether most texts are numbers with a unit or a limit."""
-    some = texts[:200]
-    return 2 * sum(bool(_FAILED_NUMBER.fullmatch(t)) for t in some) > len(some) and not is_dates(
-        some
-    )
+    n_failed = sum(bool(_FAILED_NUMBER.fullmatch(text)) for text in texts[:200])
+    return 2 * n_failed > len(texts[:200]) and not is_dates(texts[:200])
 
 
 def missing_option(sheet: Sheet, codes: list[str]) -> str:
     """The option that makes gaps of these codes too."""
-    return f"missing={','.join([*sheet.missing, *codes])}"
+    option = f"missing={','.join([*sheet.missing, *codes])}"
+    return f"'{option}'" if re.search(r"[<>!&|;() ]", option) else option  # for the shell
 
 
 def words_in(sheet: Sheet, j: int) -> Bools:
     """Which of the column's texts are neither numbers nor gaps."""
-    _, texts, values, _ = sheet.cells(j)
-    words = np.isnan(values) & ~declared_gaps(sheet, j)
-    words[words] = [not is_gap(text) for text in texts[words]]
+    words = np.isnan(sheet.cells(j).values)
+    words[words] = [not is_gap(text) for text in filled_texts(sheet, j)[words]]
     return words
 
 
 def _holds_text(sheet: Sheet, j: int, words: Bools) -> bool:
     """Whether the words are labels, as any numbers beside them then are, or failed readings."""
     codes, texts, values, _ = sheet.cells(j)
-    counts, numbers = np.bincount(codes), ~np.isnan(values) & ~declared_gaps(sheet, j)
+    counts, numbers = np.bincount(codes), ~np.isnan(values) & (filled_texts(sheet, j) != "")
     n_words, n_numbers = counts[words].sum(), counts[numbers].sum()
     if not n_numbers:  # labels such as <20 or 5 mg recur, and readings do not
         recur = words.sum() <= min(_MOST_CODES, n_words / 2)
@@ -123,7 +121,7 @@ def _stray_text(sheet: Sheet, j: int, words: Bools) -> TableError:
     codes, texts, _, _ = sheet.cells(j)
     strays, advice = texts[words].tolist(), "Correct or empty the cell."
     if len(strays) <= _MOST_STRAYS and not any(re.search(r",|\d", text) for text in strays):
-        advice = f"If it means that there is no value, set {missing_option(sheet, strays)}."
+        advice = f"Set {missing_option(sheet, strays)} if it means that there is no value."
     return TableError(
         f"{sheet.place(words[codes], j)}: {strays[0]!r} is not a number. {advice} If the column "
         "holds labels, name it in categories=."
@@ -131,14 +129,14 @@ def _stray_text(sheet: Sheet, j: int, words: Bools) -> TableError:
 
 
 def _require_one_reading(sheet: Sheet, j: int) -> None:
-    codes, texts, values, unclear = sheet.cells(j)
+    (codes, _, values, unclear), texts = sheet.cells(j), filled_texts(sheet, j)
     if unclear.any():
         raise TableError(
             f"{sheet.place(unclear[codes], j)}: {texts[unclear][0]} could have a decimal mark or a "
             "thousands separator. Say which is the decimal mark, with decimal=. or decimal=,"
         )
     shares = np.array([text.endswith("%") for text in texts])
-    if shares.any() and (bare := ~shares & (np.abs(values) > 1) & ~declared_gaps(sheet, j)).any():
+    if shares.any() and (bare := ~shares & (np.abs(values) > 1) & (texts != "")).any():
         raise TableError(
             f"{sheet.place(bare[codes], j)}: {texts[bare][0]} has no % sign, but "
             f"{texts[shares][0]} in the same column has. Write them alike."
@@ -147,26 +145,17 @@ def _require_one_reading(sheet: Sheet, j: int) -> None:
 
 def _guessed_categories(sheet: Sheet, j: int) -> pd.Series:
     """Column j without its words for a gap, and with the commonest spelling of each label."""
-    codes, texts, _, _ = sheet.cells(j)
-    name, texts = sheet.names[j], np.where(declared_gaps(sheet, j), "", texts)
+    name, codes, texts = sheet.names[j], sheet.cells(j).codes, filled_texts(sheet, j)
     read_as = dict.fromkeys(gaps := gaps_among(texts), "")
     if words := sorted(gaps - {""}):
         sheet.notes.append(f"Among labels, {listing(words)} means a gap, unless in categories=.")
-    _note_labels(sheet, j, [text for text in texts if is_gap(text) and text not in gaps])
     commonest_first = texts[np.argsort(-np.bincount(codes), kind="stable")]
-    if variants := spellings(text for text in dict.fromkeys(commonest_first) if text not in gaps):
+    labels = [text for text in dict.fromkeys(commonest_first) if text not in gaps]
+    if variants := spellings(labels):
         sets = listing([" / ".join(each) for each in variants], 3)
-        if case_is_chance(variants):
+        if case_is_chance(labels):
             read_as |= {text: each[0] for each in variants for text in each}
             sheet.notes.append(f"In “{name}”, case was ignored ({sets}); categories= keeps it.")
         else:
             sheet.notes.append(f"In “{name}”, case tells labels apart ({sets}).")
-    return categories(sheet, j, np.array([read_as.get(text, text) for text in texts], dtype=object))
-
-
-def _note_labels(sheet: Sheet, j: int, labels: list[str]) -> None:
-    if labels := sorted(set(labels)):
-        sheet.notes.append(
-            f"In “{sheet.names[j]}”, {listing(labels)} was read as a label; if it is a gap, set "
-            f"{missing_option(sheet, labels)}."
-        )
+    return categories(sheet, j, read_as)

@@ -1,7 +1,10 @@
 """Excel and OpenDocument workbooks."""
 
+import zlib
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile
 
 import pandas as pd
 from python_calamine import (
@@ -23,8 +26,8 @@ def read_workbook(
     path: Path, sheet: str | None, header_row: int | None, decimal: str | None
 ) -> Sheet:
     """The named sheet, or else the only visible one that holds a table."""
-    kind = check_archive(path)
     try:
+        kind = check_archive(path)
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
         sheets = {}
@@ -32,7 +35,7 @@ def read_workbook(
             if kind == "xlsx":
                 check_sheet(path, name)
             sheets[name] = book.get_sheet_by_name(name, load_merged_cells=kind != "ods")
-    except CalamineError as error:
+    except (CalamineError, BadZipFile, zlib.error, ParseError, KeyError) as error:
         raise TableError(f"It does not open as a workbook: {error}.") from None
     cells = _only_table(sheets)
     check_size(cells.total_height, cells.total_width)

@@ -11,8 +11,8 @@ from functools import partial
 from math import prod
 from pathlib import Path
 from typing import IO
-from xml.etree.ElementTree import ParseError, fromstring
-from zipfile import BadZipFile, ZipFile, is_zipfile
+from xml.etree.ElementTree import fromstring
+from zipfile import ZipFile, is_zipfile
 
 from fslib.data.tables.errors import MAX_CELLS, TableError, check_size
 
@@ -36,36 +36,28 @@ def check_archive(path: Path) -> str:
             _, n_rows, _, n_columns = struct.unpack("<IIHH", record)
             _check_rectangle(n_rows, n_columns, len(content) // 6)
         return "xls"
-    try:
-        with ZipFile(path) as archive:
-            if "xl/workbook.bin" in archive.namelist():
-                raise TableError("Binary workbooks (.xlsb) are not read. Save it as .xlsx or CSV.")
-            if sum(part.file_size for part in archive.infolist()) > _BYTES_PER_CELL * MAX_CELLS:
-                raise TableError(f"It is over the limit of {MAX_CELLS:,} cells. Save a part of it.")
-            if "content.xml" not in archive.namelist():
-                return "xlsx"
-            with archive.open("content.xml") as file:
-                _check_ods(file)
-    except (BadZipFile, zlib.error) as error:
-        raise TableError(f"It does not open as a workbook: {error}.") from None
+    with ZipFile(path) as archive:
+        if "xl/workbook.bin" in archive.namelist():
+            raise TableError("Binary workbooks (.xlsb) are not read. Save it as .xlsx or CSV.")
+        _check_cells(sum(part.file_size for part in archive.infolist()) / _BYTES_PER_CELL)
+        if "content.xml" not in archive.namelist():
+            return "xlsx"
+        with archive.open("content.xml") as file:
+            _check_ods(file)
     return "ods"
 
 
 def check_sheet(path: Path, name: str) -> None:
     """Check a sheet of an xlsx file by the last filled cell of each row."""
-    try:
-        with ZipFile(path) as archive, archive.open(part := _part_of(archive, name)) as file:
-            size, n_rows, n_columns = archive.getinfo(part).file_size, 0, 0
-            for row in _pieces(file, b"row>"):
-                if not n_rows and size > _LARGE_XML_BYTES and (said := _DIMENSION.search(row)):
-                    check_size(int(said[2]) - 1, _column_number(said[1]))
-                if (end := row.rfind(b"c>")) > 0 and (
-                    cell := _REFERENCE.match(row, row.rfind(b' r="', 0, end))
-                ):
-                    n_rows = max(n_rows, int(cell[2]))
-                    n_columns = max(n_columns, _column_number(cell[1]))
-    except (BadZipFile, zlib.error, ParseError, KeyError) as error:
-        raise TableError(f"It does not open as a workbook: {error}.") from None
+    with ZipFile(path) as archive, archive.open(part := _part_of(archive, name)) as file:
+        size, n_rows, n_columns = archive.getinfo(part).file_size, 0, 0
+        for row in _pieces(file, b"row>"):
+            if not n_rows and size > _LARGE_XML_BYTES and (said := _DIMENSION.search(row)):
+                check_size(int(said[2]) - 1, _column_number(said[1]))
+            end = row.rfind(b"c>")
+            if end > 0 and (cell := _REFERENCE.match(row, row.rfind(b' r="', 0, end))):
+                n_rows = max(n_rows, int(cell[2]))
+                n_columns = max(n_columns, _column_number(cell[1]))
     _check_rectangle(n_rows, n_columns, size // 10)
 
 
@@ -116,6 +108,11 @@ def _check_rectangle(n_rows: int, n_columns: int, most_filled: int) -> None:
     check_size(n_rows - 1, n_columns)
 
 
+def _check_cells(n_cells: float) -> None:
+    if n_cells > MAX_CELLS:
+        raise TableError(f"It is over the limit of {MAX_CELLS:,} cells. Save a part of it.")
+
+
 def check_shape(shape: tuple[int, ...]) -> None:
     """Of an array that may hold its samples in rows or in columns."""
     longest = max(shape, default=1)
@@ -137,8 +134,7 @@ def check_matlab(path: Path) -> None:
                 _, size = struct.unpack(f"{order}II", stream.read(8))
             if size > MAX_CELLS // 10:
                 _check_arrays(stream, size, order)
-            if (total := total + size) > 8.1 * MAX_CELLS:
-                raise TableError(f"It is over the limit of {MAX_CELLS:,} cells. Save a part of it.")
+            _check_cells((total := total + size) / 8.1)
             file.seek(end)
 
 

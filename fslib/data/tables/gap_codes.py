@@ -13,8 +13,10 @@ from fslib.data.tables.sheet import Sheet, cell_text
 _NINES = re.compile(r"-?99+(\.9+)?|-9")
 
 
-def refuse_gap_codes(sheet: Sheet, columns: list[int]) -> None:
-    """Refuse a number that recurs far from the values of several columns; in one, make a note."""
+def refuse_gap_codes(sheet: Sheet, inputs: list[str], target: str | None = None) -> None:
+    """Refuse a number that recurs far from the values of several columns, or -999 in one input."""
+    asked = {*inputs, target}
+    columns = [j for j, name in enumerate(sheet.names) if name in asked]
     low, high = np.fmin.reduce(sheet.numbers)[columns], np.fmax.reduce(sheet.numbers)[columns]
     ends = Counter(end for end in [*low.tolist(), *high.tolist()] if end < 0 or end >= 9)
     for end, n_columns in ends.most_common():
@@ -32,10 +34,10 @@ def refuse_gap_codes(sheet: Sheet, columns: list[int]) -> None:
         texts = list(map(cell_text, np.unique(np.concatenate(list(found.values())))))
         about = (
             f"{' or '.join(texts)} stands in {n_cells:,} cells, far from the other values of "
-            f"{listing(list(found), 4)}. If it means that there is no value, set "
-            f"{missing_option(sheet, texts)}."
+            f"{listing(list(found), 4)}. Set {missing_option(sheet, texts)} if it means that there "
+            "is no value."
         )
-        if len(found) >= least:
+        if len(found) >= least or (is_nines and end <= -99 and target not in found):
             raise TableError(f"{about} If it is a real value, name those columns in keep=.")
         if is_nines:
             sheet.notes.append(about)
@@ -46,7 +48,8 @@ def _far_values(column: Floats, end: float) -> Floats:
     column = column[np.isfinite(column)]
     at_end = (np.abs(column - end) <= min(2, 0.03 * abs(end))) & ((column - end) % 1 == 0)
     rest = np.unique(column[~at_end])
-    if len(rest) < 2 + (not _NINES.fullmatch(cell_text(end))):
+    is_a_top_dose = 0 < end < 1e6 and end % 10 == 0 and len(rest) < 10
+    if is_a_top_dose or len(rest) < 2 + (not _NINES.fullmatch(cell_text(end))):
         return column[:0]
     distance = np.abs(rest - end).min()
     is_the_only_negative = end < 0 <= rest[0] and len(rest) >= 10 and distance > np.diff(rest).min()

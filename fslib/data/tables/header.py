@@ -165,11 +165,8 @@ def _are_headings(numbers: Floats, columns: list[Floats], has_a_corner: bool) ->
 def with_unique_names(sheet: Sheet) -> Sheet:
     """A first column without a name keeps none: it holds the rows' labels."""
     names = [re.sub(r"^Unnamed: ?0$", "", name) for name in sheet.names]
-    first_is_label = any(names)
-    names = [
-        name or ("" if j == 0 and first_is_label else f"column {j + 1}")
-        for j, name in enumerate(names)
-    ]
+    unnamed = int(any(names))
+    names[unnamed:] = [name or f"column {j + 1}" for j, name in enumerate(names) if j >= unnamed]
     counts, seen, renamed = Counter(names), Counter[str](), []
     for j, name in enumerate(names):
         seen[name] += 1

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fslib.core.arrays import Bools, Floats
-from fslib.data.tables.columns import are_readings, as_written, is_dates
+from fslib.data.tables.columns import are_readings, is_dates
 from fslib.data.tables.sheet import Sheet
 
 LEAST_REPLICATED_SAMPLES = 10  # an id with fewer values names batches, not samples
@@ -23,7 +23,8 @@ _ID_NAME = re.compile(
 _VAGUE_NAME = re.compile(rf"{_RECORDS}|{_NUMBER}|idx|index|level_0|.id|.*[ _.-](no|nr)\.?", re.I)
 _QUANTITY = re.compile(
     r"(?<![a-z])(?i:year|yr|jahr|ann[ée]e|a[ñn]o|rank(ing)?|rang|place|position|age|time|month|week"
-    r"|day|date|hour|minute|dose|temp(erature)?|height|depth|length|distance|size)s?(?![a-z])"
+    r"|day|date|hour|minute|dose|temp(erature)?|height|depth|length|distance|size"
+    r"|jaar|rok|год|platz|puesto|rango|ранг|место|alter|edad|âge|возраст)s?(?![a-z])"
 )
 
 
@@ -55,7 +56,9 @@ def why_an_id(sheet: Sheet, j: int) -> str:
             return _why_text_is_an_id(name, texts[texts != ""], n_filled)
     n_values = len(np.unique(values))
     if (values % 1).any():  # plots such as 1.1 and 1.10
+        in_order = (np.diff(values // 1) >= 0).all()
         is_label = j == 0 and _ID_NAME.fullmatch(name) and len(sheet.cells(j).texts) == len(numbers)
+        is_label = is_label and (in_order or 2 * len(np.unique((values % 1).round(6))) <= n_values)
         return "it is named like an id, and differs in every row" if is_label else ""
     if _ID_NAME.fullmatch(name):
         # As text, since floats cannot tell long barcodes apart.
@@ -76,6 +79,7 @@ def why_an_id(sheet: Sheet, j: int) -> str:
         return "it numbers the samples" if is_serial else ""
     if len(values) < _LEAST_ROWS or is_a_quantity(name, values):
         return ""
+    counts |= in_order and values.min() >= max(10_000, 10 * np.ptp(values))  # a part of a register
     is_a_rank = values.min() == 1 and j > 0
     return "it counts the rows" if counts or (is_dense and not is_a_rank) else ""
 
@@ -114,6 +118,7 @@ def find_id(sheet: Sheet, taken: Collection[str | None]) -> str | None:
 def sample_ids(sheet: Sheet, id_name: str | None) -> pd.Index:
     if id_name is None:
         return pd.Index(sheet.body.index, name=sheet.line)
-    ids = as_written(sheet, sheet.names.index(id_name))
+    codes, texts, _, _ = sheet.cells(sheet.names.index(id_name))
+    ids = texts[codes]
     ids[ids == ""] = [f"{sheet.line} {row}" for row in sheet.body.index[ids == ""]]
     return pd.Index(ids, name=id_name or "id")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fslib.core.arrays import Bools
-from fslib.data.tables.columns import declared_categories, is_dates, typed
+from fslib.data.tables.columns import categories, is_dates, typed
 from fslib.data.tables.errors import TableError, listing
 from fslib.data.tables.identifiers import (
     could_count,
@@ -74,13 +74,13 @@ def choose_inputs(
 def _column(sheet: Sheet, j: int, as_text: bool, is_wanted: bool, is_channel: bool) -> pd.Series:
     name, numbers = sheet.names[j], sheet.numbers[:, j]
     if as_text:
-        return declared_categories(sheet, j)
+        return categories(sheet, j)
     column = typed(sheet, j, must_be_numbers=is_channel)
     if column.dtype != float or is_wanted or (numbers % 1 > 0).any():
         return column
     if is_a_code(name) and column.nunique() > 2:
         sheet.notes.append(f"“{name}” was read as categories; keep= reads it as numbers.")
-        return declared_categories(sheet, j)
+        return categories(sheet, j)
     steps = np.diff(numbers)
     rises = j < 2 and len(steps) >= 20 and (steps > 0).all() and np.ptp(steps) > 0
     if rises and not is_a_quantity(name, numbers):
@@ -94,6 +94,8 @@ def _why_unusable(column: pd.Series, wanted: bool) -> str:
         return "it is empty"
     if wanted:
         return ""
+    if column.count() == distinct < len(column) / 4 and (distinct == 1 or column.dtype != float):
+        return "it is empty but for a few remarks"
     if distinct == 1:  # but a tick and an empty cell are two answers
         return "" if column.isna().sum() >= max(2, len(column) / 20) else "it is constant"
     if column.dtype == float:

@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from fslib.data.tables.numbers import is_number
 
 GAPS = ("NA", "N/A", "n.a.", "#N/A", "NaN", "NULL", "<NA>", "?", "-", "--", "–", "—", ".")
 _GAPS = {"", *map(str.lower, GAPS)}
 _SIGN = re.compile(r"[-+±/–−]*[+±][-+±/–−]*")
+_LETTERS = re.compile(r"[^\W\d_]+")
 _ALLELES = re.compile(r"(?:(\w)\1+\W?)+")
 
 
@@ -27,18 +28,18 @@ def shape_of(text: str) -> str:
 
 
 def gaps_among(texts: Iterable[str]) -> set[str]:
-    """The texts that mean a gap: not - beside +, nor NA beside EU and SA, nor Na beside Ca."""
+    """The texts that mean a gap: not - beside +, nor NA beside EU and SA, nor a name such as Na."""
     distinct = set(texts)
     gaps = set(filter(is_gap, distinct))
     others = distinct - gaps
-    if gaps - {""} and any(map(_SIGN.fullmatch, others)):
+    if gaps - {""} and (len(others) == 1 or any(map(_SIGN.fullmatch, others))):
         gaps -= {"-", "--", "–", "—"}
-    for text in gaps & {"NA", "Na", "na"}:
-        alike = [other for other in others if len(other) == 2 and other.isalpha()]
-        alike = [other for other in alike if _case(other) == _case(text)]
-        if len(alike) >= 2 and max(map(len, others)) <= 4:
-            gaps.remove(text)
-    return gaps
+    for na in gaps & {"NA", "na"}:
+        lengths = [len(text) for text in others if text.isalpha() and _case(text) == _case(na)]
+        are_codes = lengths.count(2) >= 2 or (na == "NA" and 2 in lengths and len(lengths) > 2)
+        if are_codes and max(map(len, others)) <= 5:
+            gaps.remove(na)
+    return {text for text in gaps if not (text.isalpha() and _case(text) == "capitalised")}
 
 
 def spellings(texts: Iterable[str]) -> list[list[str]]:
@@ -49,14 +50,20 @@ def spellings(texts: Iterable[str]) -> list[list[str]]:
     return [variants for variants in found.values() if len(variants) > 1]
 
 
-def case_is_chance(variants: list[list[str]]) -> bool:
-    """Whether these are words as people type them (clay, Clay, CLAY), not codes (AaBb, hId, Co)."""
-    words = [word for each in variants for text in each for word in re.findall(r"[^\W\d_]+", text)]
-    folded = [each[0].casefold() for each in variants]
+def case_is_chance(labels: Sequence[str]) -> bool:
+    """Whether those that differ in case are words (clay, Clay, CLAY), not codes (AaBb, hId, Co)."""
+    variants = [text for each in spellings(labels) for text in each]
+    words = [_LETTERS.findall(text) for text in variants]
+    for text, each in zip(variants, words, strict=True):
+        has_alleles = _ALLELES.fullmatch(text.casefold()) or ("/" in text and spellings(set(each)))
+        if has_alleles or "mixed" in map(_case, each):
+            return False
+    # Short ones need company to show it: ja and Ja beside nein, or M and m beside F.
+    is_beside_a_word = any(len(text) > 2 and text[1:].islower() for text in labels)
     return (
-        all(_case(word) != "mixed" for word in words)
-        and not any(map(_ALLELES.fullmatch, folded))
-        and any(text == "no" or re.search(r"[^\W\d_]{3}", text) for text in folded)
+        any(len(word) > 2 or word.casefold() == "no" for each in words for word in each)
+        or (is_beside_a_word and all(text.isalpha() and text[1:].islower() for text in variants))
+        or {text.casefold() for text in labels} in ({"m", "f"}, {"y", "n"})
     )
 
 

@@ -28,6 +28,7 @@ class Layout:
     encoding: str | None = None
     separator: str | None = None
     missing: Sequence[str] = ()
+    keep: Sequence[str] = ()
 
 
 def open_sheet(

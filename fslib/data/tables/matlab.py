@@ -18,6 +18,7 @@ from fslib.data.tables.extents import check_matlab, check_shape
 from fslib.data.tables.sheet import Sheet, cell_text, make_sheet
 
 _NARROW = 20  # columns of a matrix of properties
+_DAMAGE = (MatReadError, ValueError, OSError, IndexError, TypeError, struct.error, zlib.error)
 
 
 class _Variable(NamedTuple):
@@ -36,15 +37,7 @@ def read_matlab(path: Path, sheet: str | None, transposed: bool) -> Sheet:
         raise
     except NotImplementedError:
         raise TableError("MATLAB's format 7.3 is not read. Save it with -v7.") from None
-    except (
-        MatReadError,
-        ValueError,
-        OSError,
-        IndexError,
-        TypeError,
-        struct.error,
-        zlib.error,
-    ) as error:
+    except _DAMAGE as error:
         raise TableError(f"It does not open as a .mat file: {error}.") from None
     if main := _main_matrix(variables, sheet):
         values, names = variables.pop(main)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fslib.data.tables.columns import categories, declared_gaps, typed
+from fslib.data.tables.columns import categories, filled_texts, typed
 from fslib.data.tables.errors import TableError, listing
 from fslib.data.tables.gap_codes import refuse_gap_codes
 from fslib.data.tables.identifiers import find_id, sample_ids
@@ -21,14 +21,19 @@ _SAME_POSITION = 0.02  # of the closest spacing: exports round their headers dif
 
 
 def read_new_samples(source: Source, like: Table, sheet: str | None = None) -> pd.DataFrame:
-    """The inputs of ``like``, from a file that may order them otherwise and have more columns."""
+    """The inputs of ``like``, from a file that may order them otherwise and have more columns.
+
+    ``attrs["notes"]`` of the result lists what was decided on the way, such as rows left out.
+    """
     with errors_naming(source, "predict_sheet"):
         cells, own_name, ids = _matched(source, like, sheet)
         position = {name: j for j, name in enumerate(cells.names)}
         measured = [name for name in like.X.select_dtypes("number") if name not in like.kept]
-        refuse_gap_codes(cells, [position[own_name[name]] for name in measured])
+        refuse_gap_codes(cells, [own_name[name] for name in measured])
         columns = {name: _read(cells, position[own_name[name]], like.X[name]) for name in like.X}
-        return pd.DataFrame(columns).set_axis(ids)
+        new = pd.DataFrame(columns).set_axis(ids)
+        new.attrs["notes"] = cells.notes
+        return new
 
 
 def read_new_targets(source: Source, like: Table, sheet: str | None = None) -> pd.Series | None:
@@ -65,7 +70,7 @@ def _matched(
     own_name = _same_axis(like.wavelengths, found)
     excluded = {name.casefold() for name, why in like.left_out.items() if why == EXCLUDED}
     excluded = {name for name in cells.names if name.casefold() in excluded and name not in like.X}
-    cells = samples_only(cells.without(excluded))
+    cells = samples_only(cells.without(excluded), layout.keep, "predict_")
     own_name |= {name: match_name(name, cells.names) for name in like.X if name not in own_name}
     if absent := [name for name in like.X if own_name[name] is None]:
         raise TableError(f"It lacks columns that the model needs: {listing(absent)}.")
@@ -98,21 +103,18 @@ def _described(axis: np.ndarray) -> str:
 def _read(cells: Sheet, j: int, known: pd.Series) -> pd.Series:
     if known.dtype == float:
         return typed(cells, j, must_be_numbers=True)
-    codes, texts, _, _ = cells.cells(j)
-    levels, labels = known.cat.categories.tolist(), np.where(declared_gaps(cells, j), "", texts)
+    levels, labels = known.cat.categories.tolist(), filled_texts(cells, j)
     unseen = [text for text in labels if text not in levels]
     # A saved table may write the code 1 as 1.0.
     read_as = {text: text[:-2] for text in unseen if text.endswith(".0") and text[:-2] in levels}
     read_as |= {text: f"{text}.0" for text in unseen if f"{text}.0" in levels}
     read_as |= dict.fromkeys(gaps_among([*levels, *unseen]) - set(levels), "")
-    variants = spellings([*levels, *unseen])
-    if not spellings(levels) and case_is_chance(variants):
-        read_as |= {text: each[0] for each in variants if each[0] in levels for text in each}
+    if not spellings(levels) and case_is_chance(both := [*levels, *unseen]):
+        read_as |= {text: each[0] for each in spellings(both) if each[0] in levels for text in each}
     for code, text in enumerate(labels):
         if text not in levels and text not in read_as:
             raise TableError(
-                f"{cells.place(codes == code, j)}: the model knows {listing(levels)}, "
-                f"but not {text!r}. Correct or empty the cell."
+                f"{cells.place(cells.cells(j).codes == code, j)}: the model knows "
+                f"{listing(levels)}, but not {text!r}. Correct or empty the cell."
             )
-    labels = np.array([read_as.get(text, text) for text in labels], dtype=object)
-    return categories(cells, j, labels).cat.set_categories(levels)
+    return categories(cells, j, read_as).cat.set_categories(levels)

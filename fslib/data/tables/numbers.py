@@ -112,7 +112,8 @@ def is_converted(x: Floats, y: Floats) -> bool:
         with np.errstate(all="ignore"):
             u, v = f(x), g(y)
             # A few levels, such as those of standards, could fit within their rounding by chance.
-            if not np.corrcoef(u, v)[0, 1] ** 2 > (0.998 if n_values >= 10 else 1 - 1e-9):
+            least = 1 - 1e-9 if n_values < 10 else 0.995 if f is g and x_step != y_step else 0.998
+            if not np.corrcoef(u, v)[0, 1] ** 2 > least:
                 continue
         slack = np.abs(f(x + x_step) - u) + np.abs(g(y + y_step) - v) * u.std() / v.std()
         slack += 1e-5 * np.ptp(u)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fslib.data.tables.columns import categories as labelled
-from fslib.data.tables.columns import declared_categories, missing_option, typed
+from fslib.data.tables import columns
+from fslib.data.tables.columns import missing_option, typed
 from fslib.data.tables.errors import TableError, listing
 from fslib.data.tables.gap_codes import refuse_gap_codes
 from fslib.data.tables.identifiers import LEAST_REPLICATED_SAMPLES, find_id, sample_ids
@@ -16,7 +16,7 @@ from fslib.data.tables.inputs import choose_inputs, rows_of
 from fslib.data.tables.join import joined
 from fslib.data.tables.labels import is_gap
 from fslib.data.tables.layout import Layout, Source, open_sheet
-from fslib.data.tables.rows import samples_only
+from fslib.data.tables.rows import KEPT_ROW, samples_only
 from fslib.data.tables.sheet import Sheet, cell_text
 from fslib.data.tables.table import (
     EXCLUDED,
@@ -59,7 +59,9 @@ def read_table(
         The column to predict, and one that replicates share. Names match in any case.
     exclude, keep, categories : lists of str
         Columns to use for nothing; to keep as inputs whatever they look like; and to read as
-        categories, with their labels exactly as written.
+        categories, with their labels exactly as written. ``keep=["row26"]`` makes a sample of a
+        row that was taken for a summary or a note. An excluded column that ``groups`` or
+        ``id_column`` names does that job, but its labels are replaced by numbers.
     id_column : str, optional
         The column that names the samples, if the first that looks like an id is the wrong one.
     targets : path or DataFrame, optional
@@ -86,8 +88,11 @@ def read_table(
     >>> table.X["pH"].to_dict(), table.y.tolist()
     ({'7': 6.5, '8': 7.0, '9': nan}, [3.0, 4.0, 6.0])
     """
-    layout = Layout(sheet, samples_in, header_row, decimal, encoding, separator, _each(missing))
-    labels = _each(categories) + _each(groups) + _each(id_column)
+    keep, categories = _each(keep), _each(categories)
+    layout = Layout(
+        sheet, samples_in, header_row, decimal, encoding, separator, _each(missing), keep
+    )
+    labels = categories + _each(groups) + _each(id_column)
     second = None
     if targets is not None:
         with errors_naming(targets, "targets_sheet"):
@@ -96,62 +101,62 @@ def read_table(
     with errors_naming(source):
         cells = open_sheet(source, layout, labels, target=target)
         everywhere = list(dict.fromkeys(cells.names + (second.names if second else [])))
-        as_text = [require_name("categories", name, everywhere) for name in _each(categories)]
-        kept = as_text + [require_name("keep", name, everywhere) for name in _each(keep)]
-        dropped = [require_name("exclude", name, everywhere) for name in _each(exclude)]
-        for option, wanted in {"target": target, "groups": groups, "id_column": id_column}.items():
-            if wanted is not None and (name := match_name(wanted, everywhere)) in dropped:
-                raise TableError(
-                    f"{name!r} is excluded, so it cannot be the {option} as well. Take it out of "
-                    "exclude=; it will still be no input."
-                )
+        as_text = [require_name("categories", name, everywhere) for name in categories]
+        inputs = [n for n in keep if not KEPT_ROW.fullmatch(n) or match_name(n, everywhere)]
+        kept = as_text + [require_name("keep", name, everywhere) for name in inputs]
+        excluded = [require_name("exclude", name, everywhere) for name in _each(exclude)]
+        asked = {"target": target, "groups": groups, "id_column": id_column}
+        asked = {role: name for role, name in asked.items() if name is not None}
+        # A column with a role does that job even if it is excluded, but its labels are not shown.
+        named = {role: match_name(name, everywhere) for role, name in asked.items()}
+        hidden = {role for role, name in named.items() if name in excluded}
+        if "target" in hidden:
+            raise TableError(
+                f"The target {named['target']!r} is excluded. Take it out of exclude=."
+            )
+        dropped = [name for name in excluded if name not in named.values()]
         axis = wavelengths_in(cells.names, cells.decimal)
-        left_out = {name: EXCLUDED for name in dropped if name in cells.names}
-        cells = samples_only(cells.without(dropped))
+        left_out = {name: EXCLUDED for name in excluded if name in cells.names}
+        cells = samples_only(cells.without(dropped), keep)
         if runs_down_an_axis(cells) and cells.names[0] not in kept:
             raise TableError(
                 f"Its first column, {cells.names[0]!r}, looks like the axis of spectra. Set "
                 "samples_in=columns, or name it in keep= if it is an input."
             )
-        own_names = {
-            option: match_name(wanted, cells.names)
-            for option, wanted in {"target": target, "groups": groups}.items()
-            if wanted is not None
-        }
-        if id_column is None:
-            id_name = find_id(cells, [*own_names.values(), *kept])
-        else:
-            id_name = require_name("id_column", id_column, cells.names)
-        for role, name in (own_names | {"id": id_name}).items():
+        here = {role: match_name(name, cells.names) for role, name in asked.items()}
+        here["id_column"] = id_name = (
+            find_id(cells, [*here.values(), *kept])
+            if id_column is None
+            else require_name("id_column", id_column, cells.names)
+        )
+        for role, name in here.items():
             if name is not None:
                 left_out.setdefault(name, ROLES[role])
     if second is not None:
         with errors_naming(targets, "targets_sheet"):
-            second = samples_only(second.without(dropped))
+            second = samples_only(second.without(dropped), keep, "targets_")
             cells.notes.extend(f"{name_of(targets)}: {note}" for note in second.notes)
             second = replace(second, notes=cells.notes)
 
     roles: dict[str, pd.Series] = {}
-    for option, wanted in {"target": target, "groups": groups}.items():
-        if wanted is None:
-            continue
-        home = second if second and (option == "target" or not own_names[option]) else cells
+    for role in filter(asked.__contains__, ("target", "groups")):
+        home = second if second and (role == "target" or not here[role]) else cells
         with errors_naming(source if home is cells else targets):
-            name = require_name(option, wanted, home.names)
-            roles[option] = column = _read_role(home, name, option, name in as_text)
+            name = require_name(role, asked[role], home.names)
+            roles[role] = column = _read_role(home, name, role, name in as_text)
             if home is not cells:
                 shared = match_name(id_name, home.names) if id_name is not None else None
-                taken = [match_name(each, home.names) for each in _each(target) + _each(groups)]
+                taken = [match_name(each, home.names) for each in asked.values()]
                 own_id = find_id(home, taken) if shared is None else shared
-                roles[option] = joined(column, cells, id_name, home, own_id)
+                roles[role] = joined(column, cells, id_name, home, own_id)
 
     with errors_naming(source):
-        has_a_role = [name for name, why in left_out.items() if why != EXCLUDED]
-        not_asked = {*has_a_role, *kept} - ({own_names.get("target")} - set(kept))
-        refuse_gap_codes(cells, [j for j, name in enumerate(cells.names) if name not in not_asked])
-        axis = {name: at for name, at in axis.items() if name not in has_a_role}
+        settled = {*left_out, *kept}
+        inputs = [name for name in cells.names if name not in settled]
+        refuse_gap_codes(cells, inputs, None if here.get("target") in kept else here.get("target"))
+        axis = {name: at for name, at in axis.items() if name not in here.values()}
         table = Table(pd.DataFrame(), None, None, axis, left_out, [], name_of(source), layout, kept)
-        return _assemble(table, cells, sample_ids(cells, id_name), roles, as_text)
+        return _assemble(table, cells, id_name, roles, as_text, hidden)
 
 
 def _each(names: Any) -> list[str]:
@@ -164,9 +169,9 @@ def _each(names: Any) -> list[str]:
 def _read_role(cells: Sheet, name: str, option: str, as_text: bool) -> pd.Series:
     j = cells.names.index(name)
     if option == "groups":
-        return labelled(cells, j, cells.cells(j).texts).rename(name)
+        return columns.as_categories(cells, j, cells.cells(j).texts).rename(name)
     if as_text or cells.body.iloc[:, j].dtype.name == "category":
-        return declared_categories(cells, j).rename(name)
+        return columns.categories(cells, j).rename(name)
     y = typed(cells, j)
     for label in () if y.dtype == float else y.cat.categories:
         if is_gap(label) and label.isalpha():
@@ -180,12 +185,15 @@ def _read_role(cells: Sheet, name: str, option: str, as_text: bool) -> pd.Series
 def _assemble(
     table: Table,
     cells: Sheet,
-    ids: pd.Index,
+    id_name: str | None,
     roles: dict[str, pd.Series],
     as_text: list[str],
+    hidden: set[str],
 ) -> Table:
     """Leave out the rows without a target, then the columns that cannot be inputs."""
     y, groups, notes = roles.get("target"), roles.get("groups"), cells.notes
+    own_ids = sample_ids(cells, id_name)
+    ids = sample_ids(cells, None) if "id_column" in hidden else own_ids
     rows = np.ones(len(ids), dtype=bool) if y is None else y.notna().to_numpy()
     if y is not None and not rows.any():
         raise TableError(f"The target {y.name!r} has no values.")
@@ -196,13 +204,17 @@ def _assemble(
         raise TableError(
             f"Sample {ids[blank][0]} has no {groups.name!r}. Every sample needs a group."
         )
-    ids = ids[rows]
+    ids, own_ids = ids[rows], own_ids[rows]
     y, groups = (
         None if part is None else rows_of(part, rows).set_axis(ids) for part in (y, groups)
     )
     X, left_out = choose_inputs(cells, rows, replace(table, y=y), as_text)
-    if groups is None and LEAST_REPLICATED_SAMPLES <= ids.nunique() < len(ids):
-        groups = pd.Series(ids, ids, dtype="category", name=ids.name)
+    if groups is None and LEAST_REPLICATED_SAMPLES <= own_ids.nunique() < len(ids):
+        groups = pd.Series(own_ids, ids, dtype="category", name=own_ids.name)
         notes.append("Some samples share an id. They are taken for replicates, and kept together.")
+    if groups is not None and ("groups" if "groups" in roles else "id_column") in hidden:
+        numbers = pd.Series(pd.factorize(groups)[0] + 1, ids, name=groups.name)
+        groups = numbers.astype(str).astype("category")
+        notes.append(f"“{groups.name}” is excluded, so its groups have numbers in place of names.")
     notes = list(dict.fromkeys(notes))
     return replace(table, X=X.set_axis(ids), y=y, groups=groups, left_out=left_out, notes=notes)

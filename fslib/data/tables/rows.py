@@ -1,34 +1,52 @@
 """The rows of a sheet that are no samples: units, comments, a second axis and summaries."""
 
+import re
+from collections.abc import Sequence
 from functools import cache, partial
 
 import numpy as np
 
 from fslib.data.tables.columns import words_in
-from fslib.data.tables.errors import TableError
+from fslib.data.tables.errors import TableError, listing
 from fslib.data.tables.labels import is_word, shape_of
 from fslib.data.tables.numbers import is_converted
 from fslib.data.tables.sheet import Sheet, cell_text
 from fslib.data.tables.summaries import MOST_CLOSING_ROWS, find_summaries
+from fslib.data.tables.table import match_name
 from fslib.data.tables.wavelengths import LEAST_IN_A_SERIES, wavelengths_in
 
+KEPT_ROW = re.compile(r"(targets_|predict_|)(?:row ?|column)(\d+)", re.I)
 _MOST_NOTES = 5
 _LABELS_ASKED = 100
 
 
-def samples_only(sheet: Sheet) -> Sheet:
-    """The sheet without those rows, and with a note on each."""
-    notes = []
+def samples_only(sheet: Sheet, keep: Sequence[str], prefix: str = "") -> Sheet:
+    """The sheet without those rows, and with a note on each, unless ``keep`` names them.
+
+    It names the rows of a second file with that file's ``prefix``, as in predict_row5.
+    """
+    named = (KEPT_ROW.fullmatch(name) for name in keep if not match_name(name, sheet.names))
+    kept = [int(parts[2]) for parts in named if parts and parts[1].lower() == prefix]
+    if absent := [number for number in kept if number not in sheet.body.index]:
+        raise TableError(
+            f"keep= names {sheet.line} {absent[0]}, which is empty or not in the table."
+        )
+    reasons: dict[int, str] = {}
     for find in (_repeated_headers, _text_rows, _second_axes, _summaries):
-        if reasons := find(sheet):
-            notes += [(sheet.body.index[row], reason) for row, reason in reasons.items()]
-            sheet = sheet.only_rows(~np.isin(np.arange(len(sheet.body)), list(reasons)))
+        numbers = sheet.body.index
+        if found := {numbers[k]: why for k, why in find(sheet).items() if numbers[k] not in kept}:
+            reasons |= found
+            sheet = sheet.only_rows(~numbers.isin(found))
         if sheet.body.empty:
             raise TableError("It has a header but no rows.")
-    for number, reason in sorted(notes)[:_MOST_NOTES]:
-        sheet.notes.append(f"{sheet.line.capitalize()} {number} {reason}, and was left out.")
-    if len(notes) > _MOST_NOTES:
-        sheet.notes.append(f"Further such {sheet.line}s left out: {len(notes) - _MOST_NOTES:,}.")
+    gone, notes = sorted(reasons), sheet.notes
+    for number in gone[:_MOST_NOTES]:
+        notes.append(f"{sheet.line.capitalize()} {number} {reasons[number]}, and was left out.")
+    if further := list(map(str, gone[_MOST_NOTES:])):
+        notes.append(f"Further such {sheet.line}s were left out: {listing(further, 20)}.")
+    if gone:
+        option = f"keep={prefix}{sheet.line}{gone[0]}"
+        notes.append(f"If such a {sheet.line} is a sample, name it as in {option}.")
     return sheet
 
 

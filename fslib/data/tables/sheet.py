@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -115,12 +116,12 @@ class Sheet:
 def cell_text(cell: Any) -> str:
     """A cell as tidy text: no padding, 7 rather than 7.0, and nothing for a missing value."""
     if type(cell) is str and cell.isprintable() and " " not in cell:
-        return cell
+        return normalize("NFC", cell)  # macOS may save é as an e and an accent
     if isinstance(cell, float | np.floating) and cell.is_integer() and abs(float(cell)) < 1e16:
         return str(int(cell))
     if not isinstance(cell, str) and pd.isna(cell) is True:
         return ""
-    return " ".join(re.sub("[\ufeff\u200b\x1a]", "", str(cell)).split())
+    return " ".join(re.sub("[\ufeff\u200b\x1a]", "", normalize("NFC", str(cell))).split())
 
 
 def written(columns: pd.DataFrame) -> list[list[str]]:

@@ -11,7 +11,6 @@ from fslib.data.tables.numbers import last_digit
 
 MOST_CLOSING_ROWS = 12
 _MOST_COLUMNS = 16
-_LONGEST_BLOCK = 2000  # of rows above a subtotal
 _CHANCE = 1e-5  # a sample may match a statistic this rarely
 # These words only excuse numbers that are a little off, such as a total that was not updated.
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|summe|mean|average|avg|median)\W*", re.I)
@@ -33,7 +32,8 @@ def find_summaries(
         return _statistic(numbers[row], others, is_suspect or is_named or stands_out(row), is_named)
 
     with warnings.catch_warnings(action="ignore"):  # of columns without numbers
-        found = dict.fromkeys(_subtotals(numbers), "subtotals")
+        found = dict.fromkeys(_block_ends(numbers, _are_sums, 2000), "subtotals")
+        found = found or dict.fromkeys(_block_ends(numbers, _are_means, 100), "means of a block")
         rows = np.delete(np.arange(len(numbers)), list(found))
         for k in range(min(MOST_CLOSING_ROWS, len(rows) // 2), 0, -1):
             row, others = rows[-k], rows[:-k]
@@ -51,13 +51,13 @@ def find_summaries(
                         found[later] = name
                     elif stands_out(later) or _outside(numbers[later], above).mean() > 0.5:
                         found[later] = "statistics"
+                between = rows[(rows > row) & (rows < max(set(found) & set(rows[-k:])))]
+                found = dict.fromkeys(between, "statistics") | found
                 rows = others
                 break
-        some = numbers[rows[1 :: len(rows) // 200 + 1]]
-        is_above_all = _outside(numbers[0], some).mean() >= 0.5
-        if len(rows) > 5 and is_above_all:
+        if len(rows) > 5 and _could_summarise(numbers[0], numbers[rows[1 :: len(rows) // 200 + 1]]):
             name, chance = statistic(0, numbers[rows[:0:-1]])
-            found |= {0: name} if name == "sums" and chance <= _CHANCE else {}
+            found |= {0: name} if name in ("sums", "means") and chance <= _CHANCE else {}
     return found
 
 
@@ -66,10 +66,10 @@ def _outside(row: Floats, others: Floats) -> Bools:
 
 
 def _could_summarise(row: Floats, others: Floats) -> bool:
-    """A quick test: a summary lies at the edge or in the middle of half its columns."""
+    """A quick test: a summary lies at the edge, a quartile or the middle of half its columns."""
     below, above = (others < row).mean(axis=0), (others > row).mean(axis=0)
     central = np.abs(row - np.nanmean(others, axis=0)) < 0.3 * np.nanstd(others, axis=0)
-    central |= np.maximum(below, above) < 0.6
+    central |= (np.maximum(below, above) < 0.6) | (np.abs(np.minimum(below, above) - 0.25) < 0.03)
     filled = ~np.isnan(row)
     return max((below * above == 0)[filled].mean(), central[filled].mean()) >= 0.5
 
@@ -86,12 +86,18 @@ def _statistic(row: Floats, others: Floats, stands_out: bool, is_named: bool) ->
     row, others = row[used], others[:, used]
     n, spread = np.isfinite(others).sum(axis=0), np.nanstd(others, axis=0, ddof=1)
     low, high = np.fmin.reduce(others), np.fmax.reduce(others)
+    # NumPy's nanquantile takes one column at a time, which is much slower.
+    ordered, places = np.sort(others, axis=0), np.outer([0.25, 0.5, 0.75], n - 1)
+    under, over = (np.take_along_axis(ordered, k.astype(int), 0) for k in (places, np.ceil(places)))
+    lower, median, upper = under + (over - under) * (places % 1)
     statistics = [
         ("sums", np.nansum(others, axis=0)),
         ("means", np.nanmean(others, axis=0)),
-        ("medians", np.nanmedian(others, axis=0)),
+        ("medians", median),
         ("minima", low),
         ("maxima", high),
+        ("lower quartiles", lower),
+        ("upper quartiles", upper),
         ("counts", n),
         ("standard deviations", spread),
         ("standard deviations", spread * np.sqrt(1 - 1 / n)),
@@ -109,7 +115,7 @@ def _statistic(row: Floats, others: Floats, stands_out: bool, is_named: bool) ->
     chance[(row < low - spread) | (row > high + spread)] *= 0.01
     telling = ((chance < 0.25) & (row != 0)) | stands_out
     matches = np.array([np.abs(row - value) <= slack for _, value in statistics])
-    matches[3:5] = np.abs(row - [low, high]) <= rounding
+    matches[3:7] = np.abs(row - [low, high, lower, upper]) <= rounding
     matches[0] |= np.abs(row - statistics[0][1]) <= 0.001 * np.abs(row)
     matches[0] |= is_named & (row > high) & (row >= 0.5 * statistics[0][1])
     evidence = np.where(matches & telling, chance, 1).prod(axis=1)
@@ -126,15 +132,28 @@ def _statistic(row: Floats, others: Floats, stands_out: bool, is_named: bool) ->
     return statistics[best][0], evidence[best] * by_label if fits and evidence[best] < 0.5 else 1.0
 
 
-def _subtotals(numbers: Floats) -> list[int]:
-    """Rows that each add up the rows since the last one, if they go on to the table's end."""
+def _are_sums(block: Floats) -> Bools:
+    sums = np.nancumsum(block, axis=0)[:-1]
+    equal = (np.abs(block[1:] - sums) <= 0.001 * np.abs(sums)) & (sums != 0)
+    return 2 * equal.sum(axis=1) > np.maximum(np.isfinite(block[1:]).sum(axis=1), 1)
+
+
+def _are_means(block: Floats) -> Bools:
+    """Two columns must vary by far more than the rounding, or a sample could match."""
+    above, rows = block[:-1], block[1:]
+    means = np.nancumsum(above, axis=0) / np.isfinite(above).cumsum(axis=0)
+    misses, rounding = np.abs(rows - means), 0.501 * last_digit(rows) + 1e-9 * np.abs(rows)
+    varies = np.fmax.accumulate(above) - np.fmin.accumulate(above) > 6 * rounding
+    n_telling = ((misses <= rounding) & varies).sum(axis=1)
+    return (n_telling >= 2) & ~(misses > rounding).any(axis=1)
+
+
+def _block_ends(numbers: Floats, summarise: Callable[[Floats], Bools], longest: int) -> list[int]:
+    """Rows that each summarise the rows since the last one, if they go on to the table's end."""
     found: list[int] = []
     start = 0
     while start < len(numbers):
-        block = numbers[start : start + _LONGEST_BLOCK]
-        sums = np.nancumsum(block, axis=0)[:-1]
-        equal = (np.abs(block[1:] - sums) <= 0.001 * np.abs(sums)) & (sums != 0)
-        closes = 2 * equal.sum(axis=1) > np.maximum(np.isfinite(block[1:]).sum(axis=1), 1)
+        closes = summarise(numbers[start : start + longest])
         closes[:1] &= bool(found)  # a first row that is only repeated
         if not closes.any():
             break

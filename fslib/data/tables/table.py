@@ -18,7 +18,7 @@ EXCLUDED = "you excluded it"
 ROLES = {
     "target": "it is the target",
     "groups": "it marks the groups",
-    "id": "it names the samples",
+    "id_column": "it names the samples",
 }
 _IN_ORDER = "The columns name no wavelengths, so their numbers were taken for the channels' order."
 
@@ -120,4 +120,6 @@ def require_name(option: str, wanted: object, names: Sequence[str]) -> str:
         advice = f"Did you mean {words[close[0]]!r}?"
     elif option == "target":
         advice += " If the target is in another file, set targets=."
+    elif option == "keep":
+        advice += " Name a row by its number, as in keep=row26."
     raise TableError(f"{option}={wanted} is not one of its columns. {advice}")

@@ -26,6 +26,7 @@ _SEPARATORS = "\t;|, "  # in order of preference, since the last two also occur 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 # A few accents cannot tell code pages apart, so any but the Western one has to be named.
 _ENCODINGS = ["utf-8", "cp1252"]
+_OTHER_SCRIPT = re.compile(r"([¡-ÿ])(?!\1\1)[¡-ÿ]{3}")  # no Western word has four accents in a row
 _ARFF = re.compile(r"(?:\s|%.*\n)*+@relation\s", re.I)
 _LEADING_ZERO = re.compile(r"\n0\d")
 _CHUNK_BYTES = 2**23
@@ -82,10 +83,11 @@ def _decoded(content: bytes, encoding: str | None) -> tuple[str, list[str]]:
         guess = UnicodeDammit(content, user_encodings=_ENCODINGS)
         text, found = guess.unicode_markup or "", guess.original_encoding or "utf"
         found = "" if guess.contains_replacement_characters and text else found
+        found = "" if found == "cp1252" and _OTHER_SCRIPT.search(text, 0, 10**5) else found
     if "\0" in text or not found.startswith(("utf", "cp1252")):
         raise TableError(
-            "It is not text in UTF-8 or Windows-1252, nor a workbook or a .mat file. Name another "
-            "encoding with encoding=, such as cp1251, gbk or utf-16-le."
+            "It is not text in UTF-8 or a Western language, nor a workbook or a .mat file. Name "
+            "its encoding with encoding=, such as cp1251, gbk, utf-16-le or cp1252."
         )
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
@@ -136,9 +138,7 @@ def _parse(text: str, separator: str, layout: Layout, labels: Collection[str]) -
     last = body.iloc[:, len(names) - 1]
     if (last.isna() | (last == "")).any() or width > len(names):
         _require_whole_rows(rest, separator, names or [""] * width, above)
-    if not decimal:
-        decimal = decimal_mark(written(body))
-    return make_sheet(names, body, above, decimal)
+    return make_sheet(names, body, above, decimal or decimal_mark(written(body)))
 
 
 def _label_columns(names: list[str], labels: Collection[str]) -> set[int]:
@@ -157,10 +157,8 @@ def _decimal(text: str, columns: list[tuple[str, ...]], separator: str) -> str |
     """The file's decimal mark, if its first rows show it."""
     asked = columns[:: len(columns) // _COLUMNS_ASKED + 1]
     mark = decimal_mark([cell.strip() for cell in cells if not is_gap(cell)] for cells in asked)
-    if separator != ",":
-        return mark or (None if "," in text or "." in text else ".")
     # Commas that separate cells leave little doubt that a dot is the decimal mark.
-    return mark or "."
+    return mark or ("." if separator == "," or not ("," in text or "." in text) else None)
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -229,7 +227,7 @@ def _require_whole_rows(text: str, separator: str, names: list[str], above: int)
     """A row with too many or too few cells would put values under the wrong names."""
     named = max((j + 1 for j, name in enumerate(names) if name), default=len(names))
     for number, row in enumerate(_rows(_lines(text), separator), above + 1):
-        too_few = len(row) < named and any(cell[-1:].isdigit() for cell in row[1:])
+        too_few = len(row) < named and any(is_number(cell.strip()) for cell in row[1:])
         if any(row[len(names) :]) or (too_few and not row[0].startswith("#")):
             raise TableError(
                 f"Row {number} has {len(row)} cells, but the header has {len(names)}. Look there "
