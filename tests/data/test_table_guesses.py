@@ -327,6 +327,10 @@ def test_quartiles_and_the_means_of_blocks_are_no_samples(read):
     quartiles = described.loc[["25%", "75%"]].set_axis(["Q1", "Q3"]).round(2)
     assert len(read(frame, tail=quartiles.to_csv(header=False)).y) == N
     assert len(read(pd.concat([with_means(frame)[-1:], frame])).y) == N
+    appended = pd.concat([with_means(frame[:30]), frame[30:]])
+    assert read(appended, tail="checked,,,\n").y.tolist() == frame["y"].tolist()
+    ratings = pd.DataFrame([[1, 5], [5, 1], [3, 3], [5, 5], [1, 1], [3, 3]] * 3, columns=[*"ay"])
+    assert len(read(ratings).y) == 18
     for size in (3, 12):
         blocks = pd.concat([with_means(frame[k : k + size]) for k in range(0, N, size)])
         assert read(blocks).y.tolist() == frame["y"].tolist()

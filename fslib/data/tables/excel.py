@@ -58,9 +58,7 @@ def read_workbook(
 
 def _candidates(book: CalamineWorkbook, sheet: str | None) -> list[str]:
     if not sheet:
-        return [
-            part.name for part in book.sheets_metadata if part.visible == SheetVisibleEnum.Visible
-        ]
+        return [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
     for name in book.sheet_names:
         if name.strip().casefold() == sheet.strip().casefold():
             return [name]

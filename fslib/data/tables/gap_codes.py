@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Set
 
 import numpy as np
 
@@ -13,10 +14,9 @@ from fslib.data.tables.sheet import Sheet, cell_text
 _NINES = re.compile(r"-?99+(\.9+)?|-9")
 
 
-def refuse_gap_codes(sheet: Sheet, inputs: list[str], target: str | None = None) -> None:
+def refuse_gap_codes(sheet: Sheet, inputs: Set[str], targets: Set[str] = frozenset()) -> None:
     """Refuse a number that recurs far from the values of several columns, or -999 in one input."""
-    asked = {*inputs, target}
-    columns = [j for j, name in enumerate(sheet.names) if name in asked]
+    columns = [j for j, name in enumerate(sheet.names) if name in inputs or name in targets]
     low, high = np.fmin.reduce(sheet.numbers)[columns], np.fmax.reduce(sheet.numbers)[columns]
     ends = Counter(end for end in [*low.tolist(), *high.tolist()] if end < 0 or end >= 9)
     for end, n_columns in ends.most_common():
@@ -37,7 +37,7 @@ def refuse_gap_codes(sheet: Sheet, inputs: list[str], target: str | None = None)
             f"{listing(list(found), 4)}. Set {missing_option(sheet, texts)} if it means that there "
             "is no value."
         )
-        if len(found) >= least or (is_nines and end <= -99 and target not in found):
+        if len(found) >= least or (is_nines and end <= -99 and targets.isdisjoint(found)):
             raise TableError(f"{about} If it is a real value, name those columns in keep=.")
         if is_nines:
             sheet.notes.append(about)

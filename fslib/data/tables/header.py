@@ -45,14 +45,7 @@ def find_header(rows: Sequence[Row], header_row: int | None) -> tuple[int, list[
         if not 0 <= header_row <= len(rows):
             raise TableError(f"header_row={header_row} is not among the first {len(rows)} rows.")
         return header_row, list(map(cell_text, rows[header_row - 1])) if header_row else []
-    filled = [
-        [
-            j
-            for j, cell in enumerate(row)
-            if (cell.strip(BLANKS) if type(cell) is str else cell is not None)
-        ]
-        for row in rows
-    ]
+    filled = [[j for j, cell in enumerate(row) if _is_filled(cell)] for row in rows]
     spans = Counter[tuple[int, int]]()
     for columns in filter(None, filled):
         spans[columns[0], columns[-1]] += len(columns) ** 2
@@ -71,6 +64,10 @@ def find_header(rows: Sequence[Row], header_row: int | None) -> tuple[int, list[
             position = _below_notes(rows, filled, position)
             return position + 1, list(map(cell_text, rows[position]))
     raise TableError("No row names every column. Give its number with header_row=, or 0 for none.")
+
+
+def _is_filled(cell: Any) -> bool:
+    return bool(cell.strip(BLANKS)) if type(cell) is str else cell is not None
 
 
 def _below_notes(rows: Sequence[Row], filled: list[list[int]], first: int) -> int:

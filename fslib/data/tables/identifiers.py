@@ -8,6 +8,7 @@ import pandas as pd
 
 from fslib.core.arrays import Bools, Floats
 from fslib.data.tables.columns import are_readings, is_dates
+from fslib.data.tables.numbers import is_sorted
 from fslib.data.tables.sheet import Sheet
 
 LEAST_REPLICATED_SAMPLES = 10  # an id with fewer values names batches, not samples
@@ -56,17 +57,15 @@ def why_an_id(sheet: Sheet, j: int) -> str:
             return _why_text_is_an_id(name, texts[texts != ""], n_filled)
     n_values = len(np.unique(values))
     if (values % 1).any():  # plots such as 1.1 and 1.10
-        in_order = (np.diff(values // 1) >= 0).all()
-        is_label = j == 0 and _ID_NAME.fullmatch(name) and len(sheet.cells(j).texts) == len(numbers)
-        is_label = is_label and (in_order or 2 * len(np.unique((values % 1).round(6))) <= n_values)
-        return "it is named like an id, and differs in every row" if is_label else ""
-    if _ID_NAME.fullmatch(name):
+        is_a_grid = is_sorted(values // 1) or 2 * len(np.unique((values % 1).round(6))) <= n_values
+        is_label = j == 0 and is_a_code(name) and len(sheet.cells(j).texts) == len(numbers)
+        return "it is named like an id, and differs in every row" if is_label and is_a_grid else ""
+    if is_a_code(name):
         # As text, since floats cannot tell long barcodes apart.
         return _why_text_is_an_id(name, sheet.cells(j).texts, len(values)) if len(values) else ""
     if n_values < 2:
         return ""
-    steps, is_named = np.diff(values), has_an_ids_name(name)
-    in_order = (steps >= 0).all() or (steps <= 0).all()
+    steps, in_order, is_named = np.diff(values), is_sorted(values), has_an_ids_name(name)
     n_ones = max((steps == 1).sum(), (steps == -1).sum())
     if n_values < 0.95 * len(values):
         numbers_units = is_named and in_order and n_ones >= max(n_values / 2, _LEAST_ROWS)

@@ -23,9 +23,8 @@ _LEAST_ROWS_PER_CLASS = 10  # on average; with fewer, a column could match the c
 
 
 def rows_of(column: pd.Series, rows: Bools) -> pd.Series:
-    if rows.all():
-        return column
-    return column[rows] if column.dtype == float else column[rows].cat.remove_unused_categories()
+    column = column if rows.all() else column[rows]
+    return column if column.dtype == float else column.cat.remove_unused_categories()
 
 
 def choose_inputs(

@@ -15,9 +15,7 @@ def joined(
     ours, theirs = sample_ids(first, first_id), sample_ids(second, second_id)
     starts = _counts_from(first, first_id), _counts_from(second, second_id)
     if first_id is None or second_id is None:
-        if (first_id is not None and starts[0] is None) or (
-            second_id is not None and starts[1] is None
-        ):
+        if (first_id, second_id) != (None, None) and starts == (None, None):
             raise TableError(
                 f"Only one of the two files has sample ids ({first_id or second_id!r}). Name a "
                 "column of both in id_column=, or exclude= that one to join by row order."
@@ -49,7 +47,6 @@ def joined(
             f"None of its ids ({listing(list(theirs), 3)}) is among those of the data "
             f"({listing(list(ours), 3)}). Name the column to join on with id_column=."
         )
-    values = values if values.dtype == float else values.cat.remove_unused_categories()
     return values.rename(column.name)
 
 

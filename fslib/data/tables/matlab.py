@@ -15,6 +15,7 @@ from scipy.io.matlab import MatlabOpaque, MatReadError
 
 from fslib.data.tables.errors import TableError, check_size, listing
 from fslib.data.tables.extents import check_matlab, check_shape
+from fslib.data.tables.numbers import is_sorted
 from fslib.data.tables.sheet import Sheet, cell_text, make_sheet
 
 _NARROW = 20  # columns of a matrix of properties
@@ -111,9 +112,7 @@ def _main_matrix(variables: dict[str, _Variable], sheet: str | None) -> str:
 
 def _names_columns(vector: Any) -> bool:
     """Whether a vector holds text, or an axis such as wavelengths."""
-    if vector.dtype.kind in "UO":
-        return True
-    return abs(np.sign(np.diff(vector.astype(float))).sum()) == len(vector) - 1
+    return vector.dtype.kind in "UO" or (pd.Series(vector).is_unique and is_sorted(1.0 * vector))
 
 
 def _numbered(name: str, count: int) -> list[str]:

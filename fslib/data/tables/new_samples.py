@@ -29,7 +29,7 @@ def read_new_samples(source: Source, like: Table, sheet: str | None = None) -> p
         cells, own_name, ids = _matched(source, like, sheet)
         position = {name: j for j, name in enumerate(cells.names)}
         measured = [name for name in like.X.select_dtypes("number") if name not in like.kept]
-        refuse_gap_codes(cells, [own_name[name] for name in measured])
+        refuse_gap_codes(cells, {own_name[name] for name in measured})
         columns = {name: _read(cells, position[own_name[name]], like.X[name]) for name in like.X}
         new = pd.DataFrame(columns).set_axis(ids)
         new.attrs["notes"] = cells.notes
@@ -64,8 +64,7 @@ def _matched(
     labels += [target] if like.y is not None and like.y.dtype != float else []
     cells = open_sheet(source, layout, list(filter(None, labels)), is_second=True)
     others = [name for name in cells.names if name != target]
-    found = wavelengths_in(others, cells.decimal)
-    if len(found) != len(like.wavelengths):
+    if len(found := wavelengths_in(others, cells.decimal)) != len(like.wavelengths):
         found = wavelengths_in(others, cells.decimal, any_series=True)
     own_name = _same_axis(like.wavelengths, found)
     excluded = {name.casefold() for name, why in like.left_out.items() if why == EXCLUDED}
@@ -74,8 +73,7 @@ def _matched(
     own_name |= {name: match_name(name, cells.names) for name in like.X if name not in own_name}
     if absent := [name for name in like.X if own_name[name] is None]:
         raise TableError(f"It lacks columns that the model needs: {listing(absent)}.")
-    id_name = match_name(like.X.index.name, cells.names)
-    if id_name is None:
+    if (id_name := match_name(like.X.index.name, cells.names)) is None:
         taken = [*own_name.values(), target and match_name(target, cells.names)]
         id_name = find_id(cells, set(taken))
     return cells, own_name, sample_ids(cells, id_name)

@@ -64,8 +64,9 @@ def is_number(text: str) -> bool:
     return bool(_PLAIN[","].fullmatch(text)) or parse_number(text, ".") is not None
 
 
-def could_be_thousands(cells: Sequence[str]) -> bool:
-    """Whether all are like 1.069, with no 987 or round thousands to show what the dot is."""
+def could_be_thousands(texts: Iterable[str]) -> bool:
+    """Whether all numbers are like 1.069, with no 987 or round thousands to explain the dot."""
+    cells = list(filter(is_number, texts))
     alike = all("." in cell and _TWO_READINGS.fullmatch(cell.lstrip("-")) for cell in cells)
     return alike and 2 * sum(cell.endswith("00") for cell in cells) <= len(cells)
 
@@ -91,6 +92,11 @@ def are_lists(cells: Sequence[str]) -> bool:
     lists = [list(map(int, cell.split(","))) for cell in with_commas]
     are_halves = all(answers[1:] == [5] for answers in lists)
     return not are_halves and all(a < b <= 20 for answers in lists for a, b in pairwise(answers))
+
+
+def is_sorted(values: Floats) -> bool:
+    """Upwards or downwards."""
+    return bool((np.diff(values) >= 0).all() or (np.diff(values) <= 0).all())
 
 
 def last_digit(values: Floats) -> Floats:

@@ -151,9 +151,8 @@ def read_table(
                 roles[role] = joined(column, cells, id_name, home, own_id)
 
     with errors_naming(source):
-        settled = {*left_out, *kept}
-        inputs = [name for name in cells.names if name not in settled]
-        refuse_gap_codes(cells, inputs, None if here.get("target") in kept else here.get("target"))
+        judged = set(cells.names) - set(kept)
+        refuse_gap_codes(cells, judged - set(left_out), judged & {here.get("target")})
         axis = {name: at for name, at in axis.items() if name not in here.values()}
         table = Table(pd.DataFrame(), None, None, axis, left_out, [], name_of(source), layout, kept)
         return _assemble(table, cells, id_name, roles, as_text, hidden)

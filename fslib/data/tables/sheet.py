@@ -107,10 +107,10 @@ class Sheet:
     def transposed(self) -> "Sheet":
         """For a file with a sample in each column, and the variables' names in the first."""
         samples = self.body.iloc[:, 1:].T.set_axis(range(2, len(self.names) + 1))
-        samples = samples.set_axis(range(1, len(self.body) + 1), axis=1)
-        ids = pd.Series(self.names[1:], samples.index, name=0)
+        ids = pd.Series(self.names[1:], samples.index)
+        body = pd.concat([ids, samples], axis=1, ignore_index=True)
         names = ["sample", *map(cell_text, self.body.iloc[:, 0])]
-        return replace(self, names=names, body=pd.concat([ids, samples], axis=1), line="column")
+        return replace(self, names=names, body=body, line="column")
 
 
 def cell_text(cell: Any) -> str:
@@ -146,11 +146,7 @@ def _read_cells(column: pd.Series, decimal: str | None, groups_by_dots: bool) ->
             typed[code] = text
     if decimal == "." and are_lists(list(typed.values())):
         typed = {code: text for code, text in typed.items() if "," not in text}
-    if (
-        decimal == ","
-        and not groups_by_dots
-        and could_be_thousands(list(filter(is_number, typed.values())))
-    ):
+    if decimal == "," and not groups_by_dots and could_be_thousands(typed.values()):
         decimal = None
     decimal = decimal_mark([list(typed.values())]) or decimal
     for code, text in typed.items():
@@ -178,10 +174,7 @@ def make_sheet(names: list[str], body: pd.DataFrame, above: int, decimal: str | 
 
 def from_frame(frame: pd.DataFrame) -> Sheet:
     """A DataFrame's own labels, if it has any, become a first column without a name."""
-    names = [cell_text(name) for name in frame.columns]
-    body = frame.set_axis(range(len(names)), axis=1)
+    names, parts = list(map(cell_text, frame.columns)), [frame.reset_index(drop=True)]
     if not frame.index.equals(pd.RangeIndex(len(frame))) or frame.index.name:
-        names = ["", *names]
-        body = body.set_axis(range(1, len(names)), axis=1).reset_index(drop=True)
-        body = pd.concat([pd.Series(list(frame.index), name=0), body], axis=1)
-    return make_sheet(names, body, 0, ".")
+        names, parts = ["", *names], [pd.Series(list(frame.index)), *parts]
+    return make_sheet(names, pd.concat(parts, axis=1, ignore_index=True), 0, ".")

@@ -51,8 +51,6 @@ def find_summaries(
                         found[later] = name
                     elif stands_out(later) or _outside(numbers[later], above).mean() > 0.5:
                         found[later] = "statistics"
-                between = rows[(rows > row) & (rows < max(set(found) & set(rows[-k:])))]
-                found = dict.fromkeys(between, "statistics") | found
                 rows = others
                 break
         if len(rows) > 5 and _could_summarise(numbers[0], numbers[rows[1 :: len(rows) // 200 + 1]]):
@@ -143,7 +141,8 @@ def _are_means(block: Floats) -> Bools:
     above, rows = block[:-1], block[1:]
     means = np.nancumsum(above, axis=0) / np.isfinite(above).cumsum(axis=0)
     misses, rounding = np.abs(rows - means), 0.501 * last_digit(rows) + 1e-9 * np.abs(rows)
-    varies = np.fmax.accumulate(above) - np.fmin.accumulate(above) > 6 * rounding
+    spans = np.fmax.accumulate(above) - np.fmin.accumulate(above)
+    varies = spans > np.where(rows % 1, 6, 40) * rounding  # ratings match a whole mean too often
     n_telling = ((misses <= rounding) & varies).sum(axis=1)
     return (n_telling >= 2) & ~(misses > rounding).any(axis=1)
 

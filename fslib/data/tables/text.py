@@ -6,6 +6,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice, zip_longest
 from pathlib import Path
@@ -47,17 +48,14 @@ def read_text(path: Path, layout: Layout, labels: Collection[str], is_second: bo
         if _ARFF.match(text):
             from fslib.data.tables.arff import read_arff
 
-            sheet = read_arff(text)
-        else:
-            if not separator or (is_second and separator not in text):
-                separator = _separator(text)
-            sheet = _parse(text, separator, layout, labels)
+            return replace(read_arff(text), notes=notes)
+        if not separator or (is_second and separator not in text):
+            separator = _separator(text)
+        sheet = _parse(text, separator, layout, labels)
     except (csv.Error, pd.errors.ParserError) as error:
-        raise TableError(
-            f"It is no table, or a quote in it is never closed ({str(error).strip()})."
-        ) from None
-    sheet.notes.extend(notes)
-    return sheet
+        cause = str(error).strip()
+        raise TableError(f"It is no table, or a quote in it is never closed ({cause}).") from None
+    return replace(sheet, notes=sheet.notes + notes)
 
 
 def _check_size_on_disk(path: Path, separator: str | None) -> None:
@@ -114,8 +112,10 @@ def _parse(text: str, separator: str, layout: Layout, labels: Collection[str]) -
         as_text = set(range(width))
     # Naming the gaps column by column takes time, so a wide table gets only those that it shows.
     seen = set(GAPS).intersection(chain(*rows))
-    gaps = ["", *(gap for gap in GAPS if gap in seen or width < _COLUMNS_ASKED)]
-    gaps = gaps if layout.samples_in == "rows" else [""]
+    gaps = (
+        ["", *(GAPS if width < _COLUMNS_ASKED else seen)] if layout.samples_in == "rows" else [""]
+    )
+    by_column = {j: [""] if j in as_text else gaps for j in range(width)}
     rest = _below(text, above, separator)
     try:
         body = pd.read_csv(
@@ -125,9 +125,7 @@ def _parse(text: str, separator: str, layout: Layout, labels: Collection[str]) -
             converters=dict.fromkeys(as_text, str),
             decimal=decimal or ".",
             keep_default_na=False,
-            na_values={j: [""] if j in as_text else gaps for j in range(width)}
-            if gaps[1:]
-            else gaps,
+            na_values=by_column if gaps[1:] else gaps,
             skip_blank_lines=False,
             skipinitialspace=True,
             low_memory=False,

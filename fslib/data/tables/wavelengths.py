@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fslib.data.tables.numbers import parse_number
+from fslib.data.tables.numbers import is_sorted, parse_number
 from fslib.data.tables.sheet import Sheet
 
 LEAST_CHANNELS = 3
@@ -54,8 +54,5 @@ def runs_down_an_axis(sheet: Sheet) -> bool:
     """Whether the first column looks like the wavelengths of spectra that stand in columns."""
     if not _AXIS.match(sheet.names[0]) or len(sheet.names) < 5:
         return False
-    values = sheet.numbers[:, 0]
-    steps = np.diff(values[~np.isnan(values)])
-    if len(steps) + 1 < max(LEAST_CHANNELS, len(values) / 2):
-        return False
-    return bool((steps >= 0).all() or (steps <= 0).all())
+    values = sheet.numbers[~np.isnan(sheet.numbers[:, 0]), 0]
+    return len(values) >= max(LEAST_CHANNELS, len(sheet.body) / 2) and is_sorted(values)
