@@ -35,6 +35,7 @@ def comparisons() -> Iterator[Comparison]:
     yield _backward(*curves(4000, 14))
     yield _logistic(*curves(2000, 256, classes=True))
     yield _lasso(*curves(1000, 50), "1,000 x 50", df=4)
+    yield _lasso(*curves(20_000, 50), "20,000 x 50", df=4)
     spectra, oil, _ = load("corn_oil")
     yield _lasso(spectra.to_numpy(), oil.to_numpy(), "Corn, 80 x 700", df=1)
 
@@ -148,7 +149,7 @@ def _lasso(X: Floats, y: Floats, size: str, df: int) -> Comparison:
         lambda: model.fit(X, y).path_["cv_deviance"].min(),
         "LassoCV on the same basis",
         lambda: peer.fit(X, y)[-1].mse_path_.mean(axis=1).min(),
-        target=1,
+        target=2,
         answers=lambda ours, theirs: f"held-out squared error {ours:.4g} against {theirs:.4g}",
     )
 
