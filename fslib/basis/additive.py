@@ -160,20 +160,25 @@ class _AdditiveModel(BaseEstimator):
         kept = {effect.term.position for each in predictors for effect in each.kept.values()}
         names = checks.column_names(self)
         self.terms_ = [names[position] for position in sorted(kept)]
-        edf = np.array([[each.edf(name) for name in self.terms_] for each in predictors])
-        self.edf_ = pd.Series(edf.sum(axis=0), self.terms_, name="edf")
-        coefs = [each.coefficients() for each in predictors]
-        owners = [""] if len(predictors) == 1 else [f"{label}: " for label in self.classes_]
-        named = zip(owners, coefs, strict=True)
-        self.basis_names_ = [owner + label for owner, (labels, _) in named for label in labels]
-        self.coef_ = np.concatenate([coef for _, coef in coefs])
+        self.coef_ = np.concatenate([[], *(e.coef for each in predictors for e in each.effects)])
         intercepts = [each.intercept for each in predictors]
         self.intercept_ = intercepts[0] if len(predictors) == 1 else np.array(intercepts)
         self.deviance_ = float(sum(each.deviance for each in predictors))
-        self.n_parameters_, self.separated_ = len(predictors) + float(edf.sum()), False
+        self.n_parameters_, self.separated_ = sum(each.size for each in predictors), False
         for name, value in found.items():
             setattr(self, name, value)
         self.aic_ = float(family.misfit(self.deviance_)) + 2 * self.n_parameters_
+
+    @property
+    def edf_(self) -> pd.Series:
+        edf = [sum(each.edf(name) for each in self._predictors) for name in self.terms_]
+        return pd.Series(edf, self.terms_, dtype=float, name="edf")
+
+    @property
+    def basis_names_(self) -> list[str]:
+        owners = [""] if len(self._predictors) == 1 else [f"{label}: " for label in self.classes_]
+        named = zip(owners, self._predictors, strict=True)
+        return [own + name for own, each in named for e in each.effects for name in e.term.labels]
 
     def term_curve(self, name: str, values: ArrayLike | None = None) -> pd.DataFrame:
         """A kept term's ``effect`` at each ``value``, its ``se``, and a band of two of them.

@@ -44,15 +44,15 @@ class Predictor:
 
     @property
     def intercept(self) -> float:
-        return float(self.mean - sum(effect.mean @ effect.coef for effect in self.effects))
+        return float(self.mean - sum(effect.mean @ effect.coef for effect in self.kept.values()))
+
+    @property
+    def size(self) -> float:
+        """The effective number of parameters."""
+        return 1 + float(sum(effect.edf for effect in self.kept.values()))
 
     def edf(self, name: str) -> float:
         return self.kept[name].edf if name in self.kept else 0.0
-
-    def coefficients(self) -> tuple[list[str], Floats]:
-        """The names of the basis functions, and their coefficients."""
-        labels = [label for effect in self.effects for label in effect.term.labels]
-        return labels, np.concatenate([[], *(effect.coef for effect in self.effects)])
 
     def values(self, table: Floats) -> Floats:
         total = np.full(len(table), self.mean)

@@ -21,8 +21,8 @@ class Gaussian:
 
     def __init__(self, y: Floats, prior: Floats) -> None:
         self.y, self.prior = y, prior
-        self.null_eta = np.average(y, weights=prior)
-        self.unit = np.average((y - self.null_eta) ** 2, weights=prior) ** 0.5  # of eta
+        self.null_eta = prior @ y / prior.sum()
+        self.unit = (prior @ (y - self.null_eta) ** 2 / prior.sum()) ** 0.5  # of eta
 
     def residuals(self, eta: Floats) -> Floats:
         return self.prior * (self.y - eta)

@@ -66,11 +66,11 @@ def drop_each(
         raise ValueError(f"drop_one takes at most {_MOST_INPUTS} terms; there are {len(terms):,}.")
     subsets = [terms, *([term for term in terms if term is not out] for out in terms)]
     fits = (_curves(Basis(some, table), family)[0] for some in progress(subsets, "Refitting"))
-    return [(fit.deviance, 1 + sum(map(fit.edf, fit.kept))) for fit in fits]
+    return [(fit.deviance, fit.size) for fit in fits]
 
 
 def _spline_size(rows: int, inputs: int) -> int:
-    """16 B-splines for each input; more if they cost little, and fewer among very many inputs."""
+    """16 B-splines for each input; more if they cost little, and fewer among many inputs."""
     inputs = max(inputs, 1)
     return max(min(40, 120 // inputs, rows // 20), min(16, 1200 // inputs), 4)
 
@@ -87,10 +87,9 @@ def _curves(basis: Basis, family: AnyFamily) -> tuple[Predictor, float]:
             f"Drop or merge categories, first those of {widest.name!r}."
         )
     solution = solve(basis, family, basis.columns)
-    edf = solution.ridge.edf * solution.alive
     parts = (
-        (term, solution.coef[columns], solution.ridge.covariance(columns), edf[blocks].sum())
-        for term, columns, blocks in zip(basis.terms, basis.columns, basis.blocks, strict=True)
+        (term, solution.coef[own], solution.covariance(own), solution.edf[own].sum())
+        for term, own in zip(basis.terms, basis.columns, strict=True)
     )
     return _predictor(basis, solution, family.prior, parts), solution.evidence(family)
 
@@ -104,6 +103,9 @@ def _predictor(
     """From each term's coefficients, their covariance and its degrees of freedom."""
     effects, shares = [], prior / prior.sum()
     for mean, (term, coef, covariance, edf) in zip(basis.sums(shares), parts, strict=True):
+        if not coef.any():
+            effects.append(Effect(term, mean, 0 * mean, np.zeros((len(mean),) * 2), 0.0))
+            continue
         mixing = term.mixing - mean @ term.mixing
         mixing[term.blank] = 0.0
         effects.append(Effect(term, mean, mixing @ coef, mixing @ covariance @ mixing.T, edf))

@@ -14,7 +14,6 @@ from scipy.linalg import lapack
 from fslib.basis import kernels
 from fslib.core.arrays import Floats, Ints
 
-TOLERANCE = 0.01  # a gain in twice the log-likelihood that is not worth a step
 _LONGEST_STEP = 4.0
 
 
@@ -31,6 +30,13 @@ class Problem(NamedTuple):
     total: float = 0.0
     rows: int = 0
     noise: float = 1.0
+
+    def on(self, used: Ints) -> "Problem":
+        """The same with some of the columns."""
+        if len(used) == len(self.block):
+            return self
+        gram = self.gram.take(used, axis=0).take(used, axis=1)
+        return self._replace(gram=gram, products=self.products[used], block=self.block[used])
 
 
 class Ridge:
@@ -59,10 +65,10 @@ class Ridge:
         """Its lower triangle."""
         return lapack.dpotri(self._root)[0].T
 
-    @cached_property
+    @property
     def edf(self) -> Floats:
-        """Each block's effective degrees of freedom."""
-        return np.bincount(self.problem.block, 1 - self._inverse.diagonal()).astype(float)
+        """Each column's effective degrees of freedom."""
+        return 1 - self._inverse.diagonal()
 
     def covariance(self, columns: slice) -> Floats:
         """The posterior covariance of some of the coefficients."""
@@ -84,7 +90,7 @@ class Ridge:
             root, solved, failed = lapack.dposv(inverse[own, own], coef[own])
             if not failed and coef[own] @ solved + 2 * np.log(root.diagonal()).sum() < evidence:
                 found.append(index)
-                if coef[own] @ solved > 0.01:
+                if coef[own] @ solved > 0.1:  # otherwise the others hardly notice
                     coef = coef - solved @ inverse[own]
                     inverse -= inverse[own].T @ lapack.dpotrs(root, inverse[own])[0]
         return found
@@ -99,9 +105,9 @@ class Ridge:
         sums = np.zeros((2, count, count))
         kernels.block_sums(self._inverse, self._standard, problem.block, sums)
         squares, products = sums + sums.mT
-        edf = np.maximum(self.edf, 1e-14)
+        edf = np.maximum(np.bincount(problem.block, self.edf, count), 1e-14)
         shrinkage = np.maximum(squares.diagonal() / edf, 1e-14)
-        size = np.bincount(problem.block, self._standard**2) / self.noise + 1e-9 * edf
+        size = np.bincount(problem.block, self._standard**2, count) / self.noise + 1e-9 * edf
         gradient = edf - size
         hessian = 2 / self.noise * products - squares
         if problem.rows:
@@ -118,11 +124,13 @@ class Ridge:
         return shrinkage, step, -(gradient @ step) / 2
 
 
-def improve(fit: Ridge, least: Floats, most: Floats, steps: int) -> tuple[Ridge, bool]:
+def improve(
+    fit: Ridge, least: Floats, most: Floats, steps: int, tolerance: float
+) -> tuple[Ridge, bool]:
     """Take up to ``steps`` Newton steps within bounds on the variances; say if that was enough."""
     for _ in range(steps):
         shrinkage, step, gain = fit.newton_step(least, most)
-        if gain < TOLERANCE:
+        if gain < tolerance:
             return fit, True
         step = step.clip(-_LONGEST_STEP, _LONGEST_STEP)
         for _ in range(8):

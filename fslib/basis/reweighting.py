@@ -8,11 +8,12 @@ import numpy as np
 
 from fslib.basis.families import AnyFamily, Binomial, Gaussian
 from fslib.basis.reml import Problem, Ridge, improve
-from fslib.core.arrays import Bools, Floats, Ints
+from fslib.core.arrays import Floats, Ints
 
 _MAX_STEPS = 100
 _MOST_VARIANCE = 1e3  # of a block, which separated classes or zeros would raise for ever
-_SETTLED, _NEARLY_SETTLED = 0.05, 10.0  # changes in the fit, in units of the noise variance
+_ROUGH, _CLOSE = 0.5, 0.01  # gains not worth a step of REML, before and after terms are dropped
+_NEAR, _SETTLED = 10.0, 0.05  # changes in the fit, in units of the noise variance
 _LEAST_EVIDENCE = 2.0  # in twice the log-likelihood: what AIC asks of one more parameter
 
 
@@ -33,19 +34,25 @@ class Columns(Protocol):
 
 @dataclass(frozen=True)
 class Solution:
-    """``eta`` is Z coef plus a constant. Blocks that are not ``alive`` have shrunk to nothing."""
+    """``eta`` is Z coef plus a constant. ``ridge`` has the ``used`` columns alone."""
 
     coef: Floats
     eta: Floats
     deviance: float
+    edf: Floats  # of each column
     ridge: Ridge
-    alive: Bools
+    used: Ints
+
+    def covariance(self, term: slice) -> Floats:
+        start, stop = self.used.searchsorted([term.start, term.stop])
+        if start == stop:
+            return np.zeros((term.stop - term.start,) * 2)
+        return self.ridge.covariance(slice(start, stop))
 
     def evidence(self, family: AnyFamily) -> float:
         """Twice the log of the marginal likelihood, by Laplace's approximation, less a constant."""
-        penalty = self.coef**2 @ (1 / self.ridge.variances[self.ridge.problem.block])
-        misfit = family.misfit(self.deviance + penalty)
-        return -float(misfit) - self.ridge.log_determinant
+        penalty = self.coef[self.used] ** 2 @ (1 / self.ridge.variances[self.ridge.problem.block])
+        return -float(family.misfit(self.deviance + penalty)) - self.ridge.log_determinant
 
 
 def solve(
@@ -54,11 +61,11 @@ def solve(
     """The coefficients, with a penalty for each block that REML has chosen.
 
     Those of ``terms``, which are runs of columns, that have little evidence are left out. The
-    search begins where the blocks together vary ``start`` times as much as the noise.
+    search begins where the blocks together vary at least ``start`` times as much as the noise.
     """
-    block, cases = columns.block, len(family.y)
-    coef, eta = np.zeros(len(block)), np.full(len(family.y), family.null_eta)
-    weights = family.weights(eta)
+    block, cases, exact = columns.block, len(family.y), isinstance(family, Gaussian)
+    coef, eta, used = np.zeros(len(block)), np.full(cases, family.null_eta), np.arange(len(block))
+    weights, steps = family.weights(eta), _MAX_STEPS if exact else 2
     mean, gram = columns.gram(weights)
     information = np.bincount(block, gram.diagonal()) + 1e-9 * weights.sum()
     least, most = 1e-6 / information, np.full(len(information), 1e10 / weights.sum())
@@ -66,45 +73,60 @@ def solve(
         most, cases = most.clip(max=_MOST_VARIANCE), family.prior.sum()
     elif family.least_noise:
         most = most.clip(max=_MOST_VARIANCE / family.least_noise)
-    variances = (start * cases / len(information) / information).clip(least, most)
-    exact = isinstance(family, Gaussian)
-    steps = _MAX_STEPS if exact else 2
-    for _ in range(_MAX_STEPS):
+    variances = start * cases / len(information) / information
+    for turn in range(_MAX_STEPS):
         residuals = family.residuals(eta)
         shift = residuals.sum() / weights.sum()
-        residuals -= shift * weights
-        score = columns.products(residuals)
-        problem = Problem(gram, gram @ coef + score, block)
-        if not isinstance(family, Binomial):
-            pearson = residuals @ (residuals / weights)
-            if pearson < family.least_noise * len(eta):
-                problem = problem._replace(noise=family.least_noise)
-            else:
-                total = float(pearson + coef @ (problem.products + score))
-                problem = problem._replace(total=total, rows=len(eta) - 1)
-        ridge, settled = improve(Ridge(problem, variances), least, most, steps)
-        move = ridge.coef - coef
-        if terms and (exact or (settled and move @ gram @ move < _NEARLY_SETTLED * ridge.noise)):
+        problem = _working(columns, family, coef, gram, residuals - shift * weights, weights)
+        if turn == 0:  # a block starts with at least the variance that it would explain alone
+            noise = problem.total / problem.rows if problem.rows else problem.noise
+            alone = np.bincount(block, (problem.products / information[block]) ** 2) / noise
+            variances = np.maximum(variances, alone).clip(least, most)
+        ridge = Ridge(problem.on(used), variances)
+        ridge, settled = improve(ridge, least, most, steps, _ROUGH if terms else _CLOSE)
+        if terms and settled and (exact or _square(ridge.coef - coef, gram) < _NEAR * ridge.noise):
             for index in ridge.weak(terms, _LEAST_EVIDENCE):
                 most[block[terms[index]]] = least[block[terms[index]]]
-            if (ridge.variances > most).any():
-                pruned = Ridge(problem, np.minimum(ridge.variances, most))
-                ridge, settled = improve(pruned, least, most, steps)
+            # If every term goes, one column stays, held at zero, so that no matrix is empty.
+            used = np.flatnonzero((most > least)[block]) if any(most > least) else used[:1]
             terms = ()
-        variances, alive = ridge.variances, ridge.variances > least
+            if len(used) < len(block) or any(ridge.variances > most):
+                ridge = Ridge(problem.on(used), np.minimum(ridge.variances, most))
+            ridge, settled = improve(ridge, least, most, steps, _CLOSE)
+        variances, alive = ridge.variances, (ridge.variances > least)[block]
 
-        move = ridge.coef * alive[block] - coef
+        move = np.bincount(used, ridge.coef, len(block)) * alive - coef
         change = columns.times(move) + (shift - mean @ move)
         size = 1.0
         if not exact and np.abs(change).max() > 1:  # the weights change much along the way
-            penalties = (alive / variances)[block]
+            penalties = alive / variances[block]
             size = _safe_size(family, eta, change, coef, move, penalties, ridge.noise)
         coef, eta = coef + size * move, eta + size * change
         if exact or (settled and weights @ change**2 < _SETTLED * ridge.noise):
             break
         if (latest := family.weights(eta)) is not weights:
             weights, (mean, gram) = latest, columns.gram(latest)
-    return Solution(coef * alive[block], eta, family.deviances(eta).sum(), ridge, alive)
+    edf = np.bincount(used, ridge.edf, len(block)) * alive
+    return Solution(coef * alive, eta, family.deviances(eta).sum(), edf, ridge, used)
+
+
+def _working(
+    columns: Columns, family: AnyFamily, coef: Floats, gram: Floats, left: Floats, weights: Floats
+) -> Problem:
+    """The least-squares problem that stands in for the likelihood, given the centred residuals."""
+    score = columns.products(left)
+    problem = Problem(gram, gram @ coef + score, columns.block)
+    if isinstance(family, Binomial):
+        return problem
+    pearson = left @ (left / weights)
+    if pearson < family.least_noise * len(left):
+        return problem._replace(noise=family.least_noise)
+    total = float(pearson + coef @ (problem.products + score))
+    return problem._replace(total=total, rows=len(left) - 1)
+
+
+def _square(move: Floats, gram: Floats) -> float:
+    return float(move @ gram @ move)
 
 
 def _safe_size(

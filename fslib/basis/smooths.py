@@ -18,13 +18,16 @@ from fslib.basis.splines import distinct_values, quantile_knots
 from fslib.basis.terms import check_levels
 from fslib.core.arrays import Floats, Ints
 
-_WIDE_GAP = 0.25  # as a share of the bulk's range
+_WIDE_GAP = 0.25  # as a share of the bulk's range; also how far a line runs beyond the data
 _WORK = 2**26  # products in one call of a kernel, so that Ctrl-C is heard
 
 
 @dataclass(frozen=True)
 class Smooth:
-    """One input's basis. The last cell and the last function are those of a gap."""
+    """One input's basis. The last cell and the last function are those of a gap.
+
+    ``edges`` bound the cells of a number; the cells of a category are its ``levels``.
+    """
 
     name: str
     position: int
@@ -49,23 +52,23 @@ class Smooth:
             mixing[[0, -2], 0] = mixing[1] + (edges[[0, -1]] - edges[1]) / (edges[-2] - edges[1])
         return mixing
 
-    def locate(self, x: Floats, cells: kernels.Cells, places: Floats) -> None:
+    def locate(self, x: Floats) -> tuple[kernels.Cells, Floats]:
+        cells, places = np.empty(len(x), np.int16), np.empty(len(x))
         if self.levels is None:
-            kernels.locate(np.ascontiguousarray(x), self.edges, cells, places)
+            kernels.locate(np.array(x), self.edges, cells, places)
         else:
             unseen = len(self.levels)
             cells[:], places[:] = np.where(x >= 0, x, unseen + np.isnan(x)), 0.0
+        return cells, places
 
     def values(self, x: Floats, coef: Floats) -> Floats:
         """``basis(x) @ coef``."""
-        cells, places, total = np.empty(len(x), np.int16), np.empty(len(x)), np.zeros(len(x))
-        self.locate(x, cells, places)
-        kernels.add_curve(cells, places, self.first, self.pieces, coef, total)
+        total = np.zeros(len(x))
+        kernels.add_curve(*self.locate(x), self.first, self.pieces, coef, total)
         return total
 
     def basis(self, x: Floats) -> Floats:
-        cells, places = np.empty(len(x), np.int16), np.empty(len(x))
-        self.locate(x, cells, places)
+        cells, places = self.locate(x)
         basis = np.zeros((len(x), len(self.mixing) + 3))
         four = np.einsum("id,idk->ik", places[:, None] ** np.arange(4), self.pieces[cells])
         np.put_along_axis(basis, self.first[cells, None] + np.arange(4), four, axis=1)
@@ -181,20 +184,20 @@ class Basis:
         self.terms = terms
         self.cells = np.empty((len(terms), len(table)), np.int16)
         self.places = np.empty(self.cells.shape)
-        for term, cells, places in zip(terms, self.cells, self.places, strict=True):
-            term.locate(table[:, term.position], cells, places)
+        for j, term in enumerate(terms):
+            self.cells[j], self.places[j] = term.locate(table[:, term.position])
         self.functions = _slices([len(term.mixing) for term in terms])
         self.columns = _slices([term.mixing.shape[1] for term in terms])
         widths = [width for term in terms for width in term.widths]
         self.block = np.repeat(np.arange(len(widths)), widths)
-        self.blocks = _slices([len(term.widths) for term in terms])
 
     def times(self, coef: Floats) -> Floats:
         """Z coef."""
         total = np.zeros(self.cells.shape[1])
         for j, term in enumerate(self.terms):
-            mixed = term.mixing @ coef[self.columns[j]]
-            kernels.add_curve(self.cells[j], self.places[j], term.first, term.pieces, mixed, total)
+            if (own := coef[self.columns[j]]).any():
+                rows = self.cells[j], self.places[j]
+                kernels.add_curve(*rows, term.first, term.pieces, term.mixing @ own, total)
         return total
 
     def sums(self, values: Floats) -> list[Floats]:

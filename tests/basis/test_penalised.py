@@ -78,7 +78,7 @@ def test_the_fit_at_its_penalties_equals_the_dense_formula(messy, rng):
     noise = (w @ (y - H @ coef) ** 2 + penalties @ coef[1:] ** 2) / 299
     assert_allclose(found.eta, H @ coef, atol=1e-5)
     assert_allclose(found.ridge.covariance(slice(None)), noise * V[1:, 1:], atol=1e-8)
-    assert_allclose(found.ridge.edf, np.bincount(basis.block, np.diag(V @ A)[1:]), atol=1e-8)
+    assert_allclose(found.ridge.edf, np.diag(V @ A)[1:], atol=1e-8)
 
 
 def test_no_search_finds_a_better_restricted_likelihood(messy, rng):
