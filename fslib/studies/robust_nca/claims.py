@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fslib.studies.claims import Claim
-from fslib.studies.intervals import mean_interval, share_interval
+from fslib.studies.intervals import mean_interval, median_interval, share_interval
 from fslib.studies.robust_nca.protocol import (
     DEFAULT,
     PRINTED_POINT,
@@ -101,9 +101,9 @@ def _findings(
         f"At the printed penalties, {sum(exact)} of {len(exact)} checks of the solver's output "
         f"agree in every digit. The bounded loss selects features {listed(bounded['selected'])}, "
         f"while the squared loss keeps {squared['irrelevant kept']} irrelevant ones. "
-        f"The epsilon-insensitive loss keeps {epsilon['kept'].mean():.0f} features on average "
-        f"against {squared['kept']}, but loses a relevant one in "
-        f"{(epsilon['relevant missed'] > 0).mean():.0%} of runs; the source does not say so. "
+        f"The epsilon-insensitive loss typically keeps {epsilon['kept'].median():g} features "
+        f"against {squared['kept']}, but loses {epsilon['relevant missed'].median():g} of the 3 "
+        "relevant ones, which the source does not mention. "
         "The printed penalties cannot be matched exactly, because the source does not give its "
         f"folds: ours choose anything from {searches['lambda'].min():.4f} to "
         f"{searches['lambda'].max():.4f}."
@@ -216,17 +216,20 @@ def _squared(fit: pd.Series) -> list[Claim]:
 
 
 def _epsilon(fits: pd.DataFrame, squared: pd.Series) -> list[Claim]:
-    kept, followed = mean_interval(fits["kept"]), mean_interval(fits["outliers followed"])
+    # A few runs of SGD change with the processor, so only medians and tenths are shown.
+    kept, followed = median_interval(fits["kept"]), mean_interval(fits["outliers followed"])
     ceiling = squared["outliers followed"]
     return [
         Claim(
             "epsilon_fewer",
             "The epsilon-insensitive loss selects fewer features than the squared loss.",
             "fewer",
-            "Over many runs of the stochastic solver, it keeps at least one fewer on average.",
+            "Over many runs of the stochastic solver, the median run keeps at least one fewer.",
             source=_SECTIONS[_EPSILON],
             evidence="comparison",
-        ).judge_draws(f"{kept.text(1)} against {squared['kept']}", kept, high=squared["kept"] - 1),
+        ).judge_draws(
+            f"{kept.estimate:g} against {squared['kept']}", kept, high=squared["kept"] - 1
+        ),
         Claim(
             "epsilon_still_pulled",
             "The epsilon-insensitive fit resists the outliers better than the squared one, but "
@@ -237,7 +240,10 @@ def _epsilon(fits: pd.DataFrame, squared: pd.Series) -> list[Claim]:
             source=_SECTIONS[_EPSILON],
             evidence="comparison",
         ).judge_draws(
-            f"{followed.text('.0%')} against {ceiling:.0%}", followed, low=0.1, high=ceiling - 0.1
+            f"about {round(followed.estimate, 1):.0%} against {ceiling:.0%}",
+            followed,
+            low=0.1,
+            high=ceiling - 0.1,
         ),
     ]
 
@@ -275,17 +281,17 @@ def _bounded(fit: pd.Series, clean: pd.Series) -> list[Claim]:
 
 
 def _most_robust(squared: pd.Series, epsilon: pd.DataFrame, bounded: pd.Series) -> Claim:
-    middle = mean_interval(_wrong(epsilon))
+    middle = median_interval(_wrong(epsilon))
     claim = Claim(
         "robustness_order",
         "The bounded loss is the most robust of the three, and the squared loss the least.",
         "bounded, then epsilon-insensitive, then squared",
         "The number of features wrongly kept or dropped rises by at least one from each to the "
-        "next.",
+        "next, in the median run of the stochastic solver.",
         source=_SECTIONS["why"],
         evidence="comparison",
     )
-    measured = f"{_wrong(bounded)}, then {middle.text(1)}, then {_wrong(squared)} wrong features"
+    measured = f"{_wrong(bounded)}, then {middle.estimate:g}, then {_wrong(squared)} wrong features"
     return claim.judge_draws(measured, middle, low=_wrong(bounded) + 1, high=_wrong(squared) - 1)
 
 
@@ -329,7 +335,7 @@ def checks(trials: pd.DataFrame, stress: pd.DataFrame) -> list[Claim]:
 
 def _often(claim: Claim, trials: pd.DataFrame, column: str, share: float) -> Claim:
     if trials.empty:
-        return claim.not_run("this slow search runs only beside the source's own sample")
+        return claim.not_run("this slow search runs only at the source's own settings")
     hits = trials[column]
     measured = f"{hits.sum()} of {len(hits)} samples with {trials['outliers'].iloc[0]} outliers"
     return claim.judge_draws(measured, share_interval(hits), low=share)
