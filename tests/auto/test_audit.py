@@ -97,6 +97,8 @@ def test_the_size_that_goes_unseen_is_where_errors_begin_to_be_listed():
         pytest.param((A + NOISE > 1) * np.exp(3 + stats.norm.ppf(UNIFORM)), id="mostly zeros"),
         pytest.param(np.maximum(np.exp(A + NOISE), 2), id="limit of detection"),
         pytest.param((3 + 0.6 * A + 0.4 * NOISE).round().clip(1, 5), id="ratings"),
+        pytest.param(np.digitize(UNIFORM, [0.01, 0.12, 0.7, 0.985]), id="one common rating"),
+        pytest.param(np.where(UNIFORM < 0.1, 1, (8 + 2 * NOISE).round().clip(1, 11)), id="floor"),
         pytest.param(np.where(A > 0.5, 100, 1) * (1 + 0.05 * NOISE), id="two levels"),
         pytest.param(A + 8 * np.maximum(B - 1.3, 0) + 0.2 * NOISE, id="a bend"),
         pytest.param(A + 2 * B, id="no noise"),
@@ -191,7 +193,7 @@ def test_the_machine_is_ridge_regression_without_each_fold(monkeypatch):
 
 @pytest.mark.parametrize("knee", [np.inf, 0.5])
 def test_quantiles_are_those_of_the_density(knee):
-    target = Target(2.0, 0.0, np.nan, np.array([]), knee)
+    target = Target(2.0, 0.0, np.nan, np.array([]), np.array([]), knee)
     expected = Expected(target, *np.array([[1.0], [0.2], [0.5], [1.0]]), (6, 20))
     low, high = (expected.quantile(level)[0] for level in (0.05, 0.8))
     mass = integrate.quad(lambda y: expected.density(np.array([y]))[0], low, high)[0]

@@ -113,7 +113,7 @@ class Mixture:
         parts[GROSS] = _GROSS / scale * student((target.warp(y) - centre) / scale, 1)
         parts[GROSS] = parts[GROSS] * target.slope(y) + _TINY
         parts[3:] = expected.density(y / SLIPS[:, None]) * (self.slipped / np.abs(SLIPS))[:, None]
-        parts[3:, (y == 0) | expected.is_small(y)] = 0.0
+        parts[3:, (y == 0) | np.isin(y, target.common) | expected.is_small(y)] = 0.0
         heaped = y == target.heap
         parts[:, heaped] = 0.0
         parts[CORRECT, heaped] = correct * (1 - expected.chance[heaped])
@@ -237,6 +237,9 @@ def _with_unrelated(mixture: Mixture, y: Floats, correct: Floats, unrelated: Flo
     weights = unrelated * (_UNRELATED_TAILS + 1) / (_UNRELATED_TAILS + ((y - centre) / scale) ** 2)
     centre = np.average(y, weights=weights)
     scale = np.sqrt(weights @ (y - centre) ** 2 / unrelated.sum())
-    of_correct = np.sqrt(np.average((y - np.average(y, weights=correct)) ** 2, weights=correct))
-    scale = max(scale, _WIDER * of_correct, mixture.target.step, 0.01 * mixture.target.spread)
+    usual, step = np.average(y, weights=correct), mixture.target.step
+    of_correct = np.sqrt(np.average((y - usual) ** 2, weights=correct))
+    # The ratings beside the commonest one must not pass for a broad group around it.
+    of_rounding = max(step, 3 * step - abs(centre - usual))
+    scale = max(scale, _WIDER * of_correct, of_rounding, 0.01 * mixture.target.spread)
     return replace(mixture, unrelated=(min(unrelated.mean(), _MOST_UNRELATED), centre, scale))

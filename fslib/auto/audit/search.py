@@ -109,7 +109,7 @@ def _starts(learner: Learner, target: Target, y: Floats) -> list[Bools]:
         fit = start.fit(learner.X, u, learner.groups, sampled).predict(learner.X)
     centre, scale = median_and_scale((u - fit)[~heaped])
     found = [
-        heaped | (np.abs(u - fit - centre) <= 2.5 * np.maximum(scale, target.least_noise(fit)))
+        heaped | (np.abs(u - fit - centre) <= 2.5 * np.maximum(scale, 2 * target.least_noise(fit)))
     ]
     if heaped.any() and len(y) >= _SMALL:
         away = np.abs(y - target.heap)

@@ -19,6 +19,7 @@ class Target(NamedTuple):
     step: float  # between neighbouring values: 1 for ratings and counts
     heap: float  # a value that many rows share for a reason, such as 0 for no purchase; or NaN
     favourites: Floats  # values that answers are rounded to, such as 10, 20 and 50
+    common: Floats  # values that too many rows share to be slips
     knee: float = np.inf  # beyond which the warp is logarithmic
 
     def warp(self, y: Floats) -> Floats:
@@ -41,7 +42,9 @@ def readings(y: Floats) -> list[Target]:
     others = y[y != heap]
     step = _step(y, heap)
     spread = median_and_scale(others)[1] if np.ptp(others) else step or 1.0
-    plain = Target(spread, min(step, 2 * spread), heap, _favourites(others, step))
+    values, counts = np.unique(y, return_counts=True)
+    common = values[counts > max(len(y) / 25, 10)]
+    plain = Target(spread, min(step, 2 * spread), heap, _favourites(others, step), common)
     if len(y) < 15 or np.quantile(others, 0.25) <= 0:
         return [plain]
     low = float(np.quantile(others[others > 0], 0.05))
@@ -74,6 +77,12 @@ def _heap(y: Floats) -> float:
         return np.nan
     if counts[top] > max(len(y) / 4, 4) and counts[top] > 10 * min(beside[top], beside[top + 2]):
         return float(values[top])
+    # So is a smaller pile at the end of a scale, or at a limit of measurement.
+    for end, inner in ((0, 1), (-1, -2)):
+        is_pile = counts[end] > max(len(y) / 25, 10, 3 * counts[inner])
+        reach = max(2.5 * _step(y, values[end]), 0.2 * median_and_scale(y)[1]) if is_pile else 0
+        if abs(values[end] - values[inner]) <= reach:
+            return float(values[end])
     # Fewer zeros are real too, unless no other value comes near them.
     sizes = np.abs(y[y != 0])
     near = np.quantile(sizes, 0.01) <= max(0.25 * np.median(sizes), _step(y, 0.0))
