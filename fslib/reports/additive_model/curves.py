@@ -191,8 +191,8 @@ def _panel(
         if key not in curves.effects:
             continue
         effect = curves.effects[key].to_numpy()
-        rare = _RARE if smooth else 0
-        heights += list(np.quantile(effect[shown], [rare, 1 - rare], method="nearest"))
+        heights += [*np.quantile(effect[shown], [_RARE, 1 - _RARE], method="nearest")]
+        heights += [*apart["effect"]]
         partial = effect + residual
         if curves.family in ("gaussian", "gamma"):
             rows = np.flatnonzero(shown)[:: -(-len(x) // _MOST_POINTS)]
@@ -224,7 +224,7 @@ def _number_axis(
     if column.hasnans:
         ax.axvline((high + gap) / 2, color=GREY, lw=0.8, ls=":")
         ax.set_xticks([tick for tick in ax.get_xticks() if low <= tick <= high])
-        ax.text(gap, 0.02, "missing", rotation=90, ha="center", va="bottom", transform=across)
+        ax.text(gap, 1.01, "missing", size="small", ha="center", va="bottom", transform=across)
         ax.set_xlim(low - 0.05 * (high - low), gap + 0.08 * (high - low))
     place = values.fillna(gap).where(values.isna() | values.between(low, high))
     return place, column.fillna(gap).to_numpy(), near | column.isna().to_numpy()

@@ -9,7 +9,14 @@ from fslib.reports.additive_model.curves import MOST_CLASSES, Curves, draw
 from fslib.reports.additive_model.model import additive_of
 from fslib.reports.evaluation import Evaluation
 from fslib.reports.reading import count, has_classes
-from fslib.reports.selection import ABOUT_STABILITY, inputs_of, names, show_selection, steadiness
+from fslib.reports.selection import (
+    ABOUT_STABILITY,
+    STABLE,
+    inputs_of,
+    names,
+    show_selection,
+    steadiness,
+)
 
 _MOST_PANELS = 12
 _IN_WORDS = 3
@@ -51,9 +58,11 @@ def answer(result: Evaluation, chosen: pd.DataFrame) -> str:
         f"To predict “{target}”, the additive model keeps {len(kept):,} of "
         f"{count(len(chosen), 'input')}. By size of effect: {listing(kept)}."
     ]
+    sizes = chosen.loc[chosen["selected"] & (chosen["stability"] >= STABLE), "size of effect"]
+    main = sizes.index[sizes >= sizes.max() / 10][:_IN_WORDS]
     if not result.beats(result.ours, result.naive):
         sentences.append("It does not predict clearly better than a guess, so this may be chance.")
-    elif not curves.classes and any(shapes := list(map(curves.in_words, kept[:_IN_WORDS]))):
+    elif not curves.classes and any(shapes := list(map(curves.in_words, main))):
         sentences += shapes
         sentences += ["Such comparisons hold the other inputs fixed."] * (len(kept) > 1)
     sentences += [_telling_gap(result), steadiness(chosen)]
@@ -119,11 +128,12 @@ def show_gaps(result: Evaluation) -> None:
     if (gaps := _gaps(result)).empty:
         return
     classes = has_classes(result.table)
-    measure = "the share of the class that gains most" if classes else "the mean target"
+    measure = "the share of one class" if classes else "the mean target"
+    which = "It is the class that is most in excess among the gaps. " * classes
     section(
         "What a gap does",
-        f"For each input with gaps, {measure} where the input is missing and where it is given. "
-        "No other input is held fixed here. The clearest difference comes first.",
+        f"The table gives {measure} where an input is missing, and where it is given. "
+        f"{which}No other input is held fixed here. The clearest difference comes first.",
     )
     style = ".0%" if classes else style_for(gaps["where given"].abs().max())
     show(gaps.drop(columns="z"), "gaps", {"where missing": style, "where given": style}, rows=12)
