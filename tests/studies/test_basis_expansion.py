@@ -130,10 +130,17 @@ def test_a_model_that_memorises_loses_every_contest():
     sound, memory = losses(AdditiveClassifier(df=1)), losses(KNeighborsClassifier(1))
     for claim, (first, second) in claims.CONTESTS.items():
         for pair, verdict in [((sound, memory), "reproduced"), ((memory, sound), "not reproduced")]:
-            judged = claims.contests(pd.DataFrame({first: pair[0], second: pair[1]}))
+            judged = claims.contests(pd.DataFrame({first: pair[0], second: pair[1]}), df=4)
             assert {each.id: each.verdict for each in judged if each.verdict != "not run"} == {
                 claim.id: verdict
             }
+
+
+def test_straight_lines_are_not_judged_as_splines():
+    names = sorted({name for pair in claims.CONTESTS.values() for name in pair})
+    losses = pd.DataFrame(np.random.default_rng(0).random((50, len(names))), columns=names)
+    skipped = {each.id for each in claims.contests(losses, df=1) if each.verdict == "not run"}
+    assert skipped == {"curves_beat_lines", "shrinking_helps"}
 
 
 def test_findings_say_only_what_was_found():

@@ -62,7 +62,9 @@ def verdicts(draws=9, **broken):
     solver, cost = (pd.DataFrame([row] * 9) for row in (solver, cost))
     top, clean = (real.xs(share, level="share") for share in (0.4, 0.0))
     judged = claims.of_the_source(errors, real, solver, cost)
-    judged += claims.of_our_own(errors, real, top[["weighted"]], clean["weighted"])
+    judged += claims.of_our_own(
+        errors, top[["ORELM", "weighted"]], clean.assign(SVM=clean["weighted"])
+    )
     return {claim.id: claim.verdict for claim in judged}
 
 
@@ -104,3 +106,16 @@ def test_each_rule_fails_on_a_broken_method(broken, failing):
 
 def test_an_erratic_method_is_not_called_stable():
     assert verdicts(30, ORELM=ELM(**PAPER), ELM=SOUND["ORELM"])["orelm_stable"] == "not reproduced"
+
+
+def test_findings_name_their_settings_and_follow_the_verdicts():
+    errors = protocol.repeat({}, sinc, 1, 0, noise=[0.6, 0.0], share=[0.0, 0.025])
+    main = (claims.UNRELIABLE, claims.ACCURATE, claims.REAL, claims.FAST, claims.CHEAP, claims.FREE)
+    held, failed = (
+        claims.findings([claim.judge("", holds) for claim in main], errors)
+        for holds in (True, False)
+    )
+    assert "up to 2.5% outliers, and noise of 0.6" in held
+    assert "main point holds" in held and "loses accuracy" not in held
+    assert "main point" not in failed and "keeps" not in failed
+    assert "loses accuracy" in failed and failed.endswith("Not borne out: 5 claims.")

@@ -222,13 +222,16 @@ def stable(same: Sequence[bool]) -> Claim:
     return STABLE.judge_draws(f"the same in {share.text('.0%')}", share, low=0.5)
 
 
-def contests(losses: pd.DataFrame) -> list[Claim]:
+def contests(losses: pd.DataFrame, df: int) -> list[Claim]:
     """``losses`` has each model's held-out loss, with a row for each man."""
     judged = []
     for claim, (first, second) in CONTESTS.items():
-        if {first, second} <= set(losses):
+        if df == 1 and first != "REML":
+            judged.append(claim.not_run("needs a df above 1, or the splines are straight lines"))
+        elif {first, second} <= set(losses):
             change = mean_interval(losses[first] - losses[second])
-            judged.append(claim.judge_draws(f"loss changes by {change.text(3)}", change, high=0))
+            measured = f"log loss of {first} less that of {second}: {change.text(3)}"
+            judged.append(claim.judge_draws(measured, change, high=0))
         else:
             judged.append(claim.not_run(f"needs the models {first!r} and {second!r}"))
     return judged

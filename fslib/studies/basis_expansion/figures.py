@@ -38,13 +38,19 @@ def disease_rates(X: pd.DataFrame, y: pd.Series) -> None:
 
 
 def pieces(
-    x: Floats, y: Floats, knots: Sequence[float], grid: Floats, curves: Mapping[str, Floats]
+    x: Floats,
+    y: Floats,
+    knots: Sequence[float],
+    grid: Floats,
+    truth: Floats,
+    curves: Mapping[str, Floats],
 ) -> None:
     """Each curve is given on the grid, and drawn with a colour for each piece."""
     alt = "Cubic pieces fitted to the same points, joined more smoothly from panel to panel."
     with figure(alt, 2, 2, height=4.2, sharex=True, sharey=True) as axes:
         for ax, (title, curve) in zip(axes.flat, curves.items(), strict=False):
             ax.plot(x, y, ".", color=GREY)
+            ax.plot(grid, truth, "--", color=BLACK, linewidth=0.8)
             for piece in range(len(knots) + 1):
                 inside = np.searchsorted(knots, grid) == piece
                 ax.plot(grid[inside], curve[inside], linewidth=2)

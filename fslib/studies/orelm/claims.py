@@ -163,71 +163,82 @@ def of_the_source(
     on_the_fit, excess = (
         mean_interval(solver[name]) for name in ("good rows on the fit", "excess")
     )
-    rivals = [name for name in real if name != "ORELM"]
+    on_the_fit = Interval(*np.clip(on_the_fit, 0, 1))
+    spoilt = [
+        ratio(a["ELM"], b["ELM"]) for a, b in zip(_settings(top), _settings(clean), strict=True)
+    ]
+    earlier = [ratio(real_top["ORELM"], real_top[name]) for name in real if name != "ORELM"]
     return [
-        FITS.judge_draws(f"error {exact.estimate:.3f}", exact, high=0.01),
+        FITS.judge_draws(f"test RMSE {exact.estimate:.3f}", exact, high=0.01),
         SVM.undecided("the paper does not say on what data; see our own check"),
-        _judge(
-            UNRELIABLE,
-            [
-                ratio(a["ELM"], b["ELM"])
-                for a, b in zip(_settings(top), _settings(clean), strict=True)
-            ],
-            low=2,
-            least_only=True,
+        # Only the least is printed: the others divide by an error that is mostly rounding.
+        UNRELIABLE.judge_draws(
+            f"outliers multiply its error by {min(spoilt).text(1)} or more", *spoilt, low=2
         ),
-        _judge(PENALTY, [ratio(real_top["regularised"], real_top["ELM"])], high=0.95),
-        _judge(WEIGHTED, _ratios("weighted", "regularised", half), high=1),
-        _judge(REWEIGHTED, [ratio(real_half["reweighted"], real_half["weighted"])], low=1.05),
+        _compare(PENALTY, "regularised", "ELM", [real_top], high=0.95),
+        _compare(WEIGHTED, "weighted", "regularised", _settings(half), high=1),
+        _compare(REWEIGHTED, "reweighted", "weighted", [real_half], low=1.05),
         CHEAP.judge_draws(
-            "{:.0f} and {:.0f} times".format(*(each.estimate for each in reweighting)),
+            "{:.0f} times the ELM's multiplications, and {:.0f} times ORELM's".format(
+                *(each.estimate for each in reweighting)
+            ),
             *reweighting,
             low=3,
         ),
-        _judge(ABSOLUTE, _ratios("ORELM", "regularised", top), high=1),
-        SPARSE.judge_draws(f"{on_the_fit.text('.0%')} of them", on_the_fit, low=0.95),
-        SOLVER.judge_draws(f"{excess.text('.2%')} above it", excess, high=0.01),
-        FAST.judge_draws(f"{speed.estimate:.1f} times", speed, high=2),
-        _judge(ACCURATE, _ratios("ORELM", "ELM", half, top), high=1),
-        STABLE.judge_draws(
-            f"by {typical['ORELM']:.3f} on average, against {typical['ELM']:.3f}", *steadier, high=0
+        _compare(ABSOLUTE, "ORELM", "regularised", _settings(top), high=1),
+        SPARSE.judge_draws(
+            f"{on_the_fit.text('.0%')} of the good rows lie on the fit", on_the_fit, low=0.95
         ),
-        _judge(REAL, [ratio(real_top["ORELM"], real_top[name]) for name in rivals], high=1),
+        SOLVER.judge_draws(f"{excess.text('.2%')} above the least objective", excess, high=0.01),
+        FAST.judge_draws(f"{speed.estimate:.1f} times the ELM's multiplications", speed, high=2),
+        _compare(ACCURATE, "ORELM", "ELM", _settings(half, top), high=1),
+        STABLE.judge_draws(
+            f"its error strays by {typical['ORELM']:.3f}, and the ELM's by {typical['ELM']:.3f}",
+            *steadier,
+            high=0,
+        ),
+        _judge(REAL, "ORELM to each", earlier, high=1),
     ]
 
 
-def of_our_own(
-    sinc: pd.DataFrame, real: pd.DataFrame, rivals: pd.DataFrame, svm: pd.Series
-) -> list[Claim]:
+def of_our_own(sinc: pd.DataFrame, rivals: pd.DataFrame, clean_rivals: pd.DataFrame) -> list[Claim]:
+    """Each table of rivals also has the machine that they face, on the same splits."""
     clean, half, top = (part.drop(0.0, level="noise") for part in _by_share(sinc))
-    real_clean, _, real_top = _by_share(real)
+    later = [ratio(rivals["ORELM"], rivals[name]) for name in rivals.columns.drop("ORELM")]
     return [
-        _judge(BEATS_WEIGHTING, _ratios("ORELM", "weighted", half, top), high=1),
-        _judge(FREE, [ratio(clean["ORELM"], clean["regularised"])], high=1.05),
-        _judge(BEATS_SVM, [ratio(real_clean["regularised"], svm)], high=1),
-        _judge(RIVALS, [ratio(real_top["ORELM"], errors) for _, errors in rivals.items()], high=1),
+        _compare(BEATS_WEIGHTING, "ORELM", "weighted", _settings(half, top), high=1),
+        _compare(FREE, "ORELM", "regularised", [clean], high=1.05),
+        _compare(BEATS_SVM, "regularised", "SVM", [clean_rivals], high=1),
+        _judge(RIVALS, "ORELM to each", later, high=1),
     ]
 
 
-def findings(judged: list[Claim]) -> str:
-    """What holds and what does not, in sentences that follow the verdicts."""
-    holds = {claim.id: claim.verdict == "reproduced" for claim in judged}
-    text = "The abstract and the introduction print no number, so these are tests of their words."
-    if all(holds[claim.id] for claim in (UNRELIABLE, ACCURATE, REAL)):
+def findings(judged: list[Claim], sinc: pd.DataFrame) -> str:
+    """What holds and what does not, from the verdicts on the paper's claims and on ours."""
+    verdicts = {claim.id: claim.verdict for claim in judged}
+    noise, share = (sinc.index.unique(level).max() for level in ("noise", "share"))
+    text = (
+        "The abstract and the introduction print no number, so we test their words, with up to "
+        f"{100 * share:g}% outliers, and noise of {noise:g} on the test function."
+    )
+    if all(verdicts[claim.id] == "reproduced" for claim in (UNRELIABLE, ACCURATE, REAL)):
         text += (
             " The main point holds: outliers wreck the plain machine, and ORELM withstands them, "
-            "on a test function and on real tables."
+            "there and on real tables."
         )
-    if holds[FAST.id] and holds[CHEAP.id]:
-        text += " It keeps the plain machine's speed, which iterative reweighting does not."
+    if verdicts[FAST.id] == verdicts[CHEAP.id] == "reproduced":
+        text += " ORELM keeps the plain machine's speed, which iterative reweighting does not."
+    if verdicts[FREE.id] == "not reproduced":
+        text += " In our own check, it loses accuracy on noisy data that have no outliers."
     openings = {
         "not reproduced": "Not borne out",
         "partly": "True only in part",
         "undecided": "Left open",
     }
-    for claim in judged:
-        if claim.verdict in openings:
-            text += f" {openings[claim.verdict]}: {claim.statement[:-1]} ({claim.measured})."
+    for verdict, opening in openings.items():
+        found = [c.statement for c in judged if c.verdict == verdict and c.kind != "ours"]
+        if found:
+            text += f" {opening}: " + (f"{len(found)} claims." if found[1:] else f"“{found[0]}”")
     return text
 
 
@@ -237,21 +248,22 @@ def _by_share(errors: pd.DataFrame) -> list[pd.DataFrame]:
     return [errors.xs(shares[k], level="share") for k in (0, len(shares) // 2, -1)]
 
 
-def _settings(sinc: pd.DataFrame) -> list[pd.DataFrame]:
-    return [part for _, part in sinc.groupby(["noise", "outliers"])]
+def _settings(*tables: pd.DataFrame) -> list[pd.DataFrame]:
+    return [part for sinc in tables for _, part in sinc.groupby(["noise", "outliers"])]
 
 
-def _ratios(name: str, rival: str, *tables: pd.DataFrame) -> list[Interval]:
-    return [ratio(part[name], part[rival]) for table in tables for part in _settings(table)]
-
-
-def _judge(
-    claim: Claim, ratios: list[Interval], *, least_only: bool = False, **limits: float
+def _compare(
+    claim: Claim, name: str, rival: str, tables: list[pd.DataFrame], **limits: float
 ) -> Claim:
-    least, most = min(ratios), max(ratios)
-    measured = f"error ratio {least.text(2)}"
-    if least_only:  # the others divide by an error that is mostly rounding
-        measured = f"error ratio {least.text(1)} or more"
-    elif len(ratios) > 1:
-        measured = f"lowest error ratio {least.text(2)}; highest {most.text(2)}"
-    return claim.judge_draws(measured, *ratios, **limits)
+    ratios = [ratio(table[name], table[rival]) for table in tables]
+    return _judge(claim, f"{name} to {rival}", ratios, **limits)
+
+
+def _judge(claim: Claim, pair: str, ratios: list[Interval], **limits: float) -> Claim:
+    least, most = (
+        # An end that rounds to the limit would hide on which side it lies.
+        each.text(3 if {round(each.low, 2), round(each.high, 2)} & {*limits.values()} else 2)
+        for each in (min(ratios), max(ratios))
+    )
+    values = f"lowest {least}, highest {most}" if len(ratios) > 1 else least
+    return claim.judge_draws(f"error ratio of {pair}: {values}", *ratios, **limits)

@@ -134,7 +134,9 @@ def best_df(errors: pd.DataFrame, published: bool) -> Claim:
 def leave_one_out(errors: pd.DataFrame, estimates: pd.DataFrame) -> Claim:
     chosen = errors.to_numpy()[np.arange(len(errors)), estimates.to_numpy().argmin(axis=1)]
     excess = mean_interval(chosen / errors.min(axis=1) - 1)
-    return LEAVE_ONE_OUT.judge_draws(f"{excess.text('.1%')} above it", excess, high=0.05)
+    return LEAVE_ONE_OUT.judge_draws(
+        f"{excess.text('.1%')} above the least error", excess, high=0.05
+    )
 
 
 def bone(df_at_lambda: pd.Series, X: pd.DataFrame) -> Claim:
@@ -161,7 +163,9 @@ def phoneme(errors: pd.DataFrame, spectra: Floats, H: Floats, n_train: int) -> l
     return [
         PRINTED_RATES.judge_draws(measured, *misses, low=-0.03, high=0.03),
         _lower(SMOOTHING_WINS, errors["smooth_test"], errors["raw_test"]),
-        TYPICAL_SPLIT.judge_draws(f"{as_low.text('.0%')} do", as_low, low=0.25, high=0.75),
+        TYPICAL_SPLIT.judge_draws(
+            f"{as_low.text('.0%')} of the splits do as well", as_low, low=0.25, high=0.75
+        ),
     ]
 
 

@@ -171,14 +171,20 @@ def wavelet_levels(fit: WaveletShrinkage) -> None:
         axes[0].set_ylabel("coefficients in the level (coarse to fine)")
 
 
-def two_fits(x: Any, y: Any, fits: Mapping[str, Any], signal: str, name: str = "") -> None:
-    alt = f"The {signal}, smoothed by wavelet shrinkage and by a smoothing spline."
-    with figure(alt, 1, 2, height=2.8, sharey=True, name=name) as axes:
-        for ax, title, colour in zip(axes, ("wavelets", "spline"), (RED, BLUE), strict=True):
+def rival_fits(
+    x: Any, y: Any, fits: Mapping[str, Any], signal: str, name: str = "", truth: Any = None
+) -> None:
+    alt = f"The {signal}, with a panel for each smoother: {'; '.join(fits)}."
+    with figure(alt, 1, len(fits), height=2.8, sharey=True, name=name) as axes:
+        for ax, (title, fit) in zip(axes, fits.items(), strict=True):
             ax.plot(x, y, ".", color=GREY, ms=1.5)
-            ax.plot(x, fits[title].predict(x), color=colour, lw=1)
-            ax.set(title=f"{title.capitalize()}, {fits[title].df_:.0f} df", xlabel="position")
+            if truth is not None:
+                ax.plot(x, truth, "--", color=BLACK, lw=0.8, label="truth")
+            ax.plot(x, fit.predict(x), color=BLUE if title == "spline" else RED, lw=1)
+            ax.set(title=f"{title.capitalize()}\n{fit.df_:.0f} df", xlabel="position")
         axes[0].set_ylabel(signal)
+        if truth is not None:
+            _legend_below(axes[0])
 
 
 def _legend_below(ax: Any) -> None:
