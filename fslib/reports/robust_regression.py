@@ -1,5 +1,6 @@
 """The values of a target that are probably wrong, and what they should be."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -39,13 +40,26 @@ def audit_table(table: Table, model: Pipeline) -> TargetAudit:
 
 
 def findings(audit: TargetAudit, result: Evaluation) -> Findings:
-    """Each row has the one prediction that the whole report gives it, and a range around that."""
+    """Each row has the one prediction that the whole report gives it, and a range around that.
+
+    That prediction is a second opinion, from other folds. A suspect that it comes much nearer to,
+    as beside a threshold, is cleared.
+    """
     rows = result.predictions()
+    first, second = (
+        np.abs(rows["measured"] - p).to_numpy() for p in (audit.expected_, rows["predicted"])
+    )
+    cleared = audit.suspects_ & (second < first / 4) & (audit.cutoff is None)
+    listed = audit.suspects_ & ~cleared
     rows["lower"] = np.minimum(audit.interval_[:, 0], rows["predicted"])
     rows["upper"] = np.maximum(audit.interval_[:, 1], rows["predicted"])
-    rows["probability"], rows["distance"] = audit.probability_, audit.distance_
-    rows["likely cause"], rows["unusual inputs"] = audit.causes_, audit.unusual_
-    return Findings(audit, result, rows.assign(suspect=audit.suspects_))
+    rows["probability"] = audit.probability_ * np.where(cleared, 0.5, 1)
+    rows["distance"] = audit.distance_
+    rows["likely cause"], rows["unusual inputs"] = (
+        np.where(listed, audit.causes_, ""),
+        audit.unusual_,
+    )
+    return Findings(audit, replace(result, wrong=listed), rows.assign(suspect=listed))
 
 
 def show_answer(found: Findings) -> None:
@@ -131,7 +145,7 @@ def _many_alike(suspects: pd.DataFrame, n_rows: int) -> str:
 def _unseen(found: Findings) -> str:
     y, (too_low, too_high) = found.result.table.y, found.audit.unseen_
     assert y is not None
-    kept = y[~found.audit.suspects_]
+    kept = y[~found.result.wrong]
     sizes = [
         f"too {side} by {'any amount' if np.isinf(size) else f'less than about {_round(size)}'}"
         for side, size in (("high", too_high), ("low", too_low))

@@ -140,7 +140,15 @@ def test_a_far_cluster_cannot_hide_by_pulling_the_fit(n_rows):
     model = TargetAudit().fit(inputs, y)
     assert listed(model) == list(range(10))
     assert model.unusual_[:10].all()
+    assert not any("swapped" in cause for cause in model.causes_)
     assert model.unusual_[10:].sum() <= 2
+
+
+def test_the_far_end_of_a_second_level_is_no_cluster():
+    inputs = X.copy()
+    inputs[:3, 0] = 3.5
+    y = np.where(inputs[:, 0] > 0.5, 100, 1) * (1 + 0.05 * NOISE)
+    assert not TargetAudit().fit(inputs, y).suspects_[:3].any()
 
 
 def test_small_clean_tables_seldom_get_a_list():

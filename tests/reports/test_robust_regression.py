@@ -61,6 +61,17 @@ def test_planted_bad_targets_lead_the_suspects():
     assert found.result.outcome() == "beats"
 
 
+def test_a_suspect_that_its_own_prediction_bears_out_is_cleared():
+    frame = samples()
+    frame.loc[[20, 70], "y"] += 30
+    found = findings(frame)
+    assert sorted(found.suspects.index) == [21, 71]
+    found.result.held_out[found.result.recommended][0][20] += 30
+    again = report.findings(found.audit, found.result)
+    assert again.suspects.index.tolist() == [71]
+    assert np.flatnonzero(again.result.wrong).tolist() == [70]
+
+
 def test_a_cutoff_decides_the_list(capsys):
     found = findings(samples(), cutoff=2)
     assert len(found.suspects) == (found.rows["distance"] > 2).sum() > 0

@@ -30,7 +30,8 @@ def likely_causes(expected: Expected, y: Floats, suspects: Bools) -> NDArray[np.
     causes[codes & (causes == "")] = "a code for a missing value"
 
     left = suspects & (causes == "")
-    first = np.flatnonzero(left[:-1] & left[1:])
+    far = left & (np.abs(expected.distance(y)) > 4)  # or any two alike values would fit a swap
+    first = np.flatnonzero(far[:-1] & far[1:])
     fit = [expected.take(a).distance(y[b]) for a, b in ((first, first + 1), (first + 1, first))]
     first = first[(np.abs(fit) < 2.5).all(axis=0)]
     if 8 * len(first) >= left.sum():  # among many suspects, a few pairs fit by chance

@@ -86,13 +86,15 @@ def audit(
         for trusted in _starts(learner, target, y)
     ]
     verdict = max(verdicts, key=lambda each: each.mixture.score)
-    barred = np.zeros(len(y), dtype=bool)
+    barred, verdict = np.zeros(len(y), dtype=bool), _unless_predictable(learner, y, verdict)
     line = best_line(targets, X, y, learner.weights, learner.seed)
     if line and _fits_as_well(line, expected := line.expected(X, y), verdict.expected, y):
         if len(y) < _SMALL:
             return _by_line(learner, line, X, y)
-        barred = _far_cluster(line, X, np.abs(expected.distance(y)), verdict.probability)
-    return _finish(learner, y, _unless_predictable(learner, y, verdict), barred, listed)
+        doubted = verdict.probability > 0.5
+        doubted &= ~learner.pockets(doubted)
+        barred = _far_cluster(line, X, np.abs(expected.distance(y)), doubted)
+    return _finish(learner, y, verdict, barred, listed)
 
 
 def _starts(learner: Learner, target: Target, y: Floats) -> list[Bools]:
@@ -200,14 +202,14 @@ def _by_line(learner: Learner, line: Line, X: Floats, y: Floats) -> tuple[Line, 
     )
 
 
-def _far_cluster(line: Line, X: Floats, distance: Floats, probability: Floats) -> Bools:
+def _far_cluster(line: Line, X: Floats, distance: Floats, doubted: Bools) -> Bools:
     """Rows apart from all others and far off the line. A curve would bend towards them.
 
-    None, if they are many or the line also misses usual rows that the curve fits: it is then the
-    line that is wrong.
+    None, if they are many or the line also misses usual rows that are not ``doubted``: it is then
+    the line that is wrong.
     """
     apart = unusual(line.inputs.apply(X), line.kept)
-    far, missed = apart & ~line.kept & (distance > 5), ~apart & ~line.kept & (probability <= 0.5)
+    far, missed = apart & ~line.kept & (distance > 5), ~apart & ~line.kept & ~doubted
     return far & (far.mean() <= _MOST_APART) & (missed.sum() <= far.sum() / 5 + len(X) / 100)
 
 
