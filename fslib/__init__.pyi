@@ -12,6 +12,7 @@ from .basis import SmoothingSpline as SmoothingSpline
 from .basis import TensorProductSpline as TensorProductSpline
 from .basis import ThinPlateSpline as ThinPlateSpline
 from .basis import WaveletShrinkage as WaveletShrinkage
+from .calibration import load_calibration as load_calibration
 from .data import read_table as read_table
 from .elm import ELM as ELM
 from .elm import ORELM as ORELM

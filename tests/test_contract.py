@@ -1,6 +1,5 @@
 """One contract, for every estimator that fslib exports."""
 
-import contextlib
 import inspect
 import re
 import sys
@@ -24,15 +23,7 @@ import fslib
 from fslib.core import folds
 from fslib.core.docstrings import entries, sections
 
-
-def exported():
-    for name in fslib.__all__:
-        with contextlib.suppress(ModuleNotFoundError):
-            getattr(fslib, name)
-            yield name
-
-
-CLASSES = [kind for name in exported() if inspect.isclass(kind := getattr(fslib, name))]
+CLASSES = [kind for name in fslib.__all__ if inspect.isclass(kind := getattr(fslib, name))]
 ESTIMATORS = [kind for kind in CLASSES if issubclass(kind, BaseEstimator)]
 QUICK = {"n_iter": 20, "n_draws": 20, "n_chains": 2, "width": 2}
 N = 60

@@ -60,6 +60,7 @@ def test_a_study_has_sliders_and_three_folded_answers(notebook):
     answers = [cell for cell in cells if "answer" in cell["metadata"].get("tags", ())]
     assert len(answers) == 3
     for cell in answers:
+        assert not cell["source"][0].startswith("#")  # JupyterLab shows this line while folded
         assert cell["metadata"]["jupyter"]["source_hidden"] and "assert" in "".join(cell["source"])
 
 

@@ -66,9 +66,11 @@ def training_inputs(
         table = check_array(
             _coded(estimator, pd.DataFrame(X) if frame is None else frame), **options
         )
-    gaps = get_tags(estimator).input_tags.allow_nan
     names = getattr(estimator, "feature_names_in_", None)
-    require_finite(np.where(np.isnan(table), 0.0, table) if gaps else table, names)
+    if not get_tags(estimator).input_tags.allow_nan:
+        require_finite(table, names)
+    elif np.isinf(table).any():
+        require_finite(np.where(np.isnan(table), 0.0, table), names)
     return table
 
 
@@ -90,7 +92,10 @@ def _coded(estimator: BaseEstimator, frame: pd.DataFrame) -> Any:
                 f"Column {columns.label(frame.columns[position])} holds text or categories, but "
                 f"{type(estimator).__name__} needs numbers there. {advice}"
             )
-    coded, unseen = frame.copy(deep=False), getattr(estimator, "_takes_unseen", False)
+    coded, unseen = (
+        frame.copy(deep=False) if levels else frame,
+        getattr(estimator, "_takes_unseen", False),
+    )
     for position, known in levels.items():
         column = frame.iloc[:, position]
         coded.isetitem(position, columns.category_codes(column, known, column.name, unseen))

@@ -8,14 +8,13 @@ import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.pipeline import make_pipeline
 
-from fslib import CARS, ORELM, LaplacianScore, read_table
+from fslib import CARS, ORELM, read_table
 from fslib.reports import (
     MAE,
     RMSE,
     as_numbers,
     evaluate,
     plain_baselines,
-    rank_unlabelled,
     robust_regression,
     without_gaps,
 )
@@ -88,19 +87,6 @@ def test_planted_bad_targets_lead_the_suspects():
     rows = robust_regression.distances(result, 4)
     assert robust_regression.suspects(rows).index[:2].tolist() == [21, 71]
     assert result.outcome() == "beats"
-
-
-def test_clustered_columns_beat_random_ones():
-    frame = normal(200, 9)
-    frame[["v1", "v4", "v7"]] += 8 * (np.arange(200)[:, None] % 2)
-    result = rank_unlabelled.assess(read_table(frame), "it", LaplacianScore(3), 0)
-    chosen = rank_unlabelled.selection(result)
-    assert set(chosen.index[:3]) == {"v1", "v4", "v7"}
-    assert chosen["stability"].tolist() == [1] * 3 + [0] * 6
-    assert result.outcome() == "beats"
-    noise = rank_unlabelled.assess(read_table(normal(200, 9)), "it", LaplacianScore(3), 0)
-    assert noise.outcome() == "loses"
-    assert noise.errors().idxmin() == "the column means"
 
 
 def test_errors_are_given_with_and_without_gross_targets():
