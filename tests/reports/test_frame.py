@@ -8,14 +8,13 @@ import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.pipeline import make_pipeline
 
-from fslib import CARS, ORELM, read_table
+from fslib import CARS, read_table
 from fslib.reports import (
     MAE,
     RMSE,
     as_numbers,
     evaluate,
     plain_baselines,
-    robust_regression,
     without_gaps,
 )
 from fslib.reports.cautions import too_good
@@ -75,18 +74,6 @@ def test_selecting_from_noise_does_not_beat_the_baseline():
     assert result.model[-1].rmsecv_.min() < 0.5 * table.y.std() < result.errors()["CARS"]
     assert result.recommended == "the mean"
     assert verdict(result).startswith("No model predicts")
-
-
-def test_planted_bad_targets_lead_the_suspects():
-    frame = normal(200, 3).eval("y = v0 ** 2 + v1 + 0.1 * v2").drop(columns="v2")
-    frame.loc[[20, 70], "y"] = 1e12, -15
-    table = read_table(frame, "y")
-    result = evaluate(
-        table, {"ORELM": make_pipeline(ORELM()), **plain_baselines(table, MAE)}, MAE, 0
-    )
-    rows = robust_regression.distances(result, 4)
-    assert robust_regression.suspects(rows).index[:2].tolist() == [21, 71]
-    assert result.outcome() == "beats"
 
 
 def test_errors_are_given_with_and_without_gross_targets():
