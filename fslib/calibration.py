@@ -223,7 +223,7 @@ def _about_flags(table: pd.DataFrame) -> str:
     return (
         f"New samples: {len(table):,}, with {len(flagged):,} flagged ({table.index.name} "
         f"{listing(flagged)}). Do not trust the prediction of a flagged spectrum: it is {UNLIKE}, "
-        "or has a long gap."
+        "is flat, or has a long gap."
     )
 
 

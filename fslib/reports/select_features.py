@@ -26,6 +26,8 @@ from fslib.reports.reading import count, has_classes
 from fslib.reports.selection import ABOUT_STABILITY, names, show_selection, steadiness
 
 SHORT, LONGER, ALL = "the short list", "the longer list", "all columns"
+_OFTEN_TIED = 0.2  # of the targets
+_ALMOST_EXACT = 0.01  # of the naive guess's error
 _NCA_ROWS, _NCA_STEPS = 2000, 150
 _NCA_PENALTY = 0.3  # of the default, which lets the weights of weak linear effects vanish
 
@@ -87,21 +89,25 @@ def assess(table: Table, selector: AutoSelector, seed: int) -> Assessment:
         for kind in kinds
     }
     every = evaluate(table, models | baselines, measure, seed)
-    shown = [every.errors()[list(models)].idxmin(), *baselines]
+    final = every.model[-1].selector_
+    # An empty list predicts nothing, whatever the folds' own lists did.
+    lists = [each for each in (SHORT, LONGER) if _mask(final, each).any()] or [SHORT]
+    ours = [_name(kind, columns) for columns in lists for kind in kinds]
+    shown = [every.errors()[ours].idxmin(), *baselines]
     result = replace(
         every,
         models={name: every.models[name] for name in shown},
         held_out={name: every.held_out[name] for name in shown},
     )
-    return Assessment(result.model[-1].selector_, result, every, kinds)
+    return Assessment(final, result, every, kinds)
 
 
 def _measure(table: Table) -> Measure:
     assert table.y is not None
     if has_classes(table):
         return BRIER
-    # Where most targets are equal, no model could beat that value in absolute error.
-    return RMSE if table.y.value_counts(normalize=True).max() > 0.5 else MAE
+    # Where many targets are equal, as counts are, a real effect may leave the median where it is.
+    return RMSE if table.y.value_counts(normalize=True).max() > _OFTEN_TIED else MAE
 
 
 def _mask(selector: AutoSelector, columns: str) -> Bools:
@@ -154,15 +160,25 @@ def answer(found: Assessment, chosen: pd.DataFrame) -> str:
     assert found.result.table.y is not None
     kept, target, more = names(chosen), found.result.table.y.name, _only_longer(chosen)
     if not kept:
-        return (
+        said = (
             f"No column shows an effect on “{target}” that chance could not explain. A weak "
             "effect may need more samples to show."
         )
+        if more and found.result.recommended != found.result.naive:
+            said += f" A longer list, for predictions only, has {listing(more)}."
+        return said
     sentences = [
         f"The short list of what matters for “{target}” has {len(kept):,} of "
         f"{count(len(chosen), 'column')}: {listing(kept, 12)}.",
         steadiness(chosen),
     ]
+    errors = found.every.errors()
+    # A single column that copies the target has a caution of its own.
+    if len(kept) > 1 and errors[found.best_on(SHORT)] < _ALMOST_EXACT * errors.iloc[-1]:
+        sentences.append(
+            "Together they give the target almost exactly. If it is computed from them, name them "
+            "in exclude= and run again."
+        )
     if stand_ins := list(found.selector.stand_ins_):
         sentences.append(f"Much the same information is also in {listing(stand_ins, 12)}.")
     if more:
@@ -178,14 +194,15 @@ def next_step(found: Assessment) -> str:
     """Which columns to go on measuring: the fewest that no more of them clearly beat."""
     every, best = found.every, {each: found.best_on(each) for each in (SHORT, LONGER, ALL)}
     if found.result.recommended == every.naive:
-        return "collect more samples, or other columns, before you rely on any of these."
+        return "collect more samples, or other columns, since these predict too little to rely on."
     for columns in (SHORT, LONGER):
         kept = _mask(found.selector, columns)
+        name = SHORT if (kept == found.selector.get_support()).all() else LONGER
         if kept.all():
-            return f"keep all columns, since {columns} leaves none out."
+            return f"keep all columns, since {name} leaves none out."
         if kept.any() and not any(every.beats(rival, best[columns]) for rival in best.values()):
             return (
-                f"{columns} is enough, since more columns did not predict clearly better. Check "
+                f"{name} is enough, since more columns did not predict clearly better. Check "
                 "that it makes sense for your problem before you stop measuring the others."
             )
     return "for the best predictions keep all columns, since neither list predicts as well."
@@ -204,7 +221,7 @@ def show_columns(found: Assessment, chosen: pd.DataFrame) -> None:
     )
     if names(chosen):
         figures.ranking(chosen[chosen["longer list"]], "weight")
-    show_selection(chosen, {"weight": 2}, rows=int(np.clip((chosen["reason"] != "").sum(), 8, 40)))
+    show_selection(chosen, {"weight": 2}, rows=int(np.clip((chosen["reason"] != "").sum(), 12, 40)))
     record(
         longer_list=list(chosen.index[chosen["longer list"]]),
         stand_ins=list(found.selector.stand_ins_),

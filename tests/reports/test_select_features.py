@@ -33,7 +33,13 @@ def test_wild_targets_spoil_neither_the_list_nor_the_predictions():
     assert np.flatnonzero(found.result.wrong).tolist() == [5, 50, 70]
     assert found.result.errors().iloc[0] == pytest.approx(0.3 * np.sqrt(2 / np.pi), rel=0.2)
     assert "for “y” has 2 of 5 columns: v0, v1." in report.answer(found, chosen)
+    assert "almost exactly" not in report.answer(found, chosen)
     assert report.next_step(found).startswith("the short list is enough")
+
+
+def test_a_target_that_is_computed_from_two_columns_is_too_good():
+    found, chosen = assessed(normal(80, 4).eval("y = (v0 + v1) / 2").round(3))
+    assert "give the target almost exactly" in report.answer(found, chosen)
 
 
 def test_weak_linear_effects_are_selected_and_have_weight():
@@ -61,3 +67,20 @@ def test_a_gap_can_be_the_reason_for_a_class():
     assert chosen.iloc[0]["reason"] == "acts through its gaps"
     assert chosen["weight"].idxmax() == "v1"
     assert found.result.predict(frame.iloc[:20])["predicted"].tolist() == frame["y"][:20].tolist()
+
+
+def test_counts_are_predicted_although_their_median_hardly_moves():
+    frame = normal(900, 2)
+    frame["y"] = np.random.default_rng(1).poisson(np.exp(0.25 * frame["v0"]))
+    found, _ = assessed(frame)
+    assert found.result.errors().name == "root mean squared error"
+    low, high = found.result.predict(pd.DataFrame({"v0": [-1.0, 1.0], "v1": 0.0}))["predicted"]
+    assert [low, high] == pytest.approx(np.exp([-0.25, 0.25]), abs=0.15)
+
+
+def test_a_longer_list_that_predicts_is_named_when_the_short_list_is_empty():
+    frame = normal(60, 4).eval("y = v0 + 0.5 * v3").drop(columns="v3")
+    found = report.assess(read_table(frame, "y"), AutoSelector(1e-40), 0)
+    answer = report.answer(found, report.selection(found, "bounded"))
+    assert answer.startswith("No column") and "for predictions only, has v0" in answer
+    assert report.next_step(found).startswith("the longer list is enough")

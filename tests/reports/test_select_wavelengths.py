@@ -275,3 +275,28 @@ def test_predict_refuses_another_axis_and_spares_the_users_files(tmp_path):
     path.write_text("my notes")
     with pytest.raises(Refusal, match="was changed"):
         predict(SAMPLE, new, {}, out)
+
+
+@pytest.mark.parametrize("copies", [0, 4])
+def test_new_spectra_that_were_learnt_from_are_no_test(said, copies):
+    new = pd.concat([spectra(3, 1).add_prefix("new", axis=0), spectra().iloc[:copies]])
+    report.show_answer(study(spectra(), predict=new, drop_wavelengths=["1160-1164"]))
+    assert ("learnt from 4 of these new" in said()) == bool(copies)
+
+
+@pytest.mark.parametrize(
+    ("axis", "uneven"),
+    [
+        (np.round(900 + 1.7 * np.arange(50)), False),
+        (np.round(1e7 / np.linspace(9e3, 5e3, 50)), True),
+    ],
+)
+def test_a_rounded_axis_is_not_called_uneven(said, axis, uneven):
+    frame = spectra().set_axis([*axis.astype(int).astype(str), "fat"], axis=1)
+    report.show_reading(study(frame, preprocess=["first_derivative"]))
+    assert ("The axis is uneven" in said()) == uneven
+
+
+def test_the_wavelengths_of_noise_are_called_chance(said):
+    report.show_wavelengths(study(spectra().assign(fat=spectra(seed=1)["fat"])))
+    assert "may be mere chance" in said()

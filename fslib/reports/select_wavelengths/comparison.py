@@ -123,7 +123,8 @@ class Comparison:
 
     @cached_property
     def new(self) -> Predictions | None:
-        return self.spectra.new and self.calibration.apply(*self.spectra.new)
+        new = self.spectra.new
+        return new and self.calibration.apply(new.file, new.sheet)
 
     @cached_property
     def selection(self) -> pd.DataFrame:

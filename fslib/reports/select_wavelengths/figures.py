@@ -16,10 +16,11 @@ _MOST_NAMES = 6
 
 def components(study: Comparison) -> None:
     with figure("Each calibration's RMSECV against its number of PLS components.") as ax:
-        for name, model in study.final.models_.items():
+        # Two of them may be one model, and a dashed line leaves the other in sight.
+        for (name, model), line in zip(study.final.models_.items(), ("-", "-", "--"), strict=True):
             errors, label = model.rmsecv_, name + "'s heaviest model" * (name == BLEND)
             counts, best = np.arange(1, len(errors) + 1), [errors.argmin()]
-            ax.plot(counts, errors, "o-", markevery=best, ms=7, label=label)
+            ax.plot(counts, errors, f"o{line}", markevery=best, ms=7, label=label)
         ax.set(xlabel="PLS components (a dot marks the number used)", ylabel="RMSECV", ylim=0)
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
         ax.legend()

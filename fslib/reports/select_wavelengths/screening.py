@@ -39,11 +39,17 @@ _LEAP = 0.3  # by chance, under half of the rows have one, even if they lie on a
 _MANY_TARGETS = 10  # with fewer, equal targets are a design's levels
 
 
+class NewSpectra(NamedTuple):
+    X: pd.DataFrame
+    file: Any
+    sheet: str | None
+
+
 class Spectra(NamedTuple):
-    """The calibration table, and the file and sheet of any new samples."""
+    """The calibration table, and any new samples."""
 
     table: Table
-    new: tuple[Any, str | None] | None
+    new: NewSpectra | None
 
 
 def read(parameters: Mapping[str, Any], example: str) -> Spectra:
@@ -58,7 +64,7 @@ def read(parameters: Mapping[str, Any], example: str) -> Spectra:
     _require_enough(table)
     _check_pretreatment(parameters["preprocess"], parameters["window"], table.X.shape[1])
     sheet = parameters["predict_sheet"] or None
-    return Spectra(table, None if new is None else (parameters["predict"], sheet))
+    return Spectra(table, None if new is None else NewSpectra(new, parameters["predict"], sheet))
 
 
 def _without_samples(table: Table, names: list[str]) -> Table:

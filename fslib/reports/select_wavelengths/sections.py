@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fslib.auto.calibration.pretreatment import DERIVATIVES, longest_short_gap
+from fslib.data import Table
 from fslib.data.tables.errors import listing
 from fslib.display import publish, record, save, say, section, show, significant, style_for
 from fslib.frog import prediction_statistics
@@ -16,6 +17,7 @@ from fslib.reports.select_wavelengths.screening import GROSS, breaks
 from fslib.reports.selection import ABOUT_STABILITY, STABLE, names, show_selection
 
 _UNEVEN = 1.5  # the widest spacing over the narrowest
+_STRETCH = 5  # channels
 
 
 def show_answer(study: Comparison) -> None:
@@ -36,6 +38,12 @@ def show_answer(study: Comparison) -> None:
         )
     if study.new:
         say(study.new.summary, "notice" if study.new.table["outside"].any() else "result")
+        if study.new.errors is not None and (known := _learnt_from(study)):
+            say(
+                f"The calibration learnt from {known:,} of these new spectra, so their errors are "
+                "too low for samples that it has not seen.",
+                "notice",
+            )
     steps = ["check the samples that were set aside"] * bool(result.wrong.any())
     if result.recommended == result.naive:
         steps.append("check that each reference value belongs to its spectrum, or add samples")
@@ -46,7 +54,7 @@ def show_answer(study: Comparison) -> None:
 
 def _answer(study: Comparison) -> str:
     result, chosen, target = study.result, study.selection, f"“{study.y.name}”"
-    if not any(result.beats(name, result.naive) for name in result.models):
+    if not _any_predicts(study):
         return f"No calibration clearly predicts {target}, so no wavelengths can be recommended."
     kept, errors = names(chosen), result.errors()
     stable = (chosen["stability"][chosen["selected"]] >= STABLE).sum()
@@ -54,16 +62,31 @@ def _answer(study: Comparison) -> str:
     if result.beats(FROG, FULL) or result.beats(FULL, FROG):
         worth = "better than" if errors[FROG] < errors[FULL] else "worse than"
     return (
-        f"To predict {target}, Random Frog keeps {len(kept):,} of {len(chosen):,} wavelengths, led "
-        f"by {', '.join(kept[:5])}, {study.final.pretreatment_.phrase}. This short list predicts "
+        f"To predict {target} {study.final.pretreatment_.phrase}, Random Frog keeps {len(kept):,} "
+        f"of {len(chosen):,} wavelengths, led by {', '.join(kept[:5])}. This short list predicts "
         f"{worth} the full spectrum. Of its wavelengths, {stable or 'none'} "
         f"{'are' if stable > 1 else 'is'} selected again in at least {STABLE:.0%} of the "
         "subsamples."
     )
 
 
+def _any_predicts(study: Comparison) -> bool:
+    return any(study.result.beats(name, study.result.naive) for name in study.result.models)
+
+
 def _found_replicates(study: Comparison) -> bool:
     return study.result.table.groups is not study.spectra.table.groups
+
+
+def _learnt_from(study: Comparison) -> int:
+    """How many of the new spectra are copies of the calibration's."""
+    assert study.spectra.new
+    learnt = study.spectra.table.X[~study.result.wrong]
+    new, old = (
+        pd.util.hash_pandas_object(X[learnt.columns].astype(float), index=False)
+        for X in (study.spectra.new.X, learnt)
+    )
+    return int(new.isin(old).sum())
 
 
 def _named(samples: pd.DataFrame) -> str:
@@ -105,11 +128,19 @@ def show_reading(study: Comparison) -> None:
         text += " SNV centres each spectrum and scales it to a standard deviation of 1."
     if steps & set(DERIVATIVES):
         text += " Derivatives are Savitzky-Golay's, per channel along the ascending axis."
-        spacing = np.delete(np.diff(table.axis), breaks(table) - 1)
-        if len(spacing) and spacing.max() > _UNEVEN * spacing.min():
+        if _is_uneven(table):
             text += " The axis is uneven, so they are not true derivatives by wavelength."
     say(f"{text} {_about_scaling(study)}")
     record(pretreatment=str(final.pretreatment_))
+
+
+def _is_uneven(table: Table) -> bool:
+    """The spacing is averaged over a few channels, since a file may round their positions."""
+    spacing = np.delete(np.diff(table.axis), breaks(table) - 1)
+    if len(spacing) < 2:
+        return False
+    means = np.convolve(spacing, np.ones(min(_STRETCH, len(spacing) // 2)), "valid")
+    return bool(means.max() > _UNEVEN * means.min())
 
 
 def _about_scaling(study: Comparison) -> str:
@@ -122,8 +153,8 @@ def _about_scaling(study: Comparison) -> str:
     if not scaled:
         return "Channels are centred, and not autoscaled."
     return (
-        "Channels are centred. Their spreads differ over 30-fold, so they are also autoscaled "
-        f"(divided by their standard deviations) in: {listing(scaled)}."
+        "Channels are centred. Where their spreads differ over 30-fold, they may also be "
+        f"autoscaled (divided by their standard deviations). They are in: {listing(scaled)}."
     )
 
 
@@ -195,7 +226,9 @@ def show_wavelengths(study: Comparison) -> None:
         "they agree" if rhat <= 1.1 else "they disagree, and a larger n_iter may settle the list"
     )
     text = f"Among the ten leading wavelengths, the chains' largest R-hat is {rhat:.2f}: {agree}."
-    if final.pretreatment_.steps:
+    if not _any_predicts(study):
+        text = "No calibration clearly predicts the target, so this list may be mere chance."
+    elif final.pretreatment_.steps:
         text += (
             " The list is of the pretreated spectrum, which is computed from other channels too. "
             "For a list of the only channels to measure, set preprocess=none."
