@@ -3,7 +3,6 @@
 The other suites have the peers.
 """
 
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from sklearn.base import is_classifier
 from threadpoolctl import threadpool_limits
 
 import fslib
-from benchmarks.harness import footprint
+from benchmarks.harness import footprint, timed
 
 SMALL, TALL, TALLER, WIDE = (130, 7), (1700, 23), (17_000, 23), (90, 610)
 FEW_INPUTS = {
@@ -54,9 +53,7 @@ def problem(name: str, n: int, p: int) -> tuple[Any, Any, Any]:
 def best_time(work: Callable[[], Any]) -> float:
     times: list[float] = []
     while len(times) < 5 and sum(times) < 0.5:
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
+        times.append(timed(work)[1])
     return min(times)
 
 
@@ -72,7 +69,7 @@ def profile(name: str) -> Profile:
         return best_time(partial(model.fit, X, y))
 
     model, X, y = problem(name, *TALL)
-    model.fit(X, y)
+    model.fit(X, y)  # compiles
     return Profile(
         name,
         *map(seconds, (SMALL, TALL, TALLER)),

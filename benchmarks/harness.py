@@ -103,7 +103,7 @@ def compare(
         for _ in range(_ROUNDS):
             for side, (run, least) in enumerate([(ours, 2), (peer, 1)]):
                 if len(times[side]) < least or sum(times[side][least - 1 :]) < _SECONDS_EACH:
-                    results[side], seconds = _timed(run)
+                    results[side], seconds = timed(run)
                     times[side].append(seconds)
     return Comparison(job, size, peer_name, min(times[0]), min(times[1]), target, answers(*results))
 
@@ -120,7 +120,7 @@ def footprint(
         return Footprint(job, size, *pool.submit(_measure, work).result(), limit_mb)
 
 
-def _timed(run: Callable[[], Any]) -> tuple[Any, float]:
+def timed(run: Callable[[], Any]) -> tuple[Any, float]:
     start = _clock()
     result = run()
     seconds = _clock() - start
@@ -129,7 +129,7 @@ def _timed(run: Callable[[], Any]) -> tuple[Any, float]:
 
 def _measure(work: Callable[[], Any]) -> tuple[float, float]:
     with threadpool_limits(1):
-        _, seconds = _timed(work)
+        _, seconds = timed(work)
     if sys.platform != "linux":
         return seconds, float("nan")
     # Not ru_maxrss, which a child inherits from its parent.

@@ -24,7 +24,7 @@ _ROWS = 128  # taken at a time, so that their basis stays in the cache
 def _four_at_once(_: Any, target: Any, i: Any, factor: Any, source: Any, j: Any) -> Any:
     """``target.flat[i : i + 4] += factor * source.flat[j : j + 4]`` as one vector instruction.
 
-    numba does not vectorise so short a loop by itself.
+    numba does not vectorise so short a loop by itself, and a fit then takes 1.5 to 2 times as long.
     """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:

@@ -40,6 +40,10 @@ class Evaluation:
     _fitted: dict[str, Pipeline] = field(default_factory=dict)
 
     @property
+    def y(self) -> pd.Series:
+        return self.table.y
+
+    @property
     def ours(self) -> str:
         return next(iter(self.models))
 
@@ -134,11 +138,12 @@ def evaluate(
     ``wrong`` defaults to the gross targets, and ``n_deals`` of the folds to two for a small table.
     """
     units, y = _units(table), table.y
-    classes = y.cat.codes.to_numpy() if y is not None and has_classes(table) else None
-    if wrong is None:
-        numeric = y is not None and classes is None
-        most = max(3, len(units) // 20) * numeric
-        wrong = gross_values(np.asarray(y) if numeric else np.zeros(len(units)), most)
+    assert y is not None
+    classes = y.cat.codes.to_numpy() if has_classes(table) else None
+    if wrong is None and classes is None:
+        wrong = gross_values(y.to_numpy(), max(3, len(y) // 20))
+    elif wrong is None:
+        wrong = np.zeros(len(y), dtype=bool)
     deals = [
         make_splits(FOLDS, table.X, y, units, shuffled_order(units, classes, [seed, turn]))
         for turn in range(n_deals or (2 if table.X.size <= _SMALL_TABLE else 1))

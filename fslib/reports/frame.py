@@ -34,11 +34,9 @@ def show_answer(
     say(answer, "answer")
     for note in notes:
         say(note)
-    if result.table.y is not None:
-        say(verdict(result))
+    say(verdict(result))
     if name_wrong and result.wrong.any():
-        y = result.table.y
-        assert y is not None
+        y = result.y
         named = [
             f"{y.index.name} {label} ({value:.10g})" for label, value in y[result.wrong].items()
         ]
@@ -82,8 +80,8 @@ def verdict(result: Evaluation) -> str:
 
 def _size_of_error(result: Evaluation) -> str:
     """The plainest measure, and the one that chose the model if the plainest shows no gain."""
-    best, naive, y = result.recommended, result.naive, result.table.y
-    if y is not None and has_classes(result.table):
+    best, naive = result.recommended, result.naive
+    if has_classes(result.table):
         wrong = result.errors(ERROR_RATE)
         size = (
             f"picks the wrong class for {wrong[best]:.1%}, against {wrong[naive]:.1%} for always "
@@ -107,14 +105,14 @@ def _size_of_error(result: Evaluation) -> str:
 
 def show_errors(result: Evaluation, suspect: np.ndarray | None = None) -> None:
     """Every model's held-out errors, and a picture of the recommended model's."""
-    y, deals = result.table.y, len(result.held_out[result.ours])
+    y, deals = result.y, len(result.held_out[result.ours])
     about = (
         f"The samples are dealt into five folds{', twice' if deals > 1 else ''}. Each fold is "
         "predicted by a model that never saw it: every step is redone without it."
     )
     errors = result.errors()
     columns, styles = [errors], {errors.name: _error_style(errors)}
-    if y is not None and has_classes(result.table):
+    if has_classes(result.table):
         recall = f"recall of “{rare_class(y)}”"
         about += (
             " The Brier score is the squared error of the predicted probabilities. AUC is the "
@@ -129,7 +127,7 @@ def show_errors(result: Evaluation, suspect: np.ndarray | None = None) -> None:
             }
             columns.append(pd.Series(scores, name=name))
         styles |= {ERROR_RATE.name: ".1%", "AUC": ".2f", recall: ".0%"}
-    elif y is not None:
+    else:
         columns.append(result.errors(MAE if result.measure is RMSE else RMSE))
         if result.wrong.any():
             suspects = count(result.wrong.sum(), "suspect value")
@@ -148,8 +146,7 @@ def show_errors(result: Evaluation, suspect: np.ndarray | None = None) -> None:
         beats_baseline=result.outcome() == "beats",
         recommended=result.recommended,
     )
-    if y is not None:
-        figures.held_out(result, suspect)
+    figures.held_out(result, suspect)
 
 
 def _error_style(errors: pd.Series) -> str:

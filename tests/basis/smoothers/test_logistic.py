@@ -26,7 +26,7 @@ def test_equals_mgcv(reference):
 
 def test_two_df_is_logistic_regression():
     X, y, _ = load("saheart")
-    linear = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12).fit(X[["ldl"]], y)
+    linear = LogisticRegression(C=1e15, solver="newton-cholesky", tol=1e-12).fit(X[["ldl"]], y)
     model = LogisticSmoothingSpline(2).fit(X[["ldl"]], y)
     assert_allclose(model.predict_proba(X[["ldl"]]), linear.predict_proba(X[["ldl"]]), atol=1e-8)
 
