@@ -95,8 +95,9 @@ class Calibration:
             left_out=dict.fromkeys(self.excluded, EXCLUDED),
             layout=Layout(**self.reading | reading),
         )
-        table = self._predicted(read_new_samples(source, like, sheet))
-        summary = _about_flags(table)
+        new = read_new_samples(source, like, sheet)
+        table = self._predicted(new)
+        summary = " ".join([_about_flags(table), *new.attrs["notes"]])
         try:
             measured = read_new_targets(source, like, sheet)
         except TableError as error:  # a reference value such as "<0.1" must not stop a prediction

@@ -126,6 +126,8 @@ def show_errors(result: Evaluation, suspect: np.ndarray | None = None) -> None:
                 model: np.mean([score(y, each) for each in deals]) for model, deals in held_out
             }
             columns.append(pd.Series(scores, name=name))
+        # The guess ranks nothing. Pooled over the folds, its small differences would seem to.
+        columns[-2][result.naive] = 0.5
         styles |= {ERROR_RATE.name: ".1%", "AUC": ".2f", recall: ".0%"}
     else:
         columns.append(result.errors(MAE if result.measure is RMSE else RMSE))

@@ -20,6 +20,8 @@ def steadiness(selection: pd.DataFrame) -> str:
     """A sentence on which of the selected rows most subsamples select as well."""
     chosen = selection[selection["selected"]]
     shaky = list(chosen.index[chosen["stability"] < STABLE])
+    if len(chosen) == 1:
+        return f"It is selected again in {chosen['stability'].iloc[0]:.0%} of the subsamples."
     if not shaky:
         return f"Each is also selected in at least {STABLE:.0%} of the subsamples."
     if len(shaky) == len(chosen):

@@ -13,7 +13,7 @@ from fslib.workbook.errors import Refusal, suggestion
 from fslib.workbook.folder import OutputFolder
 from fslib.workbook.parameters import split_items
 
-_SETTINGS = ("predict_sheet", "samples_in", "decimal", "encoding", "separator", "missing")
+_SETTINGS = ("predict_sheet", "samples_in", "decimal", "encoding", "separator", "missing", "keep")
 
 
 def predict(saved: Path, spectra: Path, given: Mapping[str, str], out: Path) -> tuple[str, Path]:
@@ -25,7 +25,7 @@ def predict(saved: Path, spectra: Path, given: Mapping[str, str], out: Path) -> 
         if not path.is_file():
             raise Refusal(f"There is no such file as {path.absolute()}.")
     reading = {
-        name: split_items(value) if name == "missing" else value or None
+        name: split_items(value) if name in ("missing", "keep") else value or None
         for name, value in given.items()
         if name != "predict_sheet"
     }

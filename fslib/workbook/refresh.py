@@ -57,6 +57,8 @@ def refresh(names: list[str]) -> None:
             failed += 1
             print(f"{path.name} is left as it was. {': '.join(stopped)}", file=sys.stderr)
             continue
+        for output in (output for cell in document.cells for output in cell.get("outputs", ())):
+            output.get("metadata", {}).get("fslib", {}).pop("files", None)  # only a run needs them
         fresh = path.with_suffix(".new")
         nbformat.write(document, fresh)
         fresh.replace(path)

@@ -124,7 +124,8 @@ class Comparison:
     @cached_property
     def new(self) -> Predictions | None:
         new = self.spectra.new
-        return new and self.calibration.apply(new.file, new.sheet)
+        keep = self.spectra.table.layout.keep
+        return new and self.calibration.apply(new.file, new.sheet, keep=keep)
 
     @cached_property
     def selection(self) -> pd.DataFrame:
