@@ -79,16 +79,16 @@ class Evaluation:
         errors = {name: used.of(self.losses(name, used)[rows]) for name in self.held_out}
         return pd.Series(errors, name=used.name).rename_axis("model")
 
-    def beats(self, name: str, rival: str) -> bool:
+    def beats(self, name: str, rival: str, margin: float = 2.0) -> bool:
         """Whether its gain over the rival, paired row by row, is neither chance nor negligible.
 
-        The bar is two standard errors, and more where there are few units to measure them by.
+        The bar is ``margin`` standard errors, and more where few units measure them.
         """
         own, other, naive = (self.losses(each)[~self.wrong] for each in (name, rival, self.naive))
         gains, units = other - own, self.units[~self.wrong]
         by_unit, n_units = np.bincount(units, gains - gains.mean()), max(len(np.unique(units)), 2)
         error = np.sqrt(by_unit @ by_unit * n_units / (n_units - 1))
-        chance = stats.t.isf(stats.norm.sf(2), n_units - 1) * error
+        chance = stats.t.isf(stats.norm.sf(margin), n_units - 1) * error
         return bool(gains.sum() > max(chance, 1e-3 * other.sum(), 1e-12 * naive.sum()))
 
     def outcome(self) -> str:
@@ -100,10 +100,13 @@ class Evaluation:
 
     @cached_property
     def recommended(self) -> str:
-        """The model with the least error among those that clearly beat the naive guess."""
+        """The model with the least error among those that probably beat the naive guess.
+
+        One standard error is enough here: on a small table, two would throw real gains away.
+        """
         if self.chosen:
             return self.chosen
-        useful = [name for name in self.models if self.beats(name, self.naive)]
+        useful = [name for name in self.models if self.beats(name, self.naive, margin=1)]
         return self.errors()[useful].idxmin() if useful else self.naive
 
     def stability(self, chosen: Callable[[Pipeline], Any], names: Any) -> Floats:

@@ -164,7 +164,7 @@ def answer(found: Assessment, chosen: pd.DataFrame) -> str:
             f"No column shows an effect on “{target}” that chance could not explain. A weak "
             "effect may need more samples to show."
         )
-        if more and found.result.recommended != found.result.naive:
+        if more and found.result.beats(found.result.recommended, found.result.naive):
             said += f" A longer list, for predictions only, has {listing(more)}."
         return said
     sentences = [

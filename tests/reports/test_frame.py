@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.pipeline import make_pipeline
 
 from fslib import CARS, read_table
+from fslib.data import Table
 from fslib.reports import (
     MAE,
     RMSE,
@@ -18,6 +19,7 @@ from fslib.reports import (
     without_gaps,
 )
 from fslib.reports.cautions import too_good
+from fslib.reports.evaluation import Evaluation
 from fslib.reports.frame import verdict
 from fslib.reports.measures import auc, rare_recall
 
@@ -186,3 +188,13 @@ def test_a_bad_cell_is_refused_in_one_line(tmp_path):
     assert refused.returncode == 2
     assert refused.stderr.splitlines()[-1].startswith("fslib: a.csv: Row 3, column 'x': '#DIV/0!'")
     assert "Traceback" not in refused.stderr
+
+
+def test_a_probable_gain_is_used_but_not_called_clear():
+    y = pd.Series(np.arange(100.0))
+    gains = 1.5 / 10 + np.resize([1.0, -1.0], 100)  # their mean is 1.5 standard errors
+    held_out = {"a line": [y.to_numpy() + 5 - gains], "the median": [y.to_numpy() + 5]}
+    table, models = Table(y.to_frame(), y), dict.fromkeys(held_out)
+    result = Evaluation(table, MAE, models, np.arange(100), np.zeros(100, bool), held_out, [])
+    assert result.recommended == "a line"
+    assert "not clearly better than the median" in verdict(result)

@@ -45,7 +45,7 @@ def show_answer(study: Comparison) -> None:
                 "notice",
             )
     steps = ["check the samples that were set aside"] * bool(result.wrong.any())
-    if result.recommended == result.naive:
+    if not _any_predicts(study):
         steps.append("check that each reference value belongs to its spectrum, or add samples")
     else:
         steps.append("test the saved calibration on another day's samples, with fslib predict")
