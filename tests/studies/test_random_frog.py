@@ -133,3 +133,10 @@ def test_the_known_answer_is_missed_with_a_reversed_axis_and_another_unit(sound,
     wrong = X.set_axis(X.columns[::-1], axis=1), 2 * y, notes
     monkeypatch.setattr(protocol, "load_corn", lambda *_: wrong)
     assert on_moisture() == ["not reproduced"] * 3
+
+
+def test_replayed_channels_never_run_out():
+    first, draws = protocol.draws_of_fslib(0, 100, 2, 40)
+    # Asking for every other channel at each step uses up several supplies.
+    pools = [sorted([*first, *lots(list(first), 38)]) for _, _, lots in draws]
+    assert pools == [list(range(40))] * 100

@@ -176,7 +176,9 @@ def of_the_thesis(
     separate = SEPARATE.not_run("needs the three methods")
     if set(RIVALS) <= set(copies.index):
         blind = copies.loc[list(RIVALS)].nunique(axis=1) == 1
-        separate = SEPARATE.judge(f"{blind.sum()} of 3 keep both", blind.all(), blind.any())
+        separate = SEPARATE.judge(
+            f"{blind.sum()} of 3 pick a column and its copy", blind.all(), blind.any()
+        )
     judged = [separate]
     for name, rules in _ON_SPECTRA.items():
         for claim, rule in rules:
@@ -360,7 +362,7 @@ def _madelon_scree(study: Study) -> Claim:
 
 def _madelon_drop(study: Study) -> Claim:
     falls = [np.max(v[469:490] / v[470:491]) for v in _spectra(study)]
-    return _exactly(MADELON_DROP, falls, 3, np.inf, "{:.1f}-fold")
+    return _exactly(MADELON_DROP, falls, 3, np.inf, "a {:.1f}-fold fall")
 
 
 def _worded_rule(study: Study) -> Claim:

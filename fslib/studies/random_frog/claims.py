@@ -123,9 +123,11 @@ def judge(runs: pd.DataFrame) -> tuple[list[Claim], str]:
     kept, tuned = mean_interval(runs["kept by CV"] / TOP), _ratio(runs["CV against 60"])
     small, large = affected[SMALL_Q], affected[LARGE_Q]
     claims = [
-        _in_every_reading(FEW_VISITED, runs, "visited", ".0f", high=140),
-        _in_every_reading(CONCENTRATED, runs, "share of the top 20", ".0%", low=0.5),
-        _in_every_reading(NEAR_500, runs, "near 500", ".0f", low=30),
+        _in_every_reading(FEW_VISITED, runs, "visited", "{:.0f} to {:.0f} channels", high=140),
+        _in_every_reading(
+            CONCENTRATED, runs, "share of the top 20", "20 channels hold {:.0%} to {:.0%}", low=0.5
+        ),
+        _in_every_reading(NEAR_500, runs, "near 500", "{:.0f} to {:.0f} of the 60", low=30),
         NEAR_START.judge_draws(f"{often.text('.0%')} of runs", often, low=0.2),
         SMALL_START.judge_draws(
             f"from {small.mean():.0%} to {large.mean():.0%} of runs",
@@ -145,8 +147,8 @@ def judge(runs: pd.DataFrame) -> tuple[list[Claim], str]:
             tuned,
             high=1,
         ),
-        _in_every_reading(ACCURATE, runs, "R2", ".2f", low=0.9),
-        EFFECTIVE.judge_draws(f"{gain.text(2)} times their error", gain, high=1),
+        _in_every_reading(ACCURATE, runs, "R2", "an R² of {:.2f} to {:.2f}", low=0.9),
+        EFFECTIVE.judge_draws(f"{gain.text(2)} times the error of a random 60", gain, high=1),
     ]
     accuracy = runs.groupby(READING)["R2"].mean()
     findings = (
@@ -168,12 +170,12 @@ def _ratio(ratios: Any) -> Interval:
 
 
 def _in_every_reading(
-    claim: Claim, runs: pd.DataFrame, column: str, digits: str, **limits: float
+    claim: Claim, runs: pd.DataFrame, column: str, words: str, **limits: float
 ) -> Claim:
     """A verdict only if all readings give it, since we cannot know which one the source used."""
     intervals = [mean_interval(values) for _, values in runs.groupby(READING)[column]]
     means = [each.estimate for each in intervals]
-    measured = f"{min(means):{digits}} to {max(means):{digits}}, by reading"
+    measured = f"{words.format(min(means), max(means))}, by reading"
     judged = claim.judge_draws(measured, *intervals, **limits)
     if judged.verdict != "partly":
         return judged
@@ -205,7 +207,7 @@ def checks(runs: pd.DataFrame, cars: tuple[float, pd.DataFrame] | None) -> list[
     common = mean_interval(TOP * np.concatenate([shared(each) for _, each in tops]))
     ratio = _ratio(runs["against full spectrum"])
     return [
-        repeatable.judge_draws(f"{common.text(1)} in common", common, low=30),
+        repeatable.judge_draws(f"{common.text(1)} channels in common", common, low=30),
         worthwhile.judge_draws(f"{ratio.text(2)} times its error", ratio, high=1),
         *_cars_paper(cars),
     ]

@@ -68,21 +68,50 @@ class Split:
         return float(np.sqrt(np.mean((model.predict(self.X_test[:, channels]) - self.y_test) ** 2)))
 
 
+class _Lots:
+    """Random channels for one half of a chain, drawn and used up as ``run_chain`` does it."""
+
+    def __init__(self, random: np.random.Generator, n_channels: int, n_steps: int) -> None:
+        self.random, self.n_channels, self.steps_left = random, n_channels, n_steps
+        self._refill()
+
+    def _refill(self) -> None:
+        size = 16 * (self.n_channels + self.steps_left)
+        self.supply = iter(self.random.integers(self.n_channels, size=size))
+
+    def __call__(self, held: list[int], count: int) -> list[int]:
+        """``count`` different channels that are not held."""
+        new: list[int] = []
+        while len(new) < count:
+            channel = next(self.supply, None)
+            if channel is None:  # fslib starts the step again
+                self._refill()
+                new = []
+            elif channel not in held and channel not in new:
+                new.append(channel)
+        return new
+
+
 def draws_of_fslib(
     seed: int, n_iter: int, n_initial: int, n_channels: int
-) -> tuple[Ints, list[tuple[float, float, Iterator[int]]]]:
+) -> tuple[Ints, Iterator[tuple[float, float, _Lots]]]:
     """The random numbers behind a one-chain ``RandomFrog`` of up to 5,000 steps.
 
-    They are the first subset and, for each step, a normal number, a uniform number and a supply
-    of random channels. With them, a walk written by hand can be compared step for step.
+    They are the first subset and, for each step, a normal number, a uniform number and a function
+    that draws new channels. With them, a walk written by hand can be compared step for step.
     """
     random = np.random.default_rng(np.random.RandomState(seed).randint(2**31 - 1))
     first = random.choice(n_channels, n_initial, replace=False)
     normal, uniform = random.standard_normal(n_iter), random.random(n_iter)
-    supplies = []
-    for steps in (n_iter // 2, n_iter - n_iter // 2):
-        supplies += [iter(random.integers(n_channels, size=16 * (n_channels + steps)))] * steps
-    return first, list(zip(normal, uniform, supplies, strict=True))
+
+    def steps() -> Iterator[tuple[float, float, _Lots]]:
+        for half in (range(n_iter // 2), range(n_iter // 2, n_iter)):
+            lots = _Lots(random, n_channels, len(half))
+            for step in half:
+                yield normal[step], uniform[step], lots
+                lots.steps_left -= 1
+
+    return first, steps()
 
 
 def top_channels(frog: RandomFrog) -> Ints:
