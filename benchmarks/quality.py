@@ -4,6 +4,7 @@ from collections import defaultdict
 from statistics import fmean, geometric_mean
 
 from benchmarks.page import ROOT, fill, saved, table
+from fslib.display import significant
 
 JOBS = {
     "additive": "Additive model",
@@ -47,12 +48,12 @@ def summary(suite: str) -> list[list[str]]:
 
 def section(suite: str) -> str:
     results = saved(suite)
+    losses = [trial for trial in results.get("trials", ()) if outcome(trial) < 0]
+    losses.sort(key=lambda t: min(t["ours"], t["theirs"]) / max(t["ours"], t["theirs"]))
     lost = [
-        (t["task"], t["measure"], f"{t['ours']:.3g}", f"{t['theirs']:.3g}", t["peer"])
-        for t in results.get("trials", ())
-        if outcome(t) < 0
+        (t["task"], t["measure"], *map(significant, (t["ours"], t["theirs"])), t["peer"])
+        for t in losses
     ]
-    lost.sort(key=lambda row: -max(float(row[2]), 1e-9) / max(float(row[3]), 1e-9))
     text = f"## {JOBS[suite]}\n\n"
     text += table("Question | Measured | Goal", map(dict.values, results.get("findings", ())))
     if len(lost) > 8:

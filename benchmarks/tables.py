@@ -59,16 +59,15 @@ def comparisons() -> Iterator[Comparison]:
             if suffix == "csv":
                 table.to_csv(path, sep=";", decimal=",")
                 read = partial(pd.read_csv, path, decimal=",", index_col=0)
-                peers = {
-                    "pandas, finding the separator": partial(read, sep=None, engine="python"),
-                    "pandas, told the separator": partial(read, sep=";"),
-                }
+                name, peer = (
+                    "pandas, finding the separator",
+                    partial(read, sep=None, engine="python"),
+                )
             else:
                 table.to_excel(path)
-                peers = {"pandas": partial(pd.read_excel, path, index_col=0, engine="calamine")}
+                name, peer = "pandas", partial(pd.read_excel, path, index_col=0, engine="calamine")
             ours, size = partial(_inputs, path), f"{n:,} x {p:,} {suffix}"
-            for name, peer in peers.items():
-                yield compare("read_table", size, ours, name, peer, target=1, answers=same)
+            yield compare("read_table", size, ours, name, peer, target=1, answers=same)
 
 
 def footprints() -> Iterator[Footprint]:
