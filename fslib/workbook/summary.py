@@ -73,11 +73,11 @@ def _change(notebook: Notebook, name: str, rows: Sequence[Row]) -> str:
 
 def _best(rows: Sequence[Row], varied: Sequence[str]) -> str:
     """Which setting did best: by the run's ``error``, or else by the claims that held."""
-    names, settings = [name for name in varied if name != "seed"], defaultdict(list)
+    names, settings = [name for name in varied if not name.endswith("seed")], defaultdict(list)
     for row in rows:
         settings[_label(row, names)].append(row.results)
     if len(settings) < 2:
-        return _steadiness(rows) if "seed" in varied else ""
+        return _steadiness(rows) if len(names) < len(varied) else ""
     if all(isinstance(row.results["metrics"].get("error"), float) for row in rows):
         if apart := sorted(_OTHER_QUESTION & set(names)):
             return f"No setting is best: errors for different {_words(apart[0])} do not compare."
@@ -141,7 +141,9 @@ def _groups(rows: Sequence[Row], varied: Sequence[str]) -> dict[str, list[Row]]:
     """Runs that differ only in their seed; all runs together, if that gives too many groups."""
     groups = defaultdict(list)
     for row in rows:
-        groups[_label(row, [name for name in varied if name != "seed"]) or "all"].append(row)
+        groups[_label(row, [name for name in varied if not name.endswith("seed")]) or "all"].append(
+            row
+        )
     return groups if len(groups) <= _MOST_GROUPS else {"all": list(rows)}
 
 

@@ -6,7 +6,7 @@ import nbformat
 import pytest
 from bs4 import BeautifulSoup
 
-from fslib.workbook.catalog import Notebook, notebooks
+from fslib.workbook.catalog import Notebook, find, notebooks
 from fslib.workbook.job import Job, result_files
 from fslib.workbook.pages import scoreboard
 from fslib.workbook.parameters import resolve
@@ -74,3 +74,16 @@ def test_a_sweeps_page_says_what_changed_and_what_did_best(toy):
     assert "Crop (what is grown) took 2 values: corn; wheat." in page
     assert "lowest with crop wheat: 1.5, against 4 for the next best, crop corn.<" in page
     assert "No rain (1)" in page
+
+
+def test_a_sweep_over_any_seed_says_whether_a_verdict_moved():
+    def page(*verdicts):
+        claims = [{"id": "a", "statement": "It grows.", "verdict": each} for each in verdicts]
+        rows = [
+            Row({"draw_seed": k}, str(k), {"metrics": {}, "claims": [claim]}, "")
+            for k, claim in enumerate(claims)
+        ]
+        return summary_files(find("robust_nca"), rows)["index.html"].decode()
+
+    assert "No verdict on the source moved" in page("reproduced", "undecided")
+    assert "with the seed: It grows." in page("reproduced", "not reproduced")
