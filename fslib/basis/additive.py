@@ -22,7 +22,7 @@ from fslib.basis.terms import Design, make_terms
 from fslib.core import checks
 from fslib.core.arrays import Floats, Ints
 from fslib.core.columns import category_codes
-from fslib.core.folds import Splits, make_splits
+from fslib.core.folds import Splits, make_splits, within
 from fslib.core.parameters import with_parameters
 
 MAX_DF = 200
@@ -144,7 +144,7 @@ class _AdditiveModel(BaseEstimator):
                 sizes = np.einsum("ij,ij->i", design.matrix, design.matrix).round(8)
                 order = used[np.lexsort((sizes, family.y))]
                 splits = make_splits(self.cv, given, labels, codes, order)
-                return [(used.searchsorted(a), used.searchsorted(b)) for a, b in splits]
+                return within(used, splits)
 
             if self.selection in fixed.PATHS:
                 best, found = fixed.fit_path(design, family, self.selection, self.alphas, folds)

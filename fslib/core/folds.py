@@ -56,6 +56,11 @@ def make_splits(
     return splits
 
 
+def within(used: Ints, splits: Splits) -> Splits:
+    """The splits as positions among the sorted rows that are in use."""
+    return [(used.searchsorted(train), used.searchsorted(held)) for train, held in splits]
+
+
 def shuffled_order(groups: Ints, classes: Any, seed: Any) -> Ints:
     """The rows with their groups shuffled, and then sorted by class if there are classes."""
     _, first, group = np.unique(groups, return_index=True, return_inverse=True)

@@ -17,7 +17,7 @@ from fslib.auto.audit.search import audit
 from fslib.auto.audit.target import missing_codes
 from fslib.core.arrays import Bools, Floats, Ints
 from fslib.core.checks import check_number, group_codes, new_inputs, row_weights, training_data
-from fslib.core.folds import make_splits, shuffled_order
+from fslib.core.folds import make_splits, shuffled_order, within
 from fslib.core.parameters import with_parameters
 from fslib.core.scaling import median_and_scale
 from fslib.core.seeds import Seed, draw_seed
@@ -158,7 +158,7 @@ class TargetAudit(RegressorMixin, BaseEstimator):
     def _folds(self, X: Floats, y: Floats, groups: Any, order: Ints) -> list[Ints]:
         """The held-out rows of each fold, as positions among the rows in use."""
         used, splits = np.sort(order), make_splits(self.cv, X, y, groups, order)
-        folds = [np.searchsorted(used, held) for _, held in splits]
+        folds = [held for _, held in within(used, splits)]
         once = np.array_equal(np.sort(np.concatenate(folds)), np.arange(len(used)))
         if not once or any(len(train) + len(held) != len(used) for train, held in splits):
             raise ValueError("cv must hold out every row once, and train on all the others.")

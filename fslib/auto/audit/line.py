@@ -10,6 +10,7 @@ from fslib.auto.audit.mixture import Expected, student
 from fslib.auto.audit.target import Target
 from fslib.core.arrays import Bools, Floats
 from fslib.core.scaling import MAD_OF_NORMAL, median, median_and_scale
+from fslib.elm.ridge import WEIGHTINGS
 
 _STARTS, _SEARCHED_ROWS = 200, 300
 _MOST_INPUTS = 20  # beyond that, a random start is hardly ever free of wrong rows
@@ -96,8 +97,7 @@ def _fit(target: Target, inputs: Inputs, X: Floats, y: Floats, weights: Floats, 
     coef = _trimmed(A, u, np.random.default_rng(seed))
     scale = np.maximum(median(np.abs(u - A @ coef)) / MAD_OF_NORMAL, least)
     for _ in range(20):
-        z = np.minimum(np.abs(u - A @ coef) / (4.685 * scale), 1)
-        coef = _least_squares(A, u, (1 - z**2) ** 2)[0]
+        coef = _least_squares(A, u, WEIGHTINGS["bisquare"](np.abs(u - A @ coef) / scale))[0]
     misses = np.abs(u - A @ coef)
     kept = misses <= 2.5 * (1 + 5 / (n - p)) * np.maximum(median(misses) / MAD_OF_NORMAL, least)
     return settle(target, inputs, X, y, weights, kept)

@@ -5,7 +5,7 @@ from scipy.linalg import eigh
 
 from fslib.auto.calibration.equation import Domain
 from fslib.core.arrays import Floats, Ints
-from fslib.core.folds import make_splits
+from fslib.core.folds import make_splits, within
 
 _MOST_ROWS = 500  # enough for 20 components and a 90th percentile
 _QUANTILE, _MARGIN = 0.9, 3.0
@@ -17,7 +17,7 @@ def fit_domain(Z: Floats, Y: Floats, groups: Ints, emphasis: Floats, n_component
     order = np.lexsort(Y.T)[:: -(-len(Z) // _MOST_ROWS)]  # they span the targets
     rows = np.sort(order)
     dealt = make_splits(5, Z, None, groups if np.ptp(groups[rows]) else None, order)
-    splits = [(rows.searchsorted(train), rows.searchsorted(held)) for train, held in dealt]
+    splits = within(rows, dealt)
     mean = Z[rows].mean(axis=0)
     X = (Z[rows] - mean) * emphasis
     gram = X @ X.T

@@ -32,7 +32,7 @@ from fslib.core.checks import (
     row_weights,
     training_data,
 )
-from fslib.core.folds import Splits, make_splits, shuffled_order, target_order
+from fslib.core.folds import Splits, make_splits, shuffled_order, target_order, within
 from fslib.core.parameters import with_parameters
 from fslib.core.scaling import constant_columns
 from fslib.core.seeds import Seed, draw_seed
@@ -114,9 +114,9 @@ class Blend(BaseEstimator):
         Y = self._targets(y[used])
         codes = np.unique(group_codes(groups, len(y))[used], return_inverse=True)[1]
         splits = [
-            (used.searchsorted(train), used.searchsorted(held))
+            split
             for order in self._orders(Y, codes)
-            for train, held in make_splits(self.cv, X, y, groups, used[order])
+            for split in within(used, make_splits(self.cv, X, y, groups, used[order]))
         ]
         X, weights = np.ascontiguousarray(X[used]), weights[used] / weights[used].mean()
         if constant_columns(X).all():
