@@ -1,6 +1,8 @@
 import openpyxl
 import pytest
 
+from fslib import read_table
+
 
 @pytest.fixture
 def save(tmp_path):
@@ -21,3 +23,11 @@ def save(tmp_path):
         return path
 
     return save
+
+
+@pytest.fixture
+def read(save):
+    def read(frame, target="y", tail="", **options):
+        return read_table(save(frame.to_csv(index=False) + tail), target, **options)
+
+    return read
