@@ -70,9 +70,9 @@ def held_back() -> dict[str, Task]:
 
 def _fit(method: str, task: Task, X: Any, y: Any, groups: Any) -> Any:
     if method == OURS:
-        return (AutoPLSClassifier if task.of_classes else AutoPLS)().fit(X, y, groups)
+        return (AutoPLSClassifier if task.of_classes else AutoPLS)().fit(X, y, groups=groups)
     if method == RAW:
-        return PLSCV().fit(X, y, groups)
+        return PLSCV().fit(X, y, groups=groups)
     codes = np.unique(y, return_inverse=True)[1] if task.of_classes else y
     splits = make_splits(5, X, y, groups, target_order(codes, groups))
     if method == LDA:

@@ -15,7 +15,7 @@ from benchmarks.harness import Comparison, Finding, Footprint, Trial, compare, f
 from fslib import read_table
 from fslib.data import TableError
 
-CASES = Path(__file__).parents[1] / "tests" / "data" / "cases" / "tables"
+CASES = Path(__file__).parents[1] / "tests" / "tables" / "cases" / "tables"
 
 
 def samples(n: int, p: int, spectra: bool = False) -> pd.DataFrame:

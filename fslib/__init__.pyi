@@ -12,8 +12,9 @@ from .basis import SmoothingSpline as SmoothingSpline
 from .basis import TensorProductSpline as TensorProductSpline
 from .basis import ThinPlateSpline as ThinPlateSpline
 from .basis import WaveletShrinkage as WaveletShrinkage
+from .calibration import CalibrationError as CalibrationError
 from .calibration import load_calibration as load_calibration
-from .data import read_table as read_table
+from .data import DataUnavailable as DataUnavailable
 from .elm import ELM as ELM
 from .elm import ORELM as ORELM
 from .elm import RegularizedELM as RegularizedELM
@@ -37,3 +38,6 @@ from .nca import NCAClassifier as NCAClassifier
 from .nca import NCAClassifierCV as NCAClassifierCV
 from .nca import NCARegressor as NCARegressor
 from .nca import NCARegressorCV as NCARegressorCV
+from .tables import TableError as TableError
+from .tables import read_new_samples as read_new_samples
+from .tables import read_table as read_table

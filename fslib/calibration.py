@@ -12,13 +12,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fslib.auto.calibration.equation import Domain, Equation, Part
-from fslib.auto.calibration.pretreatment import STEPS, Pretreatment, interpolated, long_gaps
+from fslib.auto.calibration import (
+    STEPS,
+    Domain,
+    Equation,
+    Part,
+    Pretreatment,
+    interpolated,
+    long_gaps,
+)
 from fslib.core.arrays import Floats
-from fslib.data import Table, TableError, read_new_samples, read_new_targets
-from fslib.data.tables.errors import MAX_BYTES, listing
-from fslib.data.tables.layout import Layout, Source
-from fslib.data.tables.table import EXCLUDED
+from fslib.core.wording import listing
+from fslib.tables import (
+    EXCLUDED,
+    MAX_BYTES,
+    Layout,
+    Source,
+    Table,
+    TableError,
+    read_new_samples,
+    read_new_targets,
+)
 
 FORMAT, VERSION = "fslib calibration", 1
 READING = ("samples_in", "header_row", "decimal", "encoding", "separator", "missing")

@@ -23,7 +23,8 @@ import fslib
 from fslib.core import folds
 from fslib.core.docstrings import entries, sections
 
-CLASSES = [kind for name in fslib.__all__ if inspect.isclass(kind := getattr(fslib, name))]
+EXPORTS = [getattr(fslib, name) for name in fslib.__all__]
+CLASSES = [kind for kind in EXPORTS if inspect.isclass(kind) and not issubclass(kind, Exception)]
 ESTIMATORS = [kind for kind in CLASSES if issubclass(kind, BaseEstimator)]
 QUICK = {"n_iter": 20, "n_draws": 20, "n_chains": 2, "width": 2}
 N = 60
@@ -277,3 +278,37 @@ def test_shift_tab_is_the_manual(kind):
     assert max(len(str(inspect.signature(each))) for each in [kind, *methods]) < 400
     if has_fit_parameter(kind, "groups"):
         assert "groups" in kind.fit.__doc__
+
+
+@every(lambda kind: has_fit_parameter(kind, "groups"))
+def test_groups_cannot_be_passed_by_position(kind):
+    """The additive models alone take a third argument, and it is scikit-learn's: the weights."""
+    weights = [np.ones(N)] if kind.__name__.startswith("Additive") else []
+    with pytest.raises(TypeError, match="positional"):
+        make(kind).fit(*data(kind), *weights, GROUPS)
+
+
+@every(lambda kind: hasattr(kind, "predict_interval"))
+def test_intervals_have_one_shape_and_one_default_level(kind):
+    X, y = data(kind)
+    model = make(kind).fit(X, y)
+    wide, narrow = model.predict_interval(X), model.predict_interval(X, level=0.5)
+    assert wide.shape == (N, 2) and (np.diff(narrow) < np.diff(wide)).all()
+    np.testing.assert_array_equal(wide, model.predict_interval(X, level=0.95))
+
+
+@every(lambda kind: getattr(kind, "_takes_categories", False))
+def test_a_word_among_numbers_is_refused_by_name(kind):
+    X, y = data(kind)
+    with pytest.raises(ValueError, match=r"'a' looks like numbers.*'n\.d\.'"):
+        make(kind).fit(X.assign(a=X["a"].astype(str).mask(X.index == 3, "n.d.")), y)
+
+
+@every(lambda kind: getattr(kind, "_takes_categories", False) and hasattr(kind, "predict"))
+@pytest.mark.parametrize("other", [int, float])
+def test_a_code_is_the_same_level_as_text_or_as_a_number(kind, other):
+    X, y = data(kind)
+    codes = np.digitize(X["a"], [-0.5, 0.5])
+    model = make(kind).fit(as_text := X.assign(a=codes.astype(str)), y)
+    as_numbers = X.assign(a=codes.astype(other))
+    np.testing.assert_array_equal(output(model, as_numbers), output(model, as_text))

@@ -1,7 +1,10 @@
-"""Basis expansions: spline bases, additive models and smoothers.
+"""Basis expansions, in three parts.
 
-The names are listed in ``__init__.pyi`` and load on first use, so that the bases and additive
-models do not wait for the smoothers' compiler.
+``fixed`` has the bases of R's ``ns`` and ``bs``, and selection among their terms. ``penalised`` is
+the additive model that chooses its own smoothness. ``smoothers`` has smoothing splines, wavelets
+and MARS. The two estimators in ``additive`` call ``fixed`` or ``penalised``, as ``df`` says.
+
+The names are listed in ``__init__.pyi`` and load on first use.
 """
 
 import lazy_loader

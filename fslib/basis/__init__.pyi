@@ -1,10 +1,10 @@
 from .additive import AdditiveClassifier as AdditiveClassifier
 from .additive import AdditiveRegressor as AdditiveRegressor
+from .fixed.transformers import BSplineBasis as BSplineBasis
+from .fixed.transformers import NaturalSpline as NaturalSpline
+from .fixed.transformers import TensorProductSpline as TensorProductSpline
 from .smoothers import MARS as MARS
 from .smoothers import LogisticSmoothingSpline as LogisticSmoothingSpline
 from .smoothers import SmoothingSpline as SmoothingSpline
 from .smoothers import ThinPlateSpline as ThinPlateSpline
 from .smoothers import WaveletShrinkage as WaveletShrinkage
-from .transformers import BSplineBasis as BSplineBasis
-from .transformers import NaturalSpline as NaturalSpline
-from .transformers import TensorProductSpline as TensorProductSpline

@@ -14,11 +14,11 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from fslib.basis import fixed, penalised
-from fslib.basis.binary import two_classes
 from fslib.basis.effects import Predictor
-from fslib.basis.families import Binomial, Gamma, Gaussian, Poisson
-from fslib.basis.terms import Design, make_terms
+from fslib.basis.families import Binomial, Gamma, Gaussian, Poisson, two_classes
+from fslib.basis.fixed import model as fixed
+from fslib.basis.fixed.terms import Design, make_terms
+from fslib.basis.penalised import model as penalised
 from fslib.core import checks
 from fslib.core.arrays import Floats, Ints
 from fslib.core.columns import category_codes
@@ -31,13 +31,15 @@ _FAMILIES = {"gaussian": Gaussian, "poisson": Poisson, "gamma": Gamma}
 
 @with_parameters
 class _AdditiveModel(BaseEstimator):
-    """What the regressor and the classifier share.
+    """What the regressor and the classifier share: a generalised additive model (GAM).
 
     Parameters
     ----------
     df : int or None
         The number of basis functions for each numeric input, without a penalty; 1 means the input
         itself. None lets the data choose each curve's smoothness, or with a ``selection`` means 4.
+        Only that penalised fit takes gaps, unseen categories, more than two classes, or counts;
+        it ignores ``criterion``, ``alphas`` and ``cv``.
     selection : {None, "backward", "forward", "stagewise", "lasso", "group_lasso"}
         How to choose among terms of a fixed ``df``; None keeps them all. Backward and forward move
         whole terms by ``criterion``. The others shrink, as far as cross-validation advises: the
@@ -112,6 +114,7 @@ class _AdditiveModel(BaseEstimator):
         X: ArrayLike,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
+        *,
         groups: ArrayLike | None = None,
     ) -> Self:
         """Place the knots, choose the penalties or the terms, and fit them.
@@ -192,7 +195,7 @@ class _AdditiveModel(BaseEstimator):
         checks.check_choice("name", name, self.terms_)
         term = next(each.kept[name].term for each in self._predictors if name in each.kept)
         if (levels := term.levels) is None:
-            values = np.linspace(*term.span, 200) if values is None else values
+            values = np.linspace(term.span[0], term.span[1], 200) if values is None else values
             x = np.asarray(values, dtype=np.float64).ravel()
         else:
             values = np.asarray(levels if values is None else values, dtype=object).ravel()

@@ -2,19 +2,21 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from fslib.basis.smooths import Smooth
-from fslib.basis.terms import Term
 from fslib.core.arrays import Floats
+
+MAX_LEVELS = 1_000
 
 
 @dataclass(frozen=True)
 class Effect:
     """A fitted term: f(x) = (basis(x) - mean) @ coef, with ``edf`` degrees of freedom."""
 
-    term: Term | Smooth
+    term: Any  # a fixed Term or a penalised Smooth: each has a name, a basis and its values
     mean: Floats
     coef: Floats
     covariance: Floats
@@ -59,3 +61,11 @@ class Predictor:
         for effect in self.kept.values():
             total += effect.values(table)
         return total
+
+
+def check_levels(name: str, levels: pd.Index) -> None:
+    if len(levels) > MAX_LEVELS:
+        raise ValueError(
+            f"Column {name!r} has {len(levels):,} categories; the limit is {MAX_LEVELS:,}. "
+            "If it is an identifier, drop it."
+        )

@@ -6,8 +6,8 @@ curvature. ``prior`` holds the sample weights.
 
 import numpy as np
 from scipy.special import expit, logit, xlogy
+from sklearn.utils.multiclass import check_classification_targets
 
-from fslib.basis.binary import binomial_deviances
 from fslib.core.arrays import Floats
 
 PERFECT = 1e-3  # a logistic deviance below this has every row on its own side
@@ -119,3 +119,18 @@ class Gamma(_Logarithmic):
 
 
 AnyFamily = Gaussian | Binomial | Poisson | Gamma
+
+
+def two_classes(y: np.ndarray) -> np.ndarray:
+    """The two labels of y, in order."""
+    check_classification_targets(y)
+    classes = np.unique(y)
+    if len(classes) != 2:
+        count = "1 class" if len(classes) == 1 else f"{len(classes)} classes"
+        raise ValueError(f"Only binary classification is supported, but y has {count}.")
+    return classes
+
+
+def binomial_deviances(y: Floats, log_odds: Floats) -> Floats:
+    """Minus twice each row's log-likelihood, without overflow."""
+    return 2 * (np.log1p(np.exp(-np.abs(log_odds))) + (np.maximum(log_odds, 0) - y * log_odds))

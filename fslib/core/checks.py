@@ -15,7 +15,8 @@ from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_
 from fslib.core import columns
 from fslib.core.arrays import Floats, Ints
 
-_MOST_NUMBERED_CLASSES = 50
+LEVEL = 0.95  # of every ``predict_interval``, unless another is asked for
+MOST_CLASSES = 50
 
 
 def training_data(
@@ -78,6 +79,9 @@ def _learn_categories(estimator: BaseEstimator, frame: pd.DataFrame) -> dict[int
     positions = columns.category_positions(frame)
     if (named := getattr(estimator, "categorical_features", None)) is not None:
         positions = columns.named_positions(frame, named)
+    else:
+        for position in positions:
+            columns.refuse_mistyped_numbers(frame.iloc[:, position])
     return {j: pd.Categorical(frame.iloc[:, j]).categories for j in positions}
 
 
@@ -115,16 +119,19 @@ def checked_numbers(X: ArrayLike, user: str) -> Floats:
     return training_inputs(type(user, (BaseEstimator,), {})(), X, min_rows=1)
 
 
-def holds_classes(y: Any) -> bool:
-    """Whether y names classes: text, categories, or a few whole numbers that each recur."""
-    values = (y if isinstance(y, pd.Series) else pd.Series(np.asarray(y).ravel())).infer_objects()
-    if values.dtype.kind not in "fiu":
-        return True
+def target_kind(y: Any) -> str:
+    """Whether y holds "classes", "numbers", or "codes": a few whole numbers that may be either.
+
+    Text, categories and any two values are classes.
+    """
+    labelled = str(getattr(y, "dtype", "")).lower().startswith(("categor", "enum"))
+    values = pd.Series(np.asarray(y).ravel()).infer_objects()
     sizes = values.value_counts()
-    if (sizes.index % 1 != 0).any():
-        return False
-    most = min(2 * len(values) ** 0.5, _MOST_NUMBERED_CLASSES)
-    return len(sizes) <= most and (len(sizes) <= 10 or sizes.min() > 1)
+    if labelled or values.dtype.kind not in "fiu" or len(sizes) == 2:
+        return "classes"
+    few = len(sizes) <= min(2 * len(values) ** 0.5, MOST_CLASSES)
+    recurring = len(sizes) <= 10 or sizes.min() > 1
+    return "codes" if few and recurring and (sizes.index % 1 == 0).all() else "numbers"
 
 
 def column_names(estimator: BaseEstimator) -> list[str]:

@@ -15,6 +15,7 @@ from fslib.core.arrays import Floats
 
 UNSEEN = -1.0  # the code of a category that fit did not see
 
+_MOST_CODES = 10  # numbers in a text column that may be labels, as in 1, 2, 3 and "other"
 _TIMES = ("datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period")
 
 
@@ -62,6 +63,23 @@ def category_positions(frame: pd.DataFrame) -> list[int]:
     return positions
 
 
+def refuse_mistyped_numbers(column: pd.Series) -> None:
+    """Raise if a text column is a measurement, of which a word such as "n.d." has made text."""
+    cells = column.dropna()
+    numbers = pd.to_numeric(cells.astype(object), errors="coerce")
+    if column.dtype.name == "category" or numbers.nunique() <= max(
+        _MOST_CODES, numbers.isna().sum()
+    ):
+        return
+    if (numbers % 1 != 0).any():  # whole numbers alone may be codes
+        example = cells.iloc[numbers.isna().argmax()]
+        raise ValueError(
+            f"Column {label(column.name)} looks like numbers, but holds the text {example!r}. "
+            "Convert it with pd.to_numeric(column, errors='coerce'), which makes a gap of each "
+            "word. If it does hold categories, say so with astype('category')."
+        )
+
+
 def named_positions(frame: pd.DataFrame, named: ArrayLike) -> list[int]:
     """The columns that ``categorical_features`` gives by name, position or mask."""
     wanted, width = np.atleast_1d(named), frame.shape[1]
@@ -80,9 +98,17 @@ def category_codes(values: ArrayLike, levels: pd.Index, name: object, allow_unse
     """Each value's position among the levels; NaN where it is missing."""
     cells = np.asarray(values, dtype=object)
     codes, missing = levels.get_indexer(cells), pd.isna(cells)
+    if (unknown := (codes == UNSEEN) & ~missing).any():  # a trip through CSV turns "1" into 1
+        known = {_spelling(level): code for code, level in enumerate(levels)}
+        codes[unknown] = [known.get(_spelling(cell), UNSEEN) for cell in cells[unknown]]
     if not allow_unseen and (unseen := cells[(codes == UNSEEN) & ~missing]).size:
         raise ValueError(
             f"Column {label(name)} has the category {unseen[0]!r}, which fit did not see. To give "
             "it the average effect, declare it in a pandas Categorical before fitting."
         )
     return np.where(missing, np.nan, codes)
+
+
+def _spelling(label: object) -> str:
+    """The same text for 1, 1.0 and "1"."""
+    return str(label).removesuffix(".0")

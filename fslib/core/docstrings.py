@@ -14,7 +14,8 @@ n_jobs : int or None
     The number of threads; -1 uses all cores. The result does not depend on it.
 cv : int, splitter or list of splits
     The folds of the cross-validation: their number, a scikit-learn splitter, or pairs of
-    training and held-out rows. Rows that share a label in ``groups`` are never parted."""
+    training and held-out rows. Rows that share a label in ``groups`` are never parted; without
+    groups, a number keeps copies and replicates of a row together."""
 _ATTRIBUTES = """\
 n_features_in_ : int
     The number of columns seen in ``fit``.

@@ -11,12 +11,14 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.model_selection import check_cv
 from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
 
 from fslib.core.arrays import Floats, Ints
 from fslib.core.checks import check_count, group_codes
 from fslib.core.columns import as_pandas
 from fslib.core.parallel import parallel_map
+from fslib.core.repeats import same_sample
 
 Split: TypeAlias = tuple[Ints, Ints]
 Splits: TypeAlias = list[Split]
@@ -28,15 +30,16 @@ def make_splits(
     """The training and held-out rows of each fold. No group is on both sides.
 
     ``order`` lists the rows in use. A number for ``cv`` deals them out like cards, in that order,
-    each with the rest of its group; or of its unit, if the caller ties more rows together. A
-    splitter, or a list of splits, sees all of X, and then loses the rows that are not in use.
+    each with the rest of its group; or without groups, with the rest of its sample. A caller that
+    has asked ``same_sample`` already passes the answer as ``units``. A splitter, or a list of
+    splits, sees all of X, and then loses the rows that are not in use.
     """
     codes = group_codes(groups, len(X))
     if isinstance(cv, Number | str):
         cv = cast(int, cv)
         check_count("cv", cv, 2)
-        dealt = codes if units is None else units
-        _, first, unit = np.unique(dealt[order], return_index=True, return_inverse=True)
+        units = samples_in_use(X, y, groups, np.sort(order)) if units is None else units
+        _, first, unit = np.unique(units[order], return_index=True, return_inverse=True)
         if len(first) < 2:
             raise ValueError("Cross-validation needs at least 2 groups; all rows are in one.")
         fold = np.full(len(X), -1)
@@ -54,6 +57,15 @@ def make_splits(
     if groups is not None and any(np.isin(codes[a], codes[b]).any() for a, b in splits):
         raise ValueError("cv splits a group. Pass a number of folds, or a splitter for groups.")
     return splits
+
+
+def samples_in_use(X: Any, y: Any, groups: ArrayLike | None, used: Ints) -> Ints:
+    """As ``same_sample``, but rows that are not among the sorted ``used`` have no say."""
+    if groups is not None or len(used) == len(X):
+        return same_sample(X, y, groups)
+    samples = np.full(len(X), -1)
+    samples[used] = same_sample(_safe_indexing(X, used), _safe_indexing(y, used))
+    return samples
 
 
 def within(used: Ints, splits: Splits) -> Splits:

@@ -1,19 +1,23 @@
-"""Centres and scales that are never zero."""
+"""Centres and scales that are never zero; far values; and the step of rounded values."""
 
 import numpy as np
 
 from fslib.core.arrays import Bools, Floats
 
 MAD_OF_NORMAL = 0.6744897501960817
+_ROUNDING = 4 * np.finfo(float).eps
 
-_SUSPECT, _WILD = 4.0, 10.0  # in standard deviations: plain, and robust
-_GROSS = 20.0
+# In robust standard deviations. A far value says nothing of its column's scale or smoothness.
+# A wild one would cost the other values their digits in a sum of squares.
+FAR, WILD = 10.0, 1e4
+_GROSS = 20.0  # no real tail thins out so abruptly
+_ON_THE_SCALE = 0.7  # of rounded values recur; the rest may be wrong ones, or the tails
 
 
 def constant_columns(X: Floats) -> Bools:
     """Columns whose values differ by rounding at most."""
     low, high = X.min(axis=0), X.max(axis=0)
-    return high - low <= 4 * np.finfo(float).eps * np.maximum(np.abs(low), np.abs(high))
+    return high - low <= _ROUNDING * np.maximum(np.abs(low), np.abs(high))
 
 
 def mean_and_scale(X: Floats, ddof: int = 1) -> tuple[Floats, Floats]:
@@ -42,15 +46,36 @@ def median_and_scale(y: Floats) -> tuple[float, float]:
     return centre, typical / MAD_OF_NORMAL or 1.0
 
 
+def ordinary_range(X: Floats, reach: float = FAR) -> tuple[Floats, Floats]:
+    """Each column's limits, beyond which a value is far: Hampel's rule, on the distinct values.
+
+    Counting each value once keeps a flag's rare level near, and a code such as 999 far however
+    common it is. Gaps are ignored.
+    """
+
+    def middle(ordered: Floats) -> Floats:  # the median of each line, whose NaNs come last
+        last = np.count_nonzero(ordered == ordered, axis=-1, keepdims=True) - 1
+        return np.take_along_axis(ordered, np.r_["-1", last // 2, (last + 1) // 2], -1).mean(-1)
+
+    values = np.sort(np.array(X.T, np.float64, order="C"))
+    is_repeat = np.diff(values) <= _ROUNDING * np.abs(values[..., 1:])
+    if is_repeat.any():
+        values[..., 1:][is_repeat] = np.nan
+        values.sort()
+    centre = middle(values)
+    spread = middle(np.sort(np.abs(values - centre[..., None]))) / MAD_OF_NORMAL
+    return centre - reach * spread, centre + reach * spread
+
+
+def is_far(x: Floats) -> Bools:
+    """Which values lie outside their column's ``ordinary_range``."""
+    low, high = ordinary_range(x)
+    return (x < low) | (x > high)
+
+
 def winsorised_mean_and_scale(X: Floats) -> tuple[Floats, Floats]:
-    """As ``mean_and_scale``, with the wild values that would flatten a column clipped first."""
-    mean, scale = mean_and_scale(X)
-    reach = np.maximum(X.max(axis=0) - mean, mean - X.min(axis=0))
-    for j in np.flatnonzero(reach > _SUSPECT * scale):
-        centre, spread = median_and_scale(X[:, j])
-        clipped = X[:, j].clip(centre - _WILD * spread, centre + _WILD * spread)
-        mean[j], scale[j] = clipped.mean(), clipped.std(ddof=1)
-    return mean, scale
+    """As ``mean_and_scale``, with the far values that would flatten a column clipped first."""
+    return mean_and_scale(X.clip(*ordinary_range(X)))
 
 
 def gross_values(y: Floats, most: int) -> Bools:
@@ -61,3 +86,14 @@ def gross_values(y: Floats, most: int) -> Bools:
         if largest[count - 1] > _GROSS * largest[count] > 0:
             return distances > largest[count]
     return np.zeros(len(y), dtype=bool)
+
+
+def rounding_step(y: Floats) -> float:
+    """The step between the values of y, if most of them recur and are evenly spaced; else 0."""
+    values, counts = np.unique(y, return_counts=True)
+    recurring = counts > 2  # twice may be a copied row
+    gaps = np.diff(values[recurring])
+    if not len(gaps) or counts[recurring].sum() < _ON_THE_SCALE * len(y):
+        return 0.0
+    step = median(gaps)
+    return step if np.mean(np.abs(gaps - step) < step / 4) > 0.5 else 0.0

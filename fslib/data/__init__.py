@@ -1,5 +1,16 @@
-"""The published data sets, and users' own tables."""
+"""The published data sets.
+
+Names load on first use. Whoever comes here for data also finds the reader of their own files, which
+lives in ``fslib.tables``.
+"""
 
 import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_NAMES = {
+    "data.datasets": "CORN_INSTRUMENTS CORN_TARGETS Dataset load load_corn",
+    "data.files": "DOWNLOADS HOW_TO_GET DataUnavailable checksum files_of locate missing",
+    "tables": "Table TableError read_new_samples read_new_targets read_table",
+}
+__getattr__, __dir__, __all__ = lazy_loader.attach(
+    "fslib", submod_attrs={module: names.split() for module, names in _NAMES.items()}
+)

@@ -14,7 +14,7 @@ import pandas as pd
 from IPython.display import display
 
 from fslib.core.spreadsheet import csv_text
-from fslib.data.files import HOW_TO_GET
+from fslib.data import HOW_TO_GET
 
 _NO_MATHS = "tex2jax_ignore mathjax_ignore"
 

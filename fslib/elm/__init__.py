@@ -1,6 +1,5 @@
 """Extreme learning machines: a random hidden layer, and five ways to fit its output weights."""
 
-from fslib.elm.least_squares import ELM, RegularizedELM, ReweightedELM, WeightedELM
-from fslib.elm.orelm import ORELM
+import lazy_loader
 
-__all__ = ["ELM", "ORELM", "RegularizedELM", "ReweightedELM", "WeightedELM"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -9,16 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 
+from fslib.core import checks
 from fslib.core.arrays import Floats
-from fslib.core.checks import (
-    check_choice,
-    check_count,
-    check_flag,
-    group_codes,
-    new_inputs,
-    row_weights,
-    training_data,
-)
 from fslib.core.parameters import with_parameters
 from fslib.core.scaling import median_and_scale, winsorised_mean_and_scale
 from fslib.core.seeds import Seed, draw_seed
@@ -45,8 +37,10 @@ class BaseELM(RegressorMixin, BaseEstimator):
         The function of each hidden node.
     standardize : bool
         Standardise X, centre and scale y by its median and median absolute deviation, and draw
-        nodes that range from gentle to steep. False is the papers' setting: X and y as they are,
-        with weights and biases drawn uniformly from -1 to 1.
+        nodes that range from gentle to steep. The robust machines also leave out up to three gross
+        targets. ORELM then jitters ratings, the two reweighted machines start from a fit by
+        absolute errors, and WeightedELM gives the noise a floor. False is the papers' setting: X
+        and y as they are, with weights and biases drawn uniformly from -1 to 1.
     hidden_weights : pair of arrays of shapes (n_features, n_hidden) and (n_hidden,), or None
         The hidden layer's weights and biases, to use instead of random ones. They apply to the
         standardised X unless ``standardize=False``.
@@ -89,6 +83,7 @@ class BaseELM(RegressorMixin, BaseEstimator):
         self,
         X: ArrayLike,
         y: ArrayLike,
+        *,
         groups: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
@@ -98,17 +93,17 @@ class BaseELM(RegressorMixin, BaseEstimator):
         while C is chosen. ``sample_weight`` multiplies each row's loss; 0 leaves the row out.
         """
         Cs = self._checked_candidates()
-        check_flag("standardize", self.standardize)
-        X, y = training_data(self, X, y)
-        weights = None if sample_weight is None else row_weights(sample_weight, len(y))
-        codes = None if groups is None else group_codes(groups, len(y))
+        checks.check_flag("standardize", self.standardize)
+        X, y = checks.training_data(self, X, y)
+        weights = None if sample_weight is None else checks.row_weights(sample_weight, len(y))
+        codes = None if groups is None else checks.group_codes(groups, len(y))
         used = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
         self._fit(search.Rows(X, y, weights, codes, used), Cs)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
         """``H @ coef_ + intercept_``, without ever holding all of H."""
-        return self._predict(new_inputs(self, X))
+        return self._predict(checks.new_inputs(self, X))
 
     def _fit(self, data: search.Rows, Cs: Floats) -> None:
         X, y, weights = data.take(data.used)
@@ -140,13 +135,13 @@ class BaseELM(RegressorMixin, BaseEstimator):
         return min(100 + 4 * (n_inputs - 1), 400)
 
     def _draw_layer(self, X: Floats) -> hidden.HiddenLayer:
-        check_choice("activation", self.activation, hidden.ACTIVATIONS)
+        checks.check_choice("activation", self.activation, hidden.ACTIVATIONS)
         scaling = winsorised_mean_and_scale(X) if self.standardize else ()
         if self.hidden_weights is not None:
             pair = hidden.given_weights(self.hidden_weights, X.shape[1])
         else:
             n_hidden = self._default_nodes(*X.shape) if self.n_hidden is None else self.n_hidden
-            check_count("n_hidden", n_hidden, high=MAX_NODES)
+            checks.check_count("n_hidden", n_hidden, high=MAX_NODES)
             pair = hidden.draw_weights(X.shape[1], n_hidden, draw_seed(self.random_state))
             if scaling:
                 pair = hidden.with_gains(*pair, n_varying=np.isfinite(scaling[1]).sum())

@@ -14,7 +14,6 @@ from sklearn.exceptions import ConvergenceWarning
 from fslib.core.arrays import Floats
 from fslib.core.linalg import row_blocks, weighted_gram
 from fslib.elm.alm import annealed_alm, typical_size
-from fslib.elm.kernels import newton_step
 from fslib.elm.ridge import invert
 
 # Targets are divided by their typical size, so these have no units.
@@ -22,6 +21,8 @@ _GAP_PER_ROW = 1e-9
 _FAR = 1e3
 _WEAK_PENALTY = 1e10  # C x rows x nodes
 _MAX_STEPS = 100
+_NEARLY = 0.99  # of the way to where the first part or slack would reach 0
+_SIDES = np.array([[-1.0], [1.0]])  # how the two slacks move with u
 _MOST_COPIED = 0.4  # of the rows of H
 _SMALL = 50_000  # entries of H, below which a rough fit saves nothing
 
@@ -142,11 +143,39 @@ def _interior_point(
             # At the very end rounding can widen the gap again, so the best point is kept.
             if gap < enough or total < 1e-3 * enough:
                 break
-        ratios = parts / slacks
-        weights = 1.0 / (ratios[0] + ratios[1])
-        inverse = invert(weighted_gram(H, weights), penalty)
-        coef += newton_step(H, *inverse, weights, offset - penalty * coef, parts, slacks)
+        coef += _newton_step(H, penalty, offset - penalty * coef, parts, slacks)
     return *best, n_iter
+
+
+def _newton_step(
+    H: Floats, penalty: Floats, offset: Floats, parts: Floats, slacks: Floats
+) -> Floats:
+    """Mehrotra's predictor and corrector: move ``parts`` and ``slacks``, and give coef's change.
+
+    ``offset`` is the dual residual from the penalty and the fixed rows.
+    """
+    ratios = parts / slacks
+    weights, dual = 1.0 / (ratios[0] + ratios[1]), 0.5 * (slacks[1] - slacks[0])
+    inverse = invert(weighted_gram(H, weights), penalty)
+
+    def towards(products: Floats | float) -> tuple[Floats, Floats, Floats, float]:
+        """The changes that bring each part times its slack there, and how far they may go."""
+        wanted = products / slacks - parts
+        excess = wanted[1] - wanted[0]
+        (d_coef,) = inverse.solve((weights * excess + dual) @ H + offset)
+        d_slacks = _SIDES * (weights * (excess - H @ d_coef))
+        d_parts = wanted - ratios * d_slacks
+        fastest_fall = -min((d_parts / parts).min(), (d_slacks / slacks).min())
+        return d_coef, d_parts, d_slacks, _NEARLY / max(fastest_fall, _NEARLY)
+
+    # The predictor aims straight at 0. The less it gains, the more the corrector centres.
+    _, d_parts, d_slacks, step = towards(0.0)
+    now, then = np.vdot(parts, slacks), np.vdot(parts + step * d_parts, slacks + step * d_slacks)
+    centre = (then / now) ** 3 * now / parts.size
+    d_coef, d_parts, d_slacks, step = towards(centre - d_parts * d_slacks)
+    parts += step * d_parts
+    slacks += step * d_slacks
+    return step * d_coef
 
 
 def _gap(residuals: Floats, dual: Floats, moment: Floats, coef: Floats, C: float) -> float:

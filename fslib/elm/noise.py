@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fslib.core.arrays import Bools, Floats
-from fslib.core.scaling import median, median_and_scale
+from fslib.core.scaling import median, median_and_scale, rounding_step
 
 MAD_OF_NORMAL = 0.6745  # rounded as in the authors' code, whose weights we match
 
-_MOST_LEVELS = 12
+_SHORT_SCALE = 3  # steps from the median, within which half of a dozen levels lie
 _LEAST_NOISE = 0.02  # of the targets' spread: a smaller miss is the model's own, and no outlier
 
 
@@ -35,10 +35,7 @@ def noise_of(y: Floats) -> Noise:
 
 
 def rating_step(y: Floats) -> float:
-    """The step of a scale such as 1 to 5, if most targets lie on one; otherwise 0."""
-    values, counts = np.unique(y, return_counts=True)
-    common = counts >= max(2, 0.02 * len(y))
-    if not 3 <= common.sum() <= _MOST_LEVELS or counts[common].sum() < 0.7 * len(y):
-        return 0.0
-    steps = np.diff(values[common])
-    return float(steps.min()) if np.median(steps) <= 1.01 * steps.min() else 0.0
+    """The ``rounding_step`` of a short scale such as 1 to 5, on which a median moves in jumps."""
+    step = rounding_step(y)
+    is_short = median(np.abs(y - median(y))) <= _SHORT_SCALE * step
+    return step if is_short and np.ptp(y) > 1.5 * step else 0.0

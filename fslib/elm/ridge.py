@@ -63,7 +63,7 @@ def residual_weights(residuals: Floats, weighting: str, noise: Noise) -> Floats:
 
 
 class Reweighting(NamedTuple):
-    """Iteratively reweighted ridge regression. ``prior`` holds the user's sample weights."""
+    """Iteratively reweighted least squares (IRLS). ``prior`` holds the user's sample weights."""
 
     H: Floats
     y: Floats

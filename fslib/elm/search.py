@@ -1,6 +1,7 @@
 """Choosing C by cross-validated absolute error."""
 
 from collections.abc import Callable
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,7 +52,7 @@ def held_out_errors(
     """
     X, y, _ = data.take(data.used)
     position = np.einsum("ij,j->i", X, layer.weights[:, 0] / layer.scale)
-    order = data.used[np.lexsort((y, position))[:: -(-len(y) // MAX_SEARCH_ROWS)]]
+    order = data.used[np.lexsort((y, position))[:: ceil(len(y) / MAX_SEARCH_ROWS)]]
     splits = make_splits(cv, data.X, data.y, data.groups, order)
     X, y, weights = data.take(order)
     H, errors, counts = layer.outputs(X), [], []

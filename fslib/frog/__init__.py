@@ -1,19 +1,5 @@
 """Wavelength selection for PLS calibrations: Random Frog and its usual rivals."""
 
-from fslib.frog.comparisons import CARS, MCUVE, IntervalPLS
-from fslib.frog.pls import PLSCV
-from fslib.frog.random_frog import IntervalRandomFrog, RandomFrog
-from fslib.frog.splits import KennardStone
-from fslib.frog.validation import nested_error, prediction_statistics
+import lazy_loader
 
-__all__ = [
-    "CARS",
-    "MCUVE",
-    "PLSCV",
-    "IntervalPLS",
-    "IntervalRandomFrog",
-    "KennardStone",
-    "RandomFrog",
-    "nested_error",
-    "prediction_statistics",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,6 +1,7 @@
 """A calibration set, laid out once for the many PLS fits that a selector makes."""
 
 from collections.abc import Sequence
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from fslib.core.arrays import Floats, Ints
 from fslib.core.checks import group_codes
-from fslib.core.folds import Splits, make_splits, target_order
+from fslib.core.folds import Splits, make_splits, samples_in_use, target_order
 from fslib.core.scaling import constant_columns
 from fslib.frog import kernels
 from fslib.frog.dual import DualFolds
@@ -36,7 +37,10 @@ class Calibration:
         self.n_rows, self.n_channels = X.shape
         self.weights = np.ones(len(y)) if weights is None else weights
         self.used = np.flatnonzero(self.weights)
-        self.codes = np.unique(group_codes(groups, len(y))[self.used], return_inverse=True)[1]
+        # Splits that the user has made are taken as they are.
+        self.units = samples_in_use(X, y, groups, self.used) if isinstance(cv, Number) else None
+        units = group_codes(groups, len(y)) if self.units is None else self.units
+        self.codes = np.unique(units[self.used], return_inverse=True)[1]
         self.channels = np.arange(self.n_channels)
         self.max_components = min(int(max_components), len(self.used) - 1)
         self.columns = np.empty((self.n_channels + 1, self.n_rows))
@@ -55,7 +59,7 @@ class Calibration:
     def splits(self, cv: Any) -> Splits:
         """A number deals the samples, or their groups, in order of y, as libPLS does."""
         order = self.used[target_order(self.y[self.used], self.codes)]
-        return make_splits(cv, self.X, self.y, self.groups, order)
+        return make_splits(cv, self.X, self.y, self.groups, order, self.units)
 
     def lay_out(self, splits: Splits, n_fits: int = 0) -> kernels.Folds:
         """Splits as the kernels read them, with the table that ``n_fits`` small fits will repay."""

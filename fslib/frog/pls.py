@@ -12,15 +12,8 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from fslib.core import checks
 from fslib.core.arrays import Bools, Floats, Ints
-from fslib.core.checks import (
-    check_choice,
-    check_count,
-    new_inputs,
-    require_varying,
-    row_weights,
-    training_data,
-)
 from fslib.core.jit import interruptible
 from fslib.core.parameters import with_parameters
 from fslib.frog import kernels
@@ -86,6 +79,7 @@ class PLSCV(RegressorMixin, BaseEstimator):
         self,
         X: ArrayLike,
         y: ArrayLike,
+        *,
         groups: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
@@ -94,11 +88,11 @@ class PLSCV(RegressorMixin, BaseEstimator):
         Rows with the same label in ``groups`` stay together in every split. ``sample_weight``
         multiplies each row's squared error; 0 leaves the row out.
         """
-        check_count("max_components", self.max_components)
-        check_choice("standardize", self.standardize, (True, False, "auto"))
-        X, y = training_data(self, X, y, min_rows=3)
-        weights = row_weights(sample_weight, len(y))
-        require_varying(y[weights > 0])
+        checks.check_count("max_components", self.max_components)
+        checks.check_choice("standardize", self.standardize, (True, False, "auto"))
+        X, y = checks.training_data(self, X, y, min_rows=3)
+        weights = checks.row_weights(sample_weight, len(y))
+        checks.require_varying(y[weights > 0])
         data = Calibration(X, y, groups, self.cv, self.max_components, self.standardize, weights)
         channels = self._choose_channels(data)
 
@@ -117,7 +111,7 @@ class PLSCV(RegressorMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> Floats:
         """Predict from all the columns seen in ``fit``."""
-        return new_inputs(self, X) @ self.coef_ + self.intercept_
+        return checks.new_inputs(self, X) @ self.coef_ + self.intercept_
 
     def _choose_channels(self, data: Calibration) -> Ints:
         return data.channels

@@ -1,16 +1,21 @@
-"""Errors on samples that neither the preprocessing nor the selection has seen."""
+"""Validating a calibration: nested errors, their statistics, and the Kennard-Stone split."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length, column_or_1d
 
+from fslib.core import checks
 from fslib.core.arrays import Floats, Ints
-from fslib.core.checks import require_finite, require_varying
 from fslib.core.folds import cross_fit, in_row_order, make_splits, target_order
+from fslib.core.parameters import with_parameters
+from fslib.frog import kernels
 
 
 class NestedError(NamedTuple):
@@ -26,8 +31,8 @@ def nested_error(
     estimator: Any,
     X: Any,
     y: Any,
-    groups: ArrayLike | None = None,
     *,
+    groups: ArrayLike | None = None,
     cv: Any = 5,
     n_jobs: int | None = None,
 ) -> NestedError:
@@ -57,8 +62,8 @@ def nested_error(
     """
     y = column_or_1d(y, dtype=np.float64)
     check_consistent_length(X, y)
-    require_finite(y, name="y")
-    require_varying(y)
+    checks.require_finite(y, name="y")
+    checks.require_varying(y)
     splits = make_splits(cv, X, y, groups, target_order(y, groups))
     if not np.array_equal(np.sort(np.concatenate([held for _, held in splits])), range(len(y))):
         raise ValueError("cv must hold out each row exactly once.")
@@ -81,7 +86,7 @@ def prediction_statistics(measured: ArrayLike, predicted: ArrayLike) -> dict[str
     """
     y, fitted = column_or_1d(measured, dtype=np.float64), column_or_1d(predicted, dtype=np.float64)
     check_consistent_length(y, fitted)
-    require_varying(y)
+    checks.require_varying(y)
     errors = fitted - y
     sep = float(errors.std(ddof=1))
     return {
@@ -92,3 +97,61 @@ def prediction_statistics(measured: ArrayLike, predicted: ArrayLike) -> dict[str
         "slope": float(np.cov(y, fitted)[0, 1] / y.var(ddof=1)),
         "RPD": float(y.std(ddof=1)) / sep if sep else np.inf,
     }
+
+
+@with_parameters
+class KennardStone(BaseCrossValidator):
+    """One split whose calibration rows span the data.
+
+    It starts with the two most distant rows, then keeps adding the row that is farthest from
+    those chosen. With ``groups``, it chooses among the groups' mean rows.
+
+    Parameters
+    ----------
+    test_size : float or int
+        The share, or the number, of rows (or groups) that are left for the test.
+
+    See Also
+    --------
+    nested_error : An error over all rows, which one split cannot give.
+
+    References
+    ----------
+    Kennard and Stone (1969). Computer aided design of experiments. Technometrics 11(1), 137-148.
+
+    Examples
+    --------
+    >>> calibration, test = next(KennardStone(test_size=2).split([[0], [1], [5], [9], [10]]))
+    >>> calibration.tolist(), test.tolist()
+    ([4, 0, 2], [1, 3])
+    """
+
+    test_size: float = 0.25
+
+    __metadata_request__split = {"groups": True}  # noqa: RUF012
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        return 1
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:
+        """Yield the calibration rows, in the order of their choice, and the test rows."""
+        X = checks.checked_numbers(X, type(self).__name__)
+        codes = checks.group_codes(groups, len(X))
+        n = codes.max() + 1
+        if isinstance(self.test_size, Integral):
+            checks.check_count("test_size", self.test_size)
+            count = n - int(self.test_size)
+        else:
+            checks.check_number("test_size", self.test_size, 0, 1, above=True)
+            count = n - int(np.ceil(self.test_size * n))
+        if count < 2:
+            raise ValueError(f"test_size={self.test_size} leaves fewer than 2 of {n} samples.")
+        points = np.zeros((n, X.shape[1]))
+        np.add.at(points, codes, X)
+        points /= np.bincount(codes)[:, None]
+        radii = np.linalg.norm(points - points.mean(axis=0), axis=1)
+        turn = np.full(n, count)
+        turn[kernels.kennard_stone(points, radii, count)] = np.arange(count)
+        rows = np.argsort(turn[codes], kind="stable")
+        n_calibration = np.count_nonzero(turn[codes] < count)
+        yield rows[:n_calibration], rows[n_calibration:]

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from fslib.core.arrays import Ints
 from fslib.core.checks import check_choice, check_count, checked_numbers
 from fslib.core.progress import progress
-from fslib.laplacian.kernels import LINKAGES, agglomerate, label_clusters
+from fslib.laplacian.kernels import LINKAGES, agglomerate
 
 MAX_ROWS = 15_000
 
@@ -71,5 +71,14 @@ def cluster_sweep(
         added = columns[starts[step] : stops[step]]
         agglomerate(squared, added, LINKAGES.index(linkage), pool, pairs, heights)
         lowest = np.argsort(heights, kind="stable")[: n - n_clusters]
-        label_clusters(pairs[lowest], partitions[step])
+        partitions[step] = _clusters(pairs[lowest], n)
     return partitions
+
+
+def _clusters(merges: Ints, n: int) -> Ints:
+    """Each row's cluster after these merges, found by following each row's parent to its root."""
+    parent = np.arange(n)
+    parent[merges[:, 0]] = merges[:, 1]
+    while (parent[parent] != parent).any():
+        parent = parent[parent]
+    return np.unique(-parent, return_inverse=True)[1]

@@ -6,10 +6,12 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from fslib.core.arrays import Bools, Floats
+from fslib.core.arrays import Bools, Floats, Ints
+from fslib.core.repeats import first_rows, same_sample
 from fslib.core.scaling import constant_columns
 
 Table: TypeAlias = Any  # a float64 ndarray or csr_array
+_PROJECTED = 50  # columns, which keep the distances between rows well enough
 
 
 def dense(X: Table) -> Floats:
@@ -92,3 +94,10 @@ def bilinear(left: Table, W: Table, right: Table) -> Floats:
     forms = np.zeros(left.shape[1])
     forms[shared] = (left[:, shared] * (W @ right[:, shared])).sum(axis=0)
     return forms
+
+
+def distinct_rows(X: Table) -> Ints:
+    """The first row of each sample. A wide sparse table is seen through a random projection."""
+    if sparse.issparse(X) and X.shape[1] > _PROJECTED:
+        X = X @ np.random.default_rng(0).normal(size=(X.shape[1], _PROJECTED))
+    return first_rows(same_sample(dense(X)))

@@ -16,7 +16,7 @@ from sklearn.utils import check_array
 from fslib.core.arrays import Floats, Ints
 from fslib.core.progress import progress
 from fslib.laplacian.columns import Table, dense, squared_norms
-from fslib.laplacian.kernels import heat_exponents, offer_neighbours
+from fslib.laplacian.kernels import offer_neighbours
 
 Tile: TypeAlias = tuple[slice, slice, Table]
 Graph: TypeAlias = Any  # a Table, or an Iterator[Tile]
@@ -99,8 +99,9 @@ def complete_graph(
             if bandwidth is None:
                 np.maximum(tile, 0, out=tile)
             else:
-                heat_exponents(tile, norms[down], norms[across], bandwidth)
-                np.exp(tile, out=tile)
+                tile -= norms[down, None] / 2
+                tile -= norms[across] / 2  # now -d² / 2
+                np.exp(tile.clip(max=0) * (2 / bandwidth), out=tile)
             if down == across:
                 np.fill_diagonal(tile, 0)
             empty = empty and not tile.any()

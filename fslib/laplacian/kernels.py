@@ -1,4 +1,4 @@
-"""Compiled loops: nearest neighbours, heat weights and agglomerative clustering."""
+"""Compiled loops: nearest neighbours and agglomerative clustering."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,15 +77,6 @@ def _insert(nearest: Ints, distances: Floats, row: int, squared: float, blur: fl
 def _ten_digits(value: float) -> np.int64:
     """A key that orders non-negative numbers, rounded to 32 binary places."""
     return (np.float64(value).view(np.int64) + (1 << 19)) >> 20
-
-
-@kernel()
-def heat_exponents(products: Floats, row_norms: Floats, column_norms: Floats, t: float) -> None:
-    """Turn inner products into -d²/t, in place."""
-    for a in range(len(row_norms)):
-        line, own_norm = products[a], row_norms[a]
-        for b in range(len(column_norms)):
-            line[b] = min(2.0 * line[b] - own_norm - column_norms[b], 0.0) / t
 
 
 @kernel(reorder=False)
@@ -200,19 +191,3 @@ def _first_minimum(values: NDArray[np.int64]) -> int:
     for j in range(len(values)):
         place = min(place, j if values[j] == least else len(values))
     return place
-
-
-@kernel()
-def label_clusters(pairs: Ints, labels: Ints) -> None:
-    """Number the clusters that these merges leave, from 0."""
-    for i in range(len(labels)):
-        labels[i] = i
-    for m in range(len(pairs)):
-        labels[pairs[m, 0]] = pairs[m, 1]
-    count = 0
-    for i in range(len(labels) - 1, -1, -1):  # a row points to a later one, already numbered
-        if labels[i] == i:
-            labels[i] = count
-            count += 1
-        else:
-            labels[i] = labels[labels[i]]

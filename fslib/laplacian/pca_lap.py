@@ -10,30 +10,21 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
+from fslib.core import checks
 from fslib.core.arrays import Floats, Ints
-from fslib.core.checks import (
-    check_choice,
-    check_count,
-    check_flag,
-    check_number,
-    holds_classes,
-    new_inputs,
-    require_finite,
-    training_inputs,
-)
 from fslib.core.parameters import with_parameters
 from fslib.core.seeds import Seed, random_stream
 from fslib.laplacian.clustering import cluster_sweep, require_clusterable
+from fslib.laplacian.columns import distinct_rows
 from fslib.laplacian.components import PrincipalComponents, count_components
 from fslib.laplacian.kernels import LINKAGES
 from fslib.laplacian.measures import agreement, class_codes, separation
-from fslib.laplacian.repeats import distinct_rows
 from fslib.laplacian.selectors import LaplacianScore
 
 
 def bootstrap_split(n: int, fraction: float = 1.0, random_state: Seed = 0) -> tuple[Ints, Ints]:
     """``fraction * n`` rows drawn with replacement to train on, and the rows never drawn."""
-    check_number("train_fraction", fraction, high=10, above=True)
+    checks.check_number("train_fraction", fraction, high=10, above=True)
     train = random_stream(random_state).randint(n, size=round(fraction * n))
     return train, np.setdiff1d(np.arange(n), train)
 
@@ -141,10 +132,10 @@ class PCALAP(TransformerMixin, BaseEstimator):
         ``y`` is used if it holds classes: text, categories, or up to 50 whole numbers that each
         recur often. A measurement or a count is ignored.
         """
-        check_flag("standardize", self.standardize)
-        table = training_inputs(self, X)
+        checks.check_flag("standardize", self.standardize)
+        table = checks.training_inputs(self, X)
         labels = _class_labels(y, table)
-        check_choice("linkage", self.linkage, LINKAGES)
+        checks.check_choice("linkage", self.linkage, LINKAGES)
         train, test = self._split(len(table))
         n_clusters = self.n_clusters
         if n_clusters is None:
@@ -164,7 +155,7 @@ class PCALAP(TransformerMixin, BaseEstimator):
         self.mean_, self.scale_, self.eigenvalues_ = pca.mean, pca.scale, pca.eigenvalues
         self.n_components_ = count_components(self.eigenvalues_, self.eps, self.gap, self.rule)
         if fixed is not None:
-            check_count("n_features_to_select", fixed, 1, len(pca.axes))
+            checks.check_count("n_features_to_select", fixed, 1, len(pca.axes))
             self.n_components_ = max(self.n_components_, fixed)
         projected = pca.scores(self.n_components_)
 
@@ -187,7 +178,7 @@ class PCALAP(TransformerMixin, BaseEstimator):
 
     def transform(self, X: ArrayLike) -> Floats:
         """The chosen components of each row, best first."""
-        return (new_inputs(self, X) - self.mean_) @ (self.components_ / self.scale_).T
+        return (checks.new_inputs(self, X) - self.mean_) @ (self.components_ / self.scale_).T
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Any:
         """The chosen components' names: pc1 is the one of largest variance."""
@@ -198,7 +189,7 @@ class PCALAP(TransformerMixin, BaseEstimator):
         random = random_stream(self.random_state)
         train, test = bootstrap_split(n, self.train_fraction, random)
         if self.max_test_rows is not None:
-            check_count("max_test_rows", self.max_test_rows, 2)
+            checks.check_count("max_test_rows", self.max_test_rows, 2)
             test = np.sort(random.permutation(test)[: self.max_test_rows])
         return train, test
 
@@ -218,5 +209,5 @@ def _class_labels(y: ArrayLike | None, X: Floats) -> Any:
     labels = column_or_1d(y)
     check_consistent_length(X, labels)
     if labels.dtype.kind == "f":
-        require_finite(labels, name="y")
-    return class_codes(labels, "y") if holds_classes(y) else None
+        checks.require_finite(labels, name="y")
+    return None if checks.target_kind(y) == "numbers" else class_codes(labels, "y")

@@ -17,10 +17,10 @@ from fslib.core.arrays import Bools, Floats
 from fslib.core.checks import check_choice, check_count, check_flag, check_number, training_inputs
 from fslib.core.parameters import with_parameters
 from fslib.core.ranking import ranks
+from fslib.core.repeats import CONTINUOUS, tie_chances
 from fslib.laplacian import columns, graphs, spectral
 from fslib.laplacian.columns import Table
 from fslib.laplacian.links import Pairs
-from fslib.laplacian.repeats import distinct_rows, tie_chances
 
 _MOST_SCREENED = 1000  # among more columns, no single one can bend the graph
 _SCREENING_ROWS = 2000
@@ -119,7 +119,9 @@ class _GraphSelector(_RankingSelector):
         Also join each row to itself, with weight 1.
     standardize : bool
         Give each column variance 1 first, so that units do not matter. A flag, or another column
-        that mostly holds one value, is scaled so that its usual step is at most 2.
+        that mostly holds one value, is scaled so that its usual step is at most 2. It also turns
+        ``screen`` on, unless that is set, and makes SPEC's φ1 and φ3 measure each column from its
+        mean instead of from 0.
     screen : bool or None
         Build the graph only from the columns that are linked to another column, and give no credit
         for ties, so that noise cannot vouch for itself. None screens if ``standardize`` is set.
@@ -147,7 +149,7 @@ class _GraphSelector(_RankingSelector):
         self._check_graph_parameters()
         constant = columns.constants(X)
         if self.merge_repeats and graph is None:
-            rows = distinct_rows(X)
+            rows = columns.distinct_rows(X)
             X = X[rows] if (self.n_neighbors or 0) < len(rows) < X.shape[0] else X
         n, p = X.shape
         Z, centre = columns.recentred(X)
@@ -205,7 +207,7 @@ def _screened(X: Table) -> tuple[Bools, Floats]:
     pairs, ties = Pairs(sample), tie_chances(sample)
     links = pairs.links(count_copies=False)
     # With no link anywhere, a measurement may still fall into clusters of its own.
-    choices = links.z > pairs.bonferroni_limit(), ties < 0.1, ties <= 1
+    choices = links.z > pairs.bonferroni_limit(), ties < CONTINUOUS, ties <= 1
     # A graph falls apart along any column of few values, which then scores 0. So, as far as it
     # ties like a coin, a column earns only what its partner explains.
     floor = np.minimum(2 * ties, 1) * (1 - links.strength)

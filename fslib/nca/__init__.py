@@ -1,6 +1,5 @@
 """Feature selection by neighbourhood component analysis (Yang, Wang and Zuo, 2012)."""
 
-from fslib.nca.cross_validated import NCAClassifierCV, NCARegressorCV
-from fslib.nca.estimators import NCAClassifier, NCARegressor
+import lazy_loader
 
-__all__ = ["NCAClassifier", "NCAClassifierCV", "NCARegressor", "NCARegressorCV"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -15,31 +15,21 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from fslib.core import checks
 from fslib.core.arrays import Bools, Floats, Ints
-from fslib.core.checks import (
-    check_choice,
-    check_count,
-    check_flag,
-    check_number,
-    group_codes,
-    new_inputs,
-    row_weights,
-    training_data,
-)
 from fslib.core.parallel import parallel_map
 from fslib.core.parameters import with_parameters
 from fslib.core.ranking import top_mask
-from fslib.core.scaling import winsorised_mean_and_scale
+from fslib.core.repeats import merge_copies, same_sample
+from fslib.core.scaling import WILD, ordinary_range, winsorised_mean_and_scale
 from fslib.core.seeds import Seed, draw_seed
 from fslib.nca.lbfgs import Solution, lbfgs, reactivate
 from fslib.nca.losses import PairLoss
 from fslib.nca.objective import Objective, Sample
-from fslib.nca.repeats import merge_repeats
 from fslib.nca.stochastic import minibatch_lbfgs, sgd
 
 MIN_ROWS = 3  # of two rows, neither has a choice of neighbour
 _EXACT_ROWS, _POOL_ROWS = 2000, 1000
-_FURTHEST = 1e5  # deviations from the median; a wilder value would only cost the others digits
 # Each solver's default max_iter and batch_size.
 _SOLVERS = {"auto": (1000, 0), "lbfgs": (1000, 0), "sgd": (5, 10), "minibatch_lbfgs": (20, 500)}
 
@@ -65,8 +55,9 @@ class NCABase(SelectorMixin, BaseEstimator):
         columns it lets weights reach zero, and drops them. Above 2,000 rows each row picks its
         neighbour within a random pool of about 1,000, so that time grows in step with the rows.
     standardize : bool
-        Divide each column by its standard deviation, measured so that a few wild values cannot
-        flatten the column.
+        Divide each column by its standard deviation, measured so that a few far values cannot
+        flatten the column. It also lets ``solver="auto"`` drop the columns whose weight reaches
+        zero. MATLAB's ``Standardize`` uses plain z-scores: for its answer, pass those and False.
     length_scale : float
         The kernel width (sigma), which divides every distance.
     initial_weights : array-like of shape (n_features,) or None
@@ -134,6 +125,7 @@ class NCABase(SelectorMixin, BaseEstimator):
         self,
         X: ArrayLike,
         y: ArrayLike,
+        *,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
@@ -147,16 +139,18 @@ class NCABase(SelectorMixin, BaseEstimator):
             Multiplies a row's loss in training, and its vote in predictions.
         groups : array-like of shape (n_samples,), optional
             Rows with the same label, such as replicates, are never each other's neighbours,
-            and stay in one fold.
+            and stay in one fold. Without groups, replicates are found from the rows themselves.
         """
         last_weights = getattr(self, "feature_weights_", None)
-        table, y = training_data(self, X, y, min_rows=MIN_ROWS)
+        table, y = checks.training_data(self, X, y, min_rows=MIN_ROWS)
         self._check_parameters()
-        weights = row_weights(sample_weight, len(table))
-        labels = None if groups is None else group_codes(groups, len(table))
+        weights = checks.row_weights(sample_weight, len(table))
+        labels = None if groups is None else checks.group_codes(groups, len(table))
         target = self._as_numbers(y)
-        kept, weights, row_groups = merge_repeats(table, target, weights, labels)
-        target, weights, self._loss = self._learn_target(target[kept], weights)
+        weights = merge_copies(table, target, weights)
+        kept = np.flatnonzero(weights)
+        row_groups = same_sample(table[kept], y[kept]) if labels is None else labels[kept]
+        target, weights, self._loss = self._learn_target(target[kept], weights[kept])
         if len(kept) < MIN_ROWS:
             raise ValueError(f"NCA needs {MIN_ROWS} distinct rows with weight; got {len(kept)}.")
         if row_groups.min() == row_groups.max():
@@ -184,18 +178,20 @@ class NCABase(SelectorMixin, BaseEstimator):
         raise NotImplementedError
 
     def _check_parameters(self) -> None:
-        check_choice("solver", self.solver, _SOLVERS)
-        check_flag("standardize", self.standardize)
-        check_number("length_scale", self.length_scale, above=True)
-        check_number("threshold", self.threshold, high=1)
-        check_number("tol", self.tol)
-        check_count("n_partitions", self.n_partitions)
+        checks.check_choice("solver", self.solver, _SOLVERS)
+        checks.check_flag("standardize", self.standardize)
+        checks.check_number("length_scale", self.length_scale, above=True)
+        checks.check_number("threshold", self.threshold, high=1)
+        checks.check_number("tol", self.tol)
+        checks.check_count("n_partitions", self.n_partitions)
         if self.n_features_to_select is not None:
-            check_count("n_features_to_select", self.n_features_to_select, 1, self.n_features_in_)
+            checks.check_count(
+                "n_features_to_select", self.n_features_to_select, 1, self.n_features_in_
+            )
         if self.max_iter is not None:
-            check_count("max_iter", self.max_iter, 0)
+            checks.check_count("max_iter", self.max_iter, 0)
         if self.batch_size is not None:
-            check_count("batch_size", self.batch_size)
+            checks.check_count("batch_size", self.batch_size)
 
     def _learn_columns(self, X: Floats) -> tuple[Floats, Bools]:
         """Set the scales and the cold start; return the scaled columns, and which are codes."""
@@ -207,7 +203,7 @@ class NCABase(SelectorMixin, BaseEstimator):
         as_given = (categorical | (not self.standardize)) & varies
         self._centre = np.where(categorical, 0.0, np.sort(X, axis=0)[len(X) // 2])
         self._scale = np.where(as_given, 1.0, spread) * self.length_scale
-        self._reach = np.where(categorical, np.inf, _FURTHEST * spread)
+        self._limits = np.where(categorical, [[-np.inf], [np.inf]], ordinary_range(X, WILD))
         start = np.asarray(1.0 if self.initial_weights is None else self.initial_weights, float)
         if start.shape not in ((), varies.shape) or not (np.isfinite(start) & (start > 0)).all():
             raise ValueError(
@@ -219,7 +215,7 @@ class NCABase(SelectorMixin, BaseEstimator):
         return columns, categorical
 
     def _scaled(self, X: Floats) -> Floats:
-        return (X - self._centre).clip(-self._reach, self._reach) / self._scale
+        return (X.clip(*self._limits) - self._centre) / self._scale
 
     def _minimise(
         self, sample: Sample, alpha: float, n_jobs: int | None, warm: Floats | None = None
@@ -285,5 +281,5 @@ class NCABase(SelectorMixin, BaseEstimator):
 
     def _neighbours(self, X: ArrayLike) -> Iterator[Floats]:
         check_is_fitted(self, "feature_weights_")
-        table = new_inputs(self, X)
+        table = checks.new_inputs(self, X)
         return self._sample.neighbours(self._scaled(table), self.feature_weights_)

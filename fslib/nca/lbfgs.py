@@ -6,16 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fslib.core.arrays import Bools, Floats
+from fslib.core.arrays import Bools, Floats, Ints
 from fslib.core.progress import progress
 from fslib.nca.kernels import lbfgs_direction
-from fslib.nca.objective import Objective
+from fslib.nca.objective import Objective, Sample
 
 Function = Callable[[Floats], tuple[float, Floats]]
 
 _MEMORY = 15
 _DECREASE, _CURVATURE, _LINE_TRIALS = 1e-4, 0.9, 20
 _OPENING_STEPS = 5
+_STARTING_COLUMNS = 15  # columns' worth of weight at which rows still have a choice of neighbour
 _VANISHED, _RESTART = 1e-3, 0.3
 _TRACE = 1e-100  # a weight that changes no distance, but keeps its column in the gradient
 
@@ -153,3 +154,13 @@ def _line_search(
 
 def _point(x: Floats, value: float, gradient: Floats, step_length: float = np.nan) -> _Point:
     return _Point(x, value, gradient, np.abs(gradient).max(), step_length)
+
+
+def weights_for_pairs(columns: Floats, losses: Floats, groups: Ints, categorical: Bools) -> Floats:
+    """Rough NCA weights of standardised ``columns``, given the loss of each pair of rows."""
+    p, n = columns.shape
+    sample = Sample(columns, np.arange(float(n)), np.ones(n), groups, categorical, mismatch=2.0)
+    objective = Objective([sample], lambda rows, _: losses[rows.astype(np.intp)], 1 / n)
+    # From ones, each row of a wide table would see its nearest neighbour only.
+    start = np.full(p, min(1.0, np.sqrt(_STARTING_COLUMNS / p)))
+    return lbfgs(objective, start, max_iter=20, tol=1e-4, droppable=start > 0).weights

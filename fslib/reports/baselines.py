@@ -13,10 +13,10 @@ from sklearn.preprocessing import OrdinalEncoder, RobustScaler, StandardScaler
 
 from fslib.core.arrays import Floats
 from fslib.core.scaling import median_and_scale
-from fslib.data import Table
 from fslib.reports.measures import MAE, Measure
 from fslib.reports.preparation import as_numbers
 from fslib.reports.reading import has_classes
+from fslib.tables import Table
 
 _MOST_BINS = 255
 _MOST_TREES = 300  # boosting grows one for each class in each round

@@ -2,13 +2,11 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.neighbors import NearestNeighbors
 
 from fslib.core.arrays import Floats, Ints
-from fslib.core.scaling import winsorised_mean_and_scale
-from fslib.data import Table
-from fslib.data.tables.errors import listing
+from fslib.core.wording import listing
 from fslib.reports.reading import has_classes
+from fslib.tables import Table
 
 _EXACT = 0.995  # the share of the target's variation that a copy of it explains
 SAMPLED_ROWS = 500
@@ -21,7 +19,7 @@ def too_good(table: Table, units: Ints) -> list[str]:
         return []
     y = pd.get_dummies(table.y) if has_classes(table) else table.y.rank().to_frame()
     target = y.to_numpy(float) - y.to_numpy(float).mean(axis=0)
-    found = _copies(table, target), _row_order(target, units), _replicates(table, target, units)
+    found = _copies(table, target), _row_order(target, units)
     return [sentence for sentence in found if sentence]
 
 
@@ -62,27 +60,4 @@ def _row_order(target: Floats, units: Ints) -> str:
         "Neighbouring rows of the file have similar targets. That is harmless if the file was "
         "only sorted. If the rows are in order of time or batch, the errors below are too low for "
         "later samples: name a column of batches in groups= and run again."
-    )
-
-
-def _replicates(table: Table, target: Floats, units: Ints) -> str:
-    """Rows of different units that are far closer to each other than to any third sample."""
-    numbers = table.X.select_dtypes("number")
-    numbers = numbers.loc[:, numbers.nunique() > 10]
-    if numbers.shape[1] < 3 or len(numbers) <= 2 * OTHER:
-        return ""
-    X = numbers.fillna(numbers.median()).to_numpy()
-    mean, scale = winsorised_mean_and_scale(X)
-    X, rows = (X - mean) / scale, np.arange(len(X))[:: -(-len(X) // SAMPLED_ROWS)]
-    finder = NearestNeighbors(n_neighbors=OTHER + 1, algorithm="brute").fit(X)
-    distances, near = finder.kneighbors(X[rows])
-    twins = (distances < 0.25 * distances[:, -1:]) & (units[near] != units[rows, None])
-    gaps = np.abs(target[near] - target[rows, None]).sum(axis=2)
-    share = (twins & (gaps <= 0.1 * np.abs(target).sum(axis=1).mean())).any(axis=1).mean()
-    if share < 0.5:
-        return ""
-    return (
-        f"About {share:.0%} of the rows have a near twin with almost the same target. If those are "
-        "repeated measurements of one sample, the errors below are too low: name the column that "
-        "they share in groups= and run again."
     )

@@ -16,10 +16,11 @@ from threadpoolctl import ThreadpoolController
 from fslib.core.arrays import Bools, Floats, Ints
 from fslib.core.folds import cross_fit, fit_with_groups, in_row_order, make_splits, shuffled_order
 from fslib.core.parallel import parallel_map
+from fslib.core.repeats import same_sample
 from fslib.core.scaling import gross_values
-from fslib.data import Table, TableError
 from fslib.reports.measures import Measure
 from fslib.reports.reading import has_classes
+from fslib.tables import Table, TableError
 
 FOLDS = 5
 _SMALL_TABLE = 100_000  # cells, up to which the folds are dealt twice
@@ -187,7 +188,7 @@ def _quietly() -> Iterator[None]:
 
 
 def _units(table: Table) -> Ints:
-    """The user's groups; or else copies of a row, unless rows could be equal by chance."""
+    """The user's groups; or else the rows that are the same sample."""
     if table.groups is not None:
         if table.groups.nunique() < FOLDS:
             raise TableError(
@@ -195,10 +196,7 @@ def _units(table: Table) -> Ints:
                 f"values, and testing on unseen groups needs {FOLDS}."
             )
         return table.groups.cat.codes.to_numpy(np.intp)
-    rows = pd.factorize(pd.util.hash_pandas_object(table.X, index=False))[0]
-    if rows.max() + 1 < len(rows) and table.X.nunique().max() > 10:
-        return rows
-    return np.arange(len(rows))
+    return same_sample(table.X, table.y)
 
 
 def _tied(units: Ints) -> Ints | None:

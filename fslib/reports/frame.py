@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from fslib.data import Table
-from fslib.data.tables.errors import listing
+from fslib.core.wording import count, listing
 from fslib.display import record, say, section, show, significant, style_for
 from fslib.reports import figures
 from fslib.reports.cautions import too_good
 from fslib.reports.evaluation import Evaluation
 from fslib.reports.measures import ERROR_RATE, MAE, RMSE, auc, rare_class, rare_recall
-from fslib.reports.reading import count, has_classes
+from fslib.reports.reading import has_classes
+from fslib.tables import Table
 
 _BY_CHANCE = "lower, but by too little to count on"
 

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from fslib.data import Table, TableError, load, read_new_samples, read_table
-from fslib.data.tables.errors import listing
-from fslib.data.tables.sheet import cell_text
+from fslib.core.checks import MOST_CLASSES, target_kind
+from fslib.core.wording import count, listing
+from fslib.data import load
 from fslib.display import record, say, section, show
+from fslib.tables import Table, TableError, cell_text, read_new_samples, read_table
 
 LEAST_SAMPLES = 15
 MOST_SAMPLES = 200_000
-_MOST_CLASSES = 50
 _ABOUT_GAPS = (
     "A gap may carry information, so the models are told where the gaps are. Those that need a "
     "number there get the median of the training rows."
@@ -105,10 +105,6 @@ def show_reading(table: Table, about_gaps: str = _ABOUT_GAPS) -> None:
     record(samples=len(X), inputs=X.shape[1], missing_inputs=gaps.sum())
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _is_set(value: Any) -> bool:
     return not (isinstance(value, str | list) and not value)
 
@@ -118,15 +114,15 @@ def _with_usable_target(table: Table) -> Table:
     y, about = table.y, f"{table.name}: The target {table.y.name!r}"
     if y.nunique() == 1:
         raise TableError(f"{about} is the same in every row, so nothing can explain it.")
-    if y.nunique() == 2 and y.dtype == float:  # such as 0 and 1
+    if target_kind(y) == "classes" and y.dtype == float:  # such as 0 and 1
         y = y.map(cell_text).astype("category")
         table = replace(table, y=y)
     if has_classes(table):
         sizes = y.value_counts()
-        if len(sizes) > _MOST_CLASSES or (sizes >= 2).sum() < 2:
+        if len(sizes) > MOST_CLASSES or (sizes >= 2).sum() < 2:
             raise TableError(
                 f"{about} has {len(sizes):,} different values in {len(y):,} rows. Classes must "
-                f"repeat, and there may be at most {_MOST_CLASSES}."
+                f"repeat, and there may be at most {MOST_CLASSES}."
             )
     return table
 

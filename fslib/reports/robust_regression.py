@@ -8,12 +8,11 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from fslib.auto.audit import TargetAudit
-from fslib.data import Table, TableError
-from fslib.data.tables.errors import listing
+from fslib.core.wording import count, listing
 from fslib.display import number, record, save, say, section, show, significant
 from fslib.reports import frame
 from fslib.reports.evaluation import Evaluation, fit_to_all
-from fslib.reports.reading import count
+from fslib.tables import Table, TableError
 
 _FEW = 50  # rows
 _MANY = 0.05  # of the rows: as many suspects may be a real group
@@ -94,7 +93,7 @@ def show_suspects(found: Findings) -> None:
     about = f"A value is listed if {rule}."
     if len(suspects):
         about += (
-            " “Predicted” is its likely true value, from the other rows, and about nine in ten "
+            " “Predicted” is its likely true value, from the other rows, and about 19 in 20 "
             "correct values lie between their “lower” and “upper”. “Probability” is the estimated "
             "chance that it is wrong. “Distance” is how far off it is, in standard deviations of "
             "the noise of similar rows. A listed row may instead have a wrong input, or be a true "

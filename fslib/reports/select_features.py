@@ -13,8 +13,7 @@ from sklearn.pipeline import make_pipeline
 from fslib.auto.selection import AutoSelector
 from fslib.core.arrays import Bools
 from fslib.core.parameters import with_parameters
-from fslib.data import Table
-from fslib.data.tables.errors import listing
+from fslib.core.wording import count, listing
 from fslib.display import record, section, show, style_for
 from fslib.nca import NCAClassifier, NCARegressor
 from fslib.reports import figures
@@ -22,8 +21,9 @@ from fslib.reports.baselines import plain_baselines
 from fslib.reports.evaluation import Evaluation, evaluate
 from fslib.reports.measures import BRIER, MAE, RMSE, Measure
 from fslib.reports.preparation import without_gaps
-from fslib.reports.reading import count, has_classes
+from fslib.reports.reading import has_classes
 from fslib.reports.selection import ABOUT_STABILITY, names, show_selection, steadiness
+from fslib.tables import Table
 
 SHORT, LONGER, ALL = "the short list", "the longer list", "all columns"
 _OFTEN_TIED = 0.2  # of the targets
@@ -73,7 +73,7 @@ def assess(table: Table, selector: AutoSelector, seed: int) -> Assessment:
     def select(X: pd.DataFrame, y: Any, groups: Any) -> AutoSelector:
         # Four models share each fold's selection. It finds copies of rows without being told.
         if (rows := pd.util.hash_pandas_object(X).to_numpy().tobytes()) not in fits:
-            fits[rows] = clone(selector).fit(X, y, None if table.groups is None else groups)
+            fits[rows] = clone(selector).fit(X, y, groups=None if table.groups is None else groups)
         return fits[rows]
 
     def builder(kind: str) -> Callable[[pd.Index], Any]:

@@ -3,7 +3,7 @@
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from fslib.data.tables.errors import listing
+from fslib.core.wording import listing
 from fslib.display import publish, record, show
 
 STABLE = 0.8  # of the subsamples

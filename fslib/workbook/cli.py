@@ -122,7 +122,7 @@ def copy(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
 @app.command()
 def fetch() -> None:
     """Download every data set that is not here yet."""
-    from fslib.data.files import DOWNLOADS, DataUnavailable, locate
+    from fslib.data import DOWNLOADS, DataUnavailable, locate
 
     failed = 0
     for file in DOWNLOADS:

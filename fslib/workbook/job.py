@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from fslib.data.files import DataUnavailable, checksum, files_of
+from fslib.data import DataUnavailable, checksum, files_of
 from fslib.workbook.catalog import PACKAGE, Notebook
 from fslib.workbook.errors import Refusal
 from fslib.workbook.parameters import declared, resolve

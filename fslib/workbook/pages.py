@@ -14,7 +14,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from fslib.data.files import HOW_TO_GET
+from fslib.data import HOW_TO_GET
 from fslib.workbook.catalog import Notebook
 from fslib.workbook.results import SCOREBOARD, Home, anchors, gather, of_the_source, tally
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from fslib.calibration import CalibrationError, load_calibration
 from fslib.core.spreadsheet import csv_text
-from fslib.data import TableError
-from fslib.data.files import checksum
+from fslib.data import checksum
+from fslib.tables import TableError
 from fslib.workbook.errors import Refusal, suggestion
 from fslib.workbook.folder import OutputFolder
 from fslib.workbook.parameters import split_items

@@ -6,7 +6,7 @@ from base64 import b64decode
 
 import nbformat
 
-from fslib.data.files import HOW_TO_GET, missing
+from fslib.data import HOW_TO_GET, missing
 from fslib.workbook.catalog import FOLDER, Notebook, find, notebooks, parameter_cell
 from fslib.workbook.kernel import execute, failure
 from fslib.workbook.pool import available_cores, side_by_side

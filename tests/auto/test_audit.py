@@ -76,7 +76,7 @@ def test_predictions_and_intervals_ignore_the_slips(slipped):
         np.abs(m.predict(new) - truth).mean() for m in (model, TargetAudit().fit(X, CLEAN))
     )
     assert spoilt < 1.1 * clean
-    (lower, upper), y = model.predict_interval(new), truth + 0.5 * rng.normal(size=2000)
+    (lower, upper), y = model.predict_interval(new, 0.9).T, truth + 0.5 * rng.normal(size=2000)
     assert ((lower < y) & (y < upper)).mean() == pytest.approx(0.9, abs=0.05)
 
 

@@ -14,8 +14,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fslib import AdditiveClassifier, AdditiveRegressor
 from fslib.basis.families import Binomial, Gamma, Gaussian, Poisson
-from fslib.basis.reweighting import solve
-from fslib.basis.smooths import Basis, make_smooth
+from fslib.basis.penalised.pirls import solve
+from fslib.basis.penalised.terms import Basis, make_smooth
 from fslib.data import load
 
 

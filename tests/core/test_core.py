@@ -14,7 +14,7 @@ from fslib.core.checks import check_count, check_number, require_finite, trainin
 from fslib.core.folds import make_splits
 from fslib.core.parallel import parallel_map
 from fslib.core.ranking import ranks, top_mask
-from fslib.core.scaling import mean_and_scale, median, median_and_scale
+from fslib.core.scaling import is_far, mean_and_scale, median, median_and_scale, rounding_step
 from fslib.core.spreadsheet import csv_text
 
 
@@ -97,3 +97,17 @@ def test_fresh_and_cached_kernels_agree_to_the_last_bit(tmp_path):
     fresh = subprocess.check_output([sys.executable, "-c", code], env=environment)
     assert list(tmp_path.rglob("*.nbc"))
     assert subprocess.check_output([sys.executable, "-c", code], env=environment) == fresh
+
+
+@pytest.mark.parametrize("n_codes", [1, 60])
+def test_a_code_is_far_however_common_and_a_rare_flag_is_not(n_codes):
+    x = np.r_[np.full(n_codes, 999), np.random.default_rng(0).random(200 - n_codes)]
+    far = is_far(np.c_[x, np.arange(200) == 7, np.where(x == 999, np.nan, x)])
+    assert far.sum(axis=0).tolist() == [n_codes, 0, 0]
+
+
+@pytest.mark.parametrize("step", [0.1, 1, 50])
+def test_the_rounding_step_survives_a_few_wrong_values(step):
+    exact = np.random.default_rng(0).normal(0, 2, 300)
+    assert rounding_step(step * np.r_[exact.round(), exact[:30]]) == pytest.approx(step)
+    assert rounding_step(step * exact) == 0

@@ -128,7 +128,7 @@ def test_groups_stop_replicates_from_rewarding_memory(machine):
     y = rng.normal(size=40)[samples]
     names = [f"sample {number}" for number in samples]
     # y is noise, so memorising a sample's other replicates is the only way to predict it.
-    assert machine(random_state=0).fit(X, y).C_ > 1000
+    assert machine(random_state=0).fit(X, y, groups=np.arange(len(y))).C_ > 1000
     assert machine(random_state=0).fit(X, y, groups=names).C_ < 10
 
 

@@ -9,7 +9,7 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fslib.core import linalg
-from fslib.elm import ELM, ORELM, RegularizedELM, ReweightedELM, WeightedELM, base, hidden, kernels
+from fslib.elm import ELM, ORELM, RegularizedELM, ReweightedELM, WeightedELM, alm, base, hidden
 
 MACHINES = [ELM, RegularizedELM, WeightedELM, ReweightedELM, ORELM]
 each_machine = pytest.mark.parametrize("machine", MACHINES)
@@ -80,7 +80,7 @@ def test_every_layout_gives_one_fit_and_one_compilation(table):
     for inputs in layouts:
         np.testing.assert_allclose(ORELM(random_state=0).fit(*inputs).predict(X), expected, 0, 1e-6)
         ORELM(200, C=1, solver="alm", n_iter=np.int32(3), standardize=False).fit(*inputs)
-    assert len(kernels.alm_steps.signatures) == len(kernels.newton_step.signatures) == 1
+    assert len(alm._steps.signatures) == 1
 
 
 def test_tanh_against_the_normal_equations(table):

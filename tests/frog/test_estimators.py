@@ -132,7 +132,7 @@ def test_bad_data_is_named(model, planted):
         ((X, y, holed[:, 2]), "groups has no label in row 4"),
     ]:
         with pytest.raises(ValueError, match=message):
-            model.fit(*arguments)
+            model.fit(**dict(zip(["X", "y", "groups"], arguments, strict=False)))
 
 
 def test_bad_parameters_are_named(model, planted):
@@ -162,7 +162,7 @@ def test_groups_keep_replicates_from_flattering_the_error():
     random = np.random.default_rng(0)
     groups = np.repeat([f"sample {i}" for i in range(20)], 3)
     X, y = random.normal(size=(20, 100)).repeat(3, axis=0), random.normal(size=20).repeat(3)
-    assert PLSCV().fit(X, y).rmsecv_.min() < 0.01
+    assert PLSCV().fit(X, y, groups=np.arange(len(y))).rmsecv_.min() < 0.01
     assert PLSCV().fit(X, y, groups=groups).rmsecv_.min() > 0.8 * y.std()
     frog = RandomFrog(n_iter=20, n_initial=60, n_chains=1, random_state=0)
     assert frog.fit(X, y).rmsecv_trace_[0, 0] < 0.01

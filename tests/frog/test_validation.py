@@ -25,7 +25,9 @@ def test_pipeline_with_groups_equals_a_loop_by_hand(corn, routing):
     groups = pd.Series([f"lot {i // 4}" for i in range(80)], index=range(100, 180))
     model = make_pipeline(MultiplicativeScatterCorrection(), "passthrough", make_pipeline(CARS(10)))
     with config_context(enable_metadata_routing=routing):
-        result = nested_error(model, pd.DataFrame(X, groups.index), y, groups, cv=4, n_jobs=2)
+        result = nested_error(
+            model, pd.DataFrame(X, groups=groups.index), y, groups, cv=4, n_jobs=2
+        )
     assert (groups.groupby(result.fold).nunique() == 5).all()
     for fold, fitted in enumerate(result.models):
         held = result.fold == fold

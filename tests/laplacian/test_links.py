@@ -3,9 +3,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
+from fslib.core.repeats import tie_chances
 from fslib.laplacian import links
+from fslib.laplacian.columns import distinct_rows
 from fslib.laplacian.links import Pairs
-from fslib.laplacian.repeats import distinct_rows, tie_chances
 
 
 def noise(random, n):

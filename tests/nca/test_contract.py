@@ -65,4 +65,4 @@ def test_bad_parameters(settings, message):
 )
 def test_bad_data(model, data, message):
     with pytest.raises(ValueError, match=message):
-        model.fit(*data)
+        model.fit(**dict(zip(["X", "y", "sample_weight", "groups"], data, strict=False)))

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_friedman1
 
 from fslib import NCAClassifier, NCAClassifierCV, NCARegressor, NCARegressorCV
-from fslib.nca import cross_validated
+from fslib.nca import estimators
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(150, 10))
@@ -95,7 +95,7 @@ def test_the_default_grid_follows_the_size_of_the_loss(target_scale):
 @pytest.mark.parametrize("misplaced", [1 / 16, 16])
 def test_the_default_grid_never_ends_at_its_edge(monkeypatch, misplaced):
     best = NCARegressorCV().fit(X, y).alpha_
-    monkeypatch.setattr(cross_validated, "_FIRST_GRID", cross_validated._FIRST_GRID * misplaced)
+    monkeypatch.setattr(estimators, "_FIRST_GRID", estimators._FIRST_GRID * misplaced)
     model = NCARegressorCV().fit(X, y)
     assert model.alpha_ == pytest.approx(best)
     assert len(model.alphas_) > 5
@@ -134,7 +134,7 @@ def test_a_large_table_starts_without_the_smallest_penalties(monkeypatch):
     X = rng.normal(size=(150, 20))
     y = X[:, 0] * X[:, 1] + 0.3 * rng.normal(size=150)
     full = NCARegressorCV().fit(X, y)
-    monkeypatch.setattr("fslib.nca.cross_validated._LARGE", X.size - 1)
+    monkeypatch.setattr("fslib.nca.estimators._LARGE", X.size - 1)
     short = NCARegressorCV().fit(X, y)
     assert short.alphas_.min() > full.alphas_.min()
     np.testing.assert_array_equal(short.feature_weights_, full.feature_weights_)

@@ -113,7 +113,9 @@ def test_held_out_losses(n, tolerance, scoring):
         "squared_error": misses**2,
         "absolute_error": abs(misses),
     }[scoring]
-    assert_allclose(model.fit(X, y, v).cv_loss_, np.average(expected, weights=v[test]), tolerance)
+    assert_allclose(
+        model.fit(X, y, sample_weight=v).cv_loss_, np.average(expected, weights=v[test]), tolerance
+    )
 
 
 def test_a_thousand_columns_do_not_underflow():

@@ -17,7 +17,6 @@ from fslib.calibration import CalibrationError, load_calibration
 from fslib.data import TableError
 from fslib.display import outputs
 from fslib.reports import select_wavelengths as report
-from fslib.reports.select_wavelengths.screening import find_replicates
 from fslib.workbook.errors import Refusal
 from fslib.workbook.predict import predict
 
@@ -145,24 +144,6 @@ def test_unlabelled_replicates_of_noise_do_not_beat_the_mean(said):
     assert_allclose(found.new.table["predicted"], frame["fat"].mean())
     report.show_answer(found)
     assert "no wavelengths can be recommended" in said() and "as 20 groups" in said()
-
-
-@pytest.mark.parametrize("kind", ["equal", "remeasured", "classes"])
-def test_replicates_are_found_and_single_spectra_are_left_alone(kind):
-    random = np.random.default_rng(0)
-    X, y = random.normal(size=(30, 50)), random.normal(size=30).round(1)
-    y = y > 0 if kind == "classes" else y
-    assert find_replicates(X, y, kind == "classes") is None
-    X, y = X.repeat(2, axis=0) + random.normal(0, 0.05, (60, 50)), y.repeat(2)
-    y = y + random.normal(0, 0.01, 60) if kind == "remeasured" else y
-    units = find_replicates(X, y, kind == "classes")
-    assert (units[::2] == units[1::2]).all() and len(set(units)) > 15
-
-
-def test_simple_mixtures_are_not_taken_for_replicates():
-    for seed in range(10):
-        frame = spectra(40, seed)
-        assert find_replicates(frame.to_numpy()[:, :-1], frame["fat"].to_numpy(), False) is None
 
 
 def test_a_target_that_hardly_varies_is_refused():

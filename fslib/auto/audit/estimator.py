@@ -16,14 +16,19 @@ from fslib.auto.audit.mixture import Expected
 from fslib.auto.audit.search import audit
 from fslib.auto.audit.target import missing_codes
 from fslib.core.arrays import Bools, Floats, Ints
-from fslib.core.checks import check_number, group_codes, new_inputs, row_weights, training_data
-from fslib.core.folds import make_splits, shuffled_order, within
+from fslib.core.checks import (
+    LEVEL,
+    check_number,
+    new_inputs,
+    row_weights,
+    training_data,
+)
+from fslib.core.folds import make_splits, samples_in_use, shuffled_order, within
 from fslib.core.parameters import with_parameters
 from fslib.core.scaling import median_and_scale
 from fslib.core.seeds import Seed, draw_seed
 
 _LEAST_ROWS = 5
-_COVERAGE = 0.9
 _MOST_RATINGS = 12
 _FURTHEST = 1e25  # spreads from 0, beyond which a target is no more wrong for being larger
 
@@ -53,7 +58,7 @@ class TargetAudit(RegressorMixin, BaseEstimator):
     expected_ : ndarray of shape (n_rows,)
         Its target, as predicted from the other rows.
     interval_ : ndarray of shape (n_rows, 2)
-        The lower and upper ends of the range in which nine correct targets in ten would lie.
+        The lower and upper ends of the range in which 95% of correct targets would lie.
     distance_ : ndarray of shape (n_rows,)
         How far its target lies from the likeliest value, in robust standard deviations of the
         noise of rows like it.
@@ -98,6 +103,7 @@ class TargetAudit(RegressorMixin, BaseEstimator):
         self,
         X: ArrayLike,
         y: ArrayLike,
+        *,
         groups: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
@@ -120,7 +126,7 @@ class TargetAudit(RegressorMixin, BaseEstimator):
         limit = _FURTHEST * median_and_scale(given[used])[1]
         y = given.clip(-limit, limit)
 
-        units = group_codes(groups, len(y))[used]
+        units = samples_in_use(X, y, groups, used)[used]
         folds = self._folds(X, y, groups, used[shuffled_order(units, None, seed)])
         learner = Learner(X[used], weights[used], units, folds, seed)
         self._model, held_out, probability = audit(X[used], y[used], learner, self._listed)
@@ -138,9 +144,10 @@ class TargetAudit(RegressorMixin, BaseEstimator):
         """The median of a correct target: for ratings a rating, and often 0 among many zeros."""
         return self._quantile(self._expected(X), 0.5)
 
-    def predict_interval(self, X: ArrayLike) -> tuple[Floats, Floats]:
-        """The lower and upper ends of the range in which nine correct targets in ten lie."""
-        return self._interval(self._expected(X))
+    def predict_interval(self, X: ArrayLike, level: float = LEVEL) -> Floats:
+        """Lower and upper limits, as two columns, that hold a share ``level`` of right targets."""
+        check_number("level", level, 0, 1, above=True)
+        return self._interval(self._expected(X), level)
 
     def _expected(self, X: ArrayLike) -> Expected:
         X = self._with_indicators(new_inputs(self, X))
@@ -173,7 +180,7 @@ class TargetAudit(RegressorMixin, BaseEstimator):
         self._values = np.unique(y[kept])
         self._is_rating = len(self._values) <= min(_MOST_RATINGS, kept.sum() / 10)
         self.expected_ = self._quantile(expected, 0.5)
-        self.interval_ = np.column_stack(self._interval(expected))
+        self.interval_ = self._interval(expected)
         self.distance_ = np.abs(expected.distance(y))
         self.unusual_ = unusual(self._model.inputs.apply(X), kept)
         self.causes_ = likely_causes(expected, y, self.suspects_)
@@ -190,9 +197,9 @@ class TargetAudit(RegressorMixin, BaseEstimator):
                 return float(size)
         return np.inf
 
-    def _interval(self, expected: Expected) -> tuple[Floats, Floats]:
-        tail = (1 - _COVERAGE) / 2
-        return self._quantile(expected, tail), self._quantile(expected, 1 - tail)
+    def _interval(self, expected: Expected, level: float = LEVEL) -> Floats:
+        tail = (1 - level) / 2
+        return np.column_stack([self._quantile(expected, tail), self._quantile(expected, 1 - tail)])
 
     def _quantile(self, expected: Expected, level: float) -> Floats:
         """Ratings are rounded to one. Others stay on their side of 0, and near the known values."""

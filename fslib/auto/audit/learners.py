@@ -10,8 +10,7 @@ from sklearn.tree import DecisionTreeRegressor
 from fslib.core.arrays import Bools, Floats, Ints
 from fslib.core.linalg import weighted_gram
 from fslib.core.scaling import winsorised_mean_and_scale
-from fslib.elm.hidden import HiddenLayer, draw_weights, with_gains
-from fslib.elm.ridge import invert
+from fslib.elm import HiddenLayer, draw_weights, invert, with_gains
 
 _PENALTIES = np.logspace(-9, 5, 15, base=4)
 _LEAST_BOOSTED = 80  # rows

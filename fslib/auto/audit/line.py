@@ -10,7 +10,7 @@ from fslib.auto.audit.mixture import Expected, student
 from fslib.auto.audit.target import Target
 from fslib.core.arrays import Bools, Floats
 from fslib.core.scaling import MAD_OF_NORMAL, median, median_and_scale
-from fslib.elm.ridge import WEIGHTINGS
+from fslib.elm import WEIGHTINGS
 
 _STARTS, _SEARCHED_ROWS = 200, 300
 _MOST_INPUTS = 20  # beyond that, a random start is hardly ever free of wrong rows

@@ -108,7 +108,9 @@ def _starts(learner: Learner, target: Target, y: Floats) -> list[Bools]:
     if len(rows) >= 10 and np.ptp(learner.groups[rows]):
         start = ORELM(100, C=_START_CS, cv=3, random_state=learner.seed)
         sampled = np.isin(np.arange(len(y)), rows)
-        fit = start.fit(learner.X, u, learner.groups, sampled).predict(learner.X)
+        fit = start.fit(learner.X, u, groups=learner.groups, sample_weight=sampled).predict(
+            learner.X
+        )
     centre, scale = median_and_scale((u - fit)[~heaped])
     found = [
         heaped | (np.abs(u - fit - centre) <= 2.5 * np.maximum(scale, 2 * target.least_noise(fit)))

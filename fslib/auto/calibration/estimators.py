@@ -19,20 +19,28 @@ from fslib.auto.calibration.pretreatment import (
     STEPS,
     Pretreatment,
     usual_pretreatments,
+    without_scatter,
 )
 from fslib.auto.calibration.search import WHOLE, Model, Search, smoothed
 from fslib.core.arrays import Bools, Floats, Ints
 from fslib.core.checks import (
+    LEVEL,
     check_choice,
     check_count,
     check_number,
-    group_codes,
     new_inputs,
     require_varying,
     row_weights,
     training_data,
 )
-from fslib.core.folds import Splits, make_splits, shuffled_order, target_order, within
+from fslib.core.folds import (
+    Splits,
+    make_splits,
+    samples_in_use,
+    shuffled_order,
+    target_order,
+    within,
+)
 from fslib.core.parameters import with_parameters
 from fslib.core.scaling import constant_columns
 from fslib.core.seeds import Seed, draw_seed
@@ -99,6 +107,7 @@ class Blend(BaseEstimator):
         self,
         X: ArrayLike,
         y: ArrayLike,
+        *,
         groups: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
@@ -112,11 +121,12 @@ class Blend(BaseEstimator):
         weights = row_weights(sample_weight, len(y))
         used = np.flatnonzero(weights)
         Y = self._targets(y[used])
-        codes = np.unique(group_codes(groups, len(y))[used], return_inverse=True)[1]
+        units = samples_in_use(without_scatter(X), y, groups, used)
+        codes = np.unique(units[used], return_inverse=True)[1]
         splits = [
             split
             for order in self._orders(Y, codes)
-            for split in within(used, make_splits(self.cv, X, y, groups, used[order]))
+            for split in within(used, make_splits(self.cv, X, y, groups, used[order], units))
         ]
         X, weights = np.ascontiguousarray(X[used]), weights[used] / weights[used].mean()
         if constant_columns(X).all():
@@ -141,7 +151,7 @@ class Blend(BaseEstimator):
         error = float(shares @ [model.error for model in models])
         n_components = round(self.models_["weight"] @ self.models_["components"])
         domain = fit_domain(Z, Y, codes, np.sqrt(smoothed(sizes**2)).ravel(), n_components)
-        self.equation_ = Equation(parts, intercept, domain, len(X), error)
+        self.equation_ = Equation(parts, intercept, domain, int(codes.max()) + 1, error)
         return self
 
     def is_outside(self, X: ArrayLike) -> Bools:
@@ -256,7 +266,7 @@ class AutoPLS(RegressorMixin, Blend):
         X = new_inputs(self, X)
         return self.equation_.predict(X)
 
-    def predict_interval(self, X: ArrayLike, level: float = 0.95) -> Floats:
+    def predict_interval(self, X: ArrayLike, level: float = LEVEL) -> Floats:
         """Lower and upper limits, as two columns, that hold a share ``level`` of reference values.
 
         They do not hold for a spectrum that `is_outside`.

@@ -111,3 +111,8 @@ def interpolated(X: Floats, axis: Floats) -> Floats:
         known = ~np.isnan(X[row])
         X[row] = np.interp(axis, axis[known], X[row, known]) if known.any() else 0.0
     return X
+
+
+def without_scatter(X: Floats) -> Floats:
+    """The spectra as ``same_sample`` should see them: repacking a sample changes its scatter."""
+    return Pretreatment(("snv",)).transform(X)

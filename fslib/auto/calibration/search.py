@@ -10,8 +10,7 @@ from scipy.ndimage import uniform_filter1d
 from fslib.auto.calibration.pretreatment import Pretreatment
 from fslib.core.arrays import Floats, Ints
 from fslib.core.folds import Splits
-from fslib.frog.calibration import UNLIKE_UNITS
-from fslib.frog.dual import DualFolds, DualPaths
+from fslib.frog import UNLIKE_UNITS, DualFolds, DualPaths
 
 WHOLE = "all channels"
 

@@ -9,14 +9,13 @@ import numpy as np
 from fslib.auto.selection.bases import DEGREES, Bases, Term, products
 from fslib.core.arrays import Floats, Ints
 from fslib.core.ranking import best_first
-from fslib.nca.lbfgs import lbfgs
-from fslib.nca.objective import Objective, Sample
+from fslib.nca import weights_for_pairs
 
 _SCAN_WORK, _TRIPLE_WORK = 4e9, 2.6e9  # multiplications in one scan
 _SCORE_WORK = 100  # to square and compare a sum costs as much as this many rows
 _SCAN_CELLS = 2**22  # products that are held at once
 _BEST = 5  # of each scan
-_NCA_ROWS, _NCA_VARIABLES, _NCA_STEPS = 1000, 500, 20
+_NCA_ROWS, _NCA_VARIABLES = 1000, 500
 _HEAVIEST = 8
 
 
@@ -96,11 +95,6 @@ def _heaviest_in_nca(
     rows = rng.permutation(len(groups))[:_NCA_ROWS]
     ranks = bases.polynomials[0][np.ix_(among, rows)].astype(np.float64)
     losses = -residuals[:, rows].T @ residuals[:, rows]
-    places = np.arange(len(rows), dtype=np.float64)
-    sample = Sample(ranks, places, np.ones(len(rows)), groups[rows], bases.categorical[among], 2.0)
-    objective = Objective([sample], lambda a, _: losses[a.astype(np.intp)], 1 / len(rows))
-    # From ones, each row of a wide table would see its nearest neighbour only.
-    start = np.full(len(among), min(1.0, np.sqrt(15 / len(among))))
-    weights = lbfgs(objective, start, _NCA_STEPS, 1e-4, start > 0).weights
+    weights = weights_for_pairs(ranks, losses, groups[rows], bases.categorical[among])
     heaviest = best_first(weights)[:_HEAVIEST]
     return among[heaviest[weights[heaviest] > 0.02]]

@@ -9,7 +9,6 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from fslib.basis.smoothers import kernels
-from fslib.basis.smoothers.readings import centre_and_spread
 from fslib.core.arrays import Floats, Ints
 from fslib.core.progress import progress
 from fslib.core.scaling import constant_columns
@@ -17,7 +16,6 @@ from fslib.core.scaling import constant_columns
 _KNOTS_EACH = (32, 512)  # the limit on a column's candidates falls as the table widens
 _KNOTS_IN_ALL = 25_000
 _FALSE_ALARM = 0.05  # Friedman's chance that a run of noise attracts a knot
-_WILD = 1e4  # standard deviations of the ordinary values, beyond which sums lose all digits
 _NEGLIGIBLE = 1e-14  # a share of a sum of squares that is only rounding
 
 
@@ -146,17 +144,6 @@ class ForwardPass:
         table[self.constant, kernels.NORM] = np.inf
         table[[hinge.column for hinge in term], kernels.NORM] = np.inf
         return _Parent(term, rows, values, table)
-
-
-def wild_limits(X: Floats) -> Floats:
-    """Each column's lower and upper limit; finite if it has a wild value, such as a code."""
-    ordered, limits = np.sort(X.T), np.repeat([[-np.inf], [np.inf]], X.shape[1], axis=1)
-    gaps = np.diff(ordered)
-    squeezed = (gaps > 0) & (gaps < (ordered[:, -1:] - ordered[:, :1]) / (_WILD * len(X)))
-    for column in np.flatnonzero(squeezed.sum(axis=1) > 0.1 * np.count_nonzero(gaps, axis=1)):
-        centre, spread = centre_and_spread(ordered[column])
-        limits[:, column] = centre - _WILD * spread, centre + _WILD * spread
-    return limits
 
 
 def _bin_columns(offsets: Floats, end_span: int) -> tuple[np.ndarray, Floats, Floats]:

@@ -11,16 +11,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize_scalar
 from scipy.special import expit
+from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
 
-from fslib.basis.binary import LogOddsClassifier, binomial_deviances, two_classes
+from fslib.basis.families import binomial_deviances, two_classes
 from fslib.basis.smoothers.curve import CurveEstimator
-from fslib.basis.smoothers.readings import isolated, merge_copies
 from fslib.basis.smoothers.state_space import Axis, Spline, posterior_variance
 from fslib.basis.smoothers.tuning import DECADE, check_smoothness, penalty_for_df
 from fslib.core.arrays import Floats
 from fslib.core.checks import row_weights
 from fslib.core.parameters import with_parameters
+from fslib.core.repeats import merge_copies
+from fslib.core.scaling import is_far
 
 _MAX_STEPS, _MAX_HALVINGS = 100, 30
 _FARTHEST = 1e10  # the limit on a working response's distance from the curve
@@ -28,7 +31,7 @@ _HOPELESS = 50  # a rise in left-out deviance after which rougher curves are not
 
 
 @with_parameters
-class LogisticSmoothingSpline(LogOddsClassifier, CurveEstimator):
+class LogisticSmoothingSpline(ClassifierMixin, CurveEstimator):
     """The log odds f of two classes that minimise deviance + lambda * integral of f''².
 
     If a threshold on x, or the curve that tuning leads to, separates the classes, the log odds
@@ -120,6 +123,20 @@ class LogisticSmoothingSpline(LogOddsClassifier, CurveEstimator):
         x = self._new_x(X)
         return self._spline(x)
 
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """The probability of each class."""
+        return expit(np.outer(self.decision_function(X), [-1, 1]))
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The likelier class."""
+        second = self.decision_function(X) > 0
+        return self.classes_[second.astype(int)]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
     def standard_error(self, X: ArrayLike) -> Floats:
         """The pointwise Bayesian standard error of the log odds."""
         x, penalties = self._new_x(X), np.array([self._penalty])
@@ -147,7 +164,7 @@ class LogisticSmoothingSpline(LogOddsClassifier, CurveEstimator):
                     above = linear if penalty == high else penalty + DECADE
                     return penalty_for_df(newton.solve, self.df, penalty, above)
             return penalty
-        counted = merge_copies(axis.places, newton.y, newton.prior) * ~isolated(axis.x)
+        counted = merge_copies(axis.x[:, None], newton.y, newton.prior) * ~is_far(axis.x)
         score_at = partial(newton.left_out_deviance, counted)
         best, least = high, np.inf
         for penalty in np.arange(high, low, -DECADE):

@@ -9,18 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from fslib.basis.smoothers.hinges import ForwardPass, Hinge, evaluate, prune, wild_limits
+from fslib.basis.smoothers.hinges import ForwardPass, Hinge, evaluate, prune
+from fslib.core import checks
 from fslib.core.arrays import Floats
-from fslib.core.checks import (
-    check_count,
-    check_number,
-    column_names,
-    new_inputs,
-    row_weights,
-    training_data,
-)
 from fslib.core.parameters import with_parameters
-from fslib.core.scaling import median_and_scale
+from fslib.core.scaling import WILD, median_and_scale, ordinary_range
 
 
 @with_parameters
@@ -90,11 +83,11 @@ class MARS(RegressorMixin, BaseEstimator):
 
         ``sample_weight`` multiplies each row's squared error; 0 leaves the row out.
         """
-        table, target = training_data(self, X, y)
-        weights = row_weights(sample_weight, len(table))
+        table, target = checks.training_data(self, X, y)
+        weights = checks.row_weights(sample_weight, len(table))
         if not weights.all():
             table, target, weights = (part[weights > 0] for part in (table, target, weights))
-        self._limits = wild_limits(table)
+        self._limits = np.array(ordinary_range(table, WILD))
         table = table.clip(*self._limits)
         max_terms, penalty = self._settings(*table.shape)
         level, roots = np.average(target, weights=weights), np.sqrt(weights)
@@ -112,7 +105,7 @@ class MARS(RegressorMixin, BaseEstimator):
         self.rss_, self.df_, self.gcv_ = best.rss, best.df, best.gcv
         self._limit_reach(table, target)
         hinges = {hinge for term in self.hinges_ for hinge in term}
-        labels = _labels(hinges, table, column_names(self))
+        labels = _labels(hinges, table, checks.column_names(self))
         self.terms_ = [" * ".join(labels[hinge] for hinge in term) for term in self.hinges_]
         self.support_ = np.zeros(table.shape[1], dtype=bool)
         self.support_[[hinge.column for hinge in hinges]] = True
@@ -125,7 +118,7 @@ class MARS(RegressorMixin, BaseEstimator):
         as those rows reach. A column that has no knot goes on as a line. Products stop at the edge
         of the data, and keep within a quarter of y's range from it.
         """
-        given = new_inputs(self, X)
+        given = checks.new_inputs(self, X)
         table = np.empty(given.shape, order="F")
         table[:, self.support_] = given[:, self.support_].clip(*self._limits[:, self.support_])
         prediction = np.full(len(table), self.intercept_)
@@ -145,15 +138,15 @@ class MARS(RegressorMixin, BaseEstimator):
         self._y_limits = y.min() - margin, y.max() + margin
 
     def _settings(self, n_rows: int, n_columns: int) -> tuple[int, float]:
-        check_count("max_degree", self.max_degree)
-        check_number("tol", self.tol, 0, 1)
+        checks.check_count("max_degree", self.max_degree)
+        checks.check_number("tol", self.tol, 0, 1)
         max_terms, penalty = self.max_terms, self.penalty
         if penalty is None:
             penalty = max(2 if self.max_degree == 1 else 3, 2 * np.log(n_columns) - 4)
         if max_terms is None:
             max_terms = min(max(21, 2 * n_columns + 1), 201)
-        check_number("penalty", penalty)
-        check_count("max_terms", max_terms)
+        checks.check_number("penalty", penalty)
+        checks.check_count("max_terms", max_terms)
         # GCV is infinite once df reaches the number of rows.
         return min(max_terms, int(n_rows / (1 + penalty / 2)) + 2), penalty
 

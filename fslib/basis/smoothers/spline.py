@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
+from fslib.basis.smoothers import tuning
 from fslib.basis.smoothers.curve import CurveEstimator
-from fslib.basis.smoothers.readings import isolated, merge_copies, rounding_variance
 from fslib.basis.smoothers.state_space import Axis, Spline, posterior_variance
-from fslib.basis.smoothers.tuning import best_penalty, check_smoothness, penalty_for_df
 from fslib.core.arrays import Floats
 from fslib.core.checks import check_choice, row_weights
 from fslib.core.parameters import with_parameters
+from fslib.core.repeats import merge_copies
+from fslib.core.scaling import is_far
 
 _STEP = 1e-4  # in the log penalty, for a central difference
 
@@ -121,7 +122,7 @@ class SmoothingSpline(RegressorMixin, CurveEstimator):
 
     def _choose_penalty(self, y: Floats) -> float:
         axis, weights = self._axis, self._weights
-        check_smoothness(self.df, self.alpha, 2, axis.n_distinct)
+        tuning.check_smoothness(self.df, self.alpha, 2, axis.n_distinct)
         if self.alpha is not None:
             return axis.from_alpha(self.alpha, weights)
 
@@ -131,18 +132,19 @@ class SmoothingSpline(RegressorMixin, CurveEstimator):
         if axis.n_distinct == 2 or (self.df is None and len(y) == 3):  # nothing to choose by
             return axis.full_range(weights)[1]
         if self.df is not None:
-            return penalty_for_df(df_at, self.df, *axis.full_range(weights))
+            return tuning.penalty_for_df(df_at, self.df, *axis.full_range(weights))
         return self._cross_validated_penalty(y)
 
     def _cross_validated_penalty(self, y: Floats) -> float:
         axis, weights = self._axis, self._weights
-        used = merge_copies(axis.places, y, weights) > 0
-        if self.criterion == "loocv" and axis.n_distinct > 10:
-            used &= ~isolated(axis.x)
+        # Cross-validation would reward a curve for predicting a row from its own copy.
+        used = merge_copies(axis.x[:, None], y, weights) > 0
+        if self.criterion == "loocv":  # no curve through the others predicts a far row
+            used &= ~is_far(axis.x)
         if not used.all():  # the same total weight, so that the penalty means the same
             weights = weights[used] * (weights.sum() / weights[used].sum())
             axis, y = Axis(axis.x[used], axis.span), y[used]
-        floor = rounding_variance(y) * weights.mean()
+        floor = tuning.rounding_variance(y) * weights.mean()
         exact = 1e-24 * (weights @ y**2) / len(y)  # so that an exact line stays a line
 
         def scores_at(penalties: Floats) -> tuple[Floats, Floats]:
@@ -150,4 +152,4 @@ class SmoothingSpline(RegressorMixin, CurveEstimator):
             score = len(y) * rss / residual_df**2 if self.criterion == "gcv" else press / len(y)
             return np.maximum(score, exact), residual_df
 
-        return best_penalty(scores_at, *axis.search_range(weights.sum()), floor)
+        return tuning.best_penalty(scores_at, *axis.search_range(weights.sum()), floor)

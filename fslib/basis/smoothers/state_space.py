@@ -1,4 +1,8 @@
-"""The cubic smoothing spline of sorted points, in linear time, and the curve that results."""
+"""The cubic smoothing spline of sorted points, and the curve that results.
+
+It is fitted in linear time as a state-space model (Wecker and Ansley, 1983): an information filter
+runs from each end, and the two meet at every point.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,7 +12,7 @@ import numpy as np
 from fslib.basis.smoothers import kernels
 from fslib.basis.smoothers.curve import require_distinct
 from fslib.basis.smoothers.tuning import DECADE
-from fslib.core.arrays import Floats, Ints
+from fslib.core.arrays import Floats
 from fslib.core.checks import check_count
 
 _LEAST_GAP = 1e-42  # of the range, which a code for missing data may stretch to 1e38
@@ -41,11 +45,6 @@ class Axis:
         self.gaps = np.diff(x, prepend=x[0], append=x[-1]) / self.span
         self.distinct = np.r_[True, self.gaps[1:-1] > 0]
         self.n_distinct = int(np.count_nonzero(self.distinct))
-
-    @property
-    def places(self) -> Ints:
-        """Each row's position among the distinct x."""
-        return self.distinct.cumsum() - 1
 
     def search_range(self, total_weight: float) -> tuple[float, float]:
         """Penalties from one that follows points a typical gap apart to one that gives a line."""

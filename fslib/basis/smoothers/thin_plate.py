@@ -13,15 +13,15 @@ from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_array, gen_batches
 
-from fslib.basis.smoothers.readings import centre_and_spread, merge_copies, rounding_variance
-from fslib.basis.smoothers.tuning import DECADE, best_penalty, check_smoothness, penalty_for_df
+from fslib.basis.smoothers import tuning
+from fslib.basis.smoothers.tuning import DECADE
 from fslib.core.arrays import Floats
 from fslib.core.checks import check_count, check_flag, new_inputs, row_weights, training_data
 from fslib.core.parameters import with_parameters
-from fslib.core.scaling import constant_columns
+from fslib.core.repeats import merge_copies
+from fslib.core.scaling import constant_columns, is_far, ordinary_range
 
 _MOST_KNOTS = 5000  # the work grows with their cube
-_WIDEST_GAP = 20  # standard deviations between neighbouring values of an input
 _BATCH = 2048  # rows whose distances to the knots are held at once
 _NEGLIGIBLE = 1e-13  # an eigenvalue's share of their sum, below which it is rounding
 
@@ -90,9 +90,8 @@ class ThinPlateSpline(RegressorMixin, BaseEstimator):
         weights = row_weights(sample_weight, len(table))
         table, target, weights = (part[weights > 0] for part in (table, target, weights))
         roots = np.sqrt(weights)
-        distinct, places = np.unique(table, axis=0, return_inverse=True)
-        self._axes = [_Axis(column, self.standardize) for column in table.T]
-        self.knots_ = self._choose_knots(distinct)
+        self._learn_scales(table)
+        self.knots_ = self._choose_knots(np.unique(table, axis=0))
         points, knots = self._locate(table), self._locate(self.knots_)
         plane, to_plane = _planes(self._rescale(table), roots[:, None])
         level = np.average(target, weights=weights)
@@ -113,8 +112,8 @@ class ThinPlateSpline(RegressorMixin, BaseEstimator):
         eigenvalues, eigenvectors = eigenvalues[kept], eigenvectors[:, kept]
         with_y = with_y @ eigenvectors
 
-        n_rows = int(np.count_nonzero(merge_copies(places.ravel(), target, weights)))
-        floor = rounding_variance(target) * weights.sum() / n_rows
+        n_rows = int(np.count_nonzero(merge_copies(table, target, weights)))
+        floor = tuning.rounding_variance(target) * weights.sum() / n_rows
         self._tune(eigenvalues, with_y**2 / eigenvalues, rest @ rest, n_rows, plane.shape[1], floor)
         self.gcv_ *= n_rows / len(table)
         bending = eigenvectors @ (with_y / (eigenvalues + self.alpha_))
@@ -131,11 +130,18 @@ class ThinPlateSpline(RegressorMixin, BaseEstimator):
             height[rows] += radial @ self._radial_coef
         return height
 
+    def _learn_scales(self, table: Floats) -> None:
+        ordinary = np.ma.array(table, mask=is_far(table))
+        self._limits, self._centre = ordinary_range(table), ordinary.mean(axis=0).data
+        spread = ordinary.std(axis=0, ddof=1).data if self.standardize else 1.0
+        self._unit = np.where(constant_columns(table), np.inf, spread)
+
     def _rescale(self, table: Floats) -> Floats:
-        return np.column_stack([axis.rescale(table[:, j]) for j, axis in enumerate(self._axes)])
+        return (table - self._centre) / self._unit
 
     def _locate(self, table: Floats) -> Floats:
-        return np.column_stack([axis.locate(table[:, j]) for j, axis in enumerate(self._axes)])
+        """Where the radial functions see the rows: r² log r to a far one would drown the rest."""
+        return self._rescale(table.clip(*self._limits))
 
     def _choose_knots(self, distinct: Floats) -> Floats:
         if np.ndim(self.knots) == 0:
@@ -153,7 +159,7 @@ class ThinPlateSpline(RegressorMixin, BaseEstimator):
         self, eigenvalues: Floats, shares: Floats, total: float, n: int, rank: int, floor: float
     ) -> None:
         """Set lambda, given each mode's eigenvalue and its share of the ``total`` squares."""
-        check_smoothness(self.df, self.alpha, rank, rank + len(eigenvalues))
+        tuning.check_smoothness(self.df, self.alpha, rank, rank + len(eigenvalues))
         spare = max(n - rank - len(eigenvalues), 0)
         unexplained = max(total - shares.sum(), 0) if spare else 0
 
@@ -169,38 +175,13 @@ class ThinPlateSpline(RegressorMixin, BaseEstimator):
         if self.alpha is not None:
             penalty = np.log(self.alpha) if self.alpha else low - 14 * DECADE
         elif self.df is not None:
-            penalty = penalty_for_df(df_at, self.df, low - 14 * DECADE, high + 14 * DECADE)
+            penalty = tuning.penalty_for_df(df_at, self.df, low - 14 * DECADE, high + 14 * DECADE)
         elif len(eigenvalues) and n > rank + 1:
-            penalty = best_penalty(scores_at, low - 2 * DECADE, high + 4 * DECADE, floor)
+            penalty = tuning.best_penalty(scores_at, low - 2 * DECADE, high + 4 * DECADE, floor)
         else:  # nothing to choose by
             penalty = high + 14 * DECADE
         self.alpha_, self.df_ = float(np.exp(penalty)), df_at(penalty)
         self.gcv_ = float(scores_at(np.array([penalty]))[0][0]) if n > rank else np.nan
-
-
-class _Axis:
-    """One input, on a scale that its far values do not set."""
-
-    def __init__(self, x: Floats, standardize: bool) -> None:
-        self.centre, spread = centre_and_spread(x)
-        self.unit = np.inf if constant_columns(x) else spread if standardize else 1.0
-        values = np.unique(self.rescale(x))
-        gaps = np.diff(values)
-        closed = np.minimum(gaps, _WIDEST_GAP * spread / self.unit)
-        self.values = self.places = None
-        if (closed < gaps).any():
-            places, middle = np.r_[0, closed.cumsum()], np.abs(values).argmin()
-            self.values, self.places = values, places - places[middle] + values[middle]
-
-    def rescale(self, x: Floats) -> Floats:
-        return (x - self.centre) / self.unit
-
-    def locate(self, x: Floats) -> Floats:
-        """As ``rescale``, with wide gaps narrowed: r² log r across them would drown the rest."""
-        x = self.rescale(x)
-        if self.values is None or self.places is None:
-            return x
-        return np.interp(x, self.values, self.places) + (x - x.clip(*self.values[[0, -1]]))
 
 
 def _far_apart(points: Floats, count: int) -> list[int]:

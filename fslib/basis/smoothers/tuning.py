@@ -12,8 +12,10 @@ from scipy.optimize import brentq
 from fslib.basis.smoothers.kernels import LANES
 from fslib.core.arrays import Floats
 from fslib.core.checks import check_number
+from fslib.core.scaling import median, rounding_step
 
 DECADE = np.log(10)
+_MOSTLY_FLAT = 0.8  # with this share of y at one value, the rest are events and not rounding
 
 _NODES = chebyshev.chebpts1(LANES)
 _TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, LANES - 1))
@@ -77,3 +79,10 @@ def best_penalty(
         fall, rise = curve[lowest - 1] - curve[lowest], curve[lowest + 1] - curve[lowest]
         place += (_FINE[1] - _FINE[0]) * (fall - rise) / (2 * (fall + rise))
     return float(middle + radius * place)
+
+
+def rounding_variance(y: Floats) -> float:
+    """Sheppard's step² / 12, which rounding adds to a smooth signal that crosses several steps."""
+    step = rounding_step(y)
+    crosses = step and np.ptp(y) > 1.5 * step and np.mean(y == median(y)) < _MOSTLY_FLAT
+    return step**2 / 12 if crosses else 0.0

@@ -12,11 +12,10 @@ from scipy.ndimage import uniform_filter1d
 from sklearn.base import RegressorMixin
 
 from fslib.basis.smoothers.curve import CurveEstimator, require_distinct
-from fslib.basis.smoothers.readings import rounding_step
 from fslib.core.arrays import Floats
 from fslib.core.checks import check_choice, check_count
 from fslib.core.parameters import with_parameters
-from fslib.core.scaling import MAD_OF_NORMAL, median
+from fslib.core.scaling import MAD_OF_NORMAL, median, rounding_step
 
 _MODES = {"reflect": "symmetric", "periodic": "periodization"}
 _SCALING_FUNCTIONS = 16

@@ -14,9 +14,9 @@ from fslib.core.arrays import Floats, Ints
 from fslib.core.checks import group_codes
 from fslib.core.folds import cross_fit, fit_with_groups, make_splits, target_order
 from fslib.core.parameters import with_parameters
-from fslib.data import Table, TableError
 from fslib.reports.preparation import without_gaps
 from fslib.reports.reading import has_classes
+from fslib.tables import Table, TableError
 
 _ROWS_PER_PARAMETER = 5
 _SMALL_TABLE = 20_000  # cells, up to which five folds compare the families, and not three

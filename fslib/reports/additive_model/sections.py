@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from fslib.data.tables.errors import listing
+from fslib.core.wording import count, listing
 from fslib.display import record, save, say, section, show, significant, style_for
 from fslib.reports.additive_model.curves import MOST_CLASSES, Curves, draw
 from fslib.reports.additive_model.model import additive_of
 from fslib.reports.evaluation import Evaluation
-from fslib.reports.reading import count, has_classes
+from fslib.reports.reading import has_classes
 from fslib.reports.selection import (
     ABOUT_STABILITY,
     STABLE,

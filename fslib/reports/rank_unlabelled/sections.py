@@ -3,13 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from fslib.data.tables.errors import listing
+from fslib.core.wording import count, listing
 from fslib.display import BLUE, GREY, RED, figure, literal, record, save, say, section, show
-from fslib.laplacian import PCALAP, SPEC
-from fslib.laplacian.links import SHUFFLES
+from fslib.laplacian import PCALAP, SHUFFLES, SPEC
 from fslib.reports import reading
 from fslib.reports.rank_unlabelled.structure import MOST_ROWS, NEIGHBOURS, Structure, encode
-from fslib.reports.reading import LEAST_SAMPLES, count
+from fslib.reports.reading import LEAST_SAMPLES
 from fslib.reports.selection import ABOUT_STABILITY, names, show_selection, steadiness
 
 _WEAK, _COPY = 0.1, 0.995  # strengths of a link

@@ -14,12 +14,11 @@ from fslib.core.arrays import Floats, Ints
 from fslib.core.checks import group_codes
 from fslib.core.folds import make_splits
 from fslib.core.ranking import best_first
+from fslib.core.repeats import first_rows, same_sample
 from fslib.core.scaling import winsorised_mean_and_scale
-from fslib.data import Table, TableError
-from fslib.laplacian import PCALAP, PrincipalComponents
-from fslib.laplacian.links import Pairs
-from fslib.laplacian.repeats import distinct_rows
+from fslib.laplacian import PCALAP, Pairs, PrincipalComponents
 from fslib.reports.preparation import as_numbers
+from fslib.tables import Table, TableError
 
 MOST_ROWS = 20_000
 NEIGHBOURS = 10
@@ -93,7 +92,7 @@ def _independent_rows(table: Table, seed: int) -> Ints:
         )
     order = np.random.default_rng(seed).permutation(len(groups))
     rows = np.sort(order[np.unique(groups[order], return_index=True)[1]])
-    return rows[distinct_rows(_codes(table.X.iloc[rows]))]
+    return rows[first_rows(same_sample(table.X.iloc[rows]))]
 
 
 def _codes(X: pd.DataFrame) -> Floats:

@@ -12,14 +12,12 @@ from scipy import stats
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from fslib.auto.calibration.equation import Equation
-from fslib.auto.calibration.estimators import Blend
-from fslib.auto.calibration.pretreatment import interpolated
+from fslib.auto.calibration import Blend, Equation, interpolated, without_scatter
 from fslib.calibration import UNLIKE, Calibration, Predictions, faults, in_words
 from fslib.core.arrays import Bools, Floats
 from fslib.core.parameters import with_parameters
+from fslib.core.repeats import same_sample
 from fslib.core.scaling import median_and_scale
-from fslib.data import Table, TableError
 from fslib.frog import RandomFrog
 from fslib.reports.evaluation import Evaluation, evaluate
 from fslib.reports.measures import BRIER, RMSE
@@ -27,9 +25,9 @@ from fslib.reports.reading import has_classes
 from fslib.reports.select_wavelengths.screening import (
     Spectra,
     breaks,
-    find_replicates,
     gross_misses,
 )
+from fslib.tables import Table, TableError
 
 FROG, BLEND, FULL = "Random Frog", "the AutoPLS blend", "PLS on the full spectrum"
 CHOICES = {"best": "", "random_frog": FROG, "blend": BLEND, "full_spectrum": FULL}
@@ -53,18 +51,18 @@ class Candidates(BaseEstimator):
                 "without the few that differ. Add samples, or groups, with other targets."
             )
         X, blend = np.ascontiguousarray(X), clone(self.blend)
-        self.pretreatment_ = best = blend.fit(X, y, groups).pretreatment_
+        self.pretreatment_ = best = blend.fit(X, y, groups=groups).pretreatment_
         Z = _without_copies(best.transform(X))
         targets = _contrasts(Z, y) if is_classifier(blend) else [y]
         walker = clone(self.frog).set_params(n_iter=max(self.frog.n_iter // len(targets), 10))
-        self.frogs_ = [clone(walker).fit(Z, target, groups) for target in targets]
+        self.frogs_ = [clone(walker).fit(Z, target, groups=groups) for target in targets]
         most = _LONGEST_UNION // len(targets) if len(targets) > 1 else X.shape[1]
         lists = [frog.support_ & (frog.ranking_ <= most) for frog in self.frogs_]
         self.support_ = np.any(lists, axis=0)
         frog, full = (
             clone(blend)
             .set_params(preprocess=best.steps, window=best.window, channels=channels)
-            .fit(X, y, groups)
+            .fit(X, y, groups=groups)
             for channels in (self.support_, np.arange(X.shape[1]))
         )
         self.models_ = {FROG: frog, BLEND: blend, FULL: full}
@@ -168,7 +166,7 @@ def compare(spectra: Spectra, blend: Blend, frog: RandomFrog, model: str, seed: 
     X, unfit = interpolated(given, table.axis), faults(given).any(axis=1).to_numpy()
     table = replace(table, X=pd.DataFrame(X, table.X.index, table.X.columns))
     y, blend = np.asarray(table.y), clone(blend).set_params(breaks=breaks(table))
-    if table.groups is None and (units := find_replicates(X, y, of_classes)) is not None:
+    if table.groups is None and (units := same_sample(without_scatter(X), y)).max() + 1 < len(y):
         table = replace(table, groups=pd.Series(units, table.X.index, "category", "replicates"))
     wrong = unfit if of_classes else unfit | gross_misses(X, y, table.groups, unfit, blend)
 

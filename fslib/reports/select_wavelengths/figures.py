@@ -4,11 +4,11 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from fslib.core.arrays import Floats
-from fslib.data import Table
 from fslib.display import BLUE, GREEN, GREY, ORANGE, RED, figure, literal
 from fslib.reports.select_wavelengths.comparison import BLEND, Comparison
 from fslib.reports.select_wavelengths.screening import breaks
 from fslib.reports.selection import STABLE
+from fslib.tables import Table
 
 _AXIS = "wavelength, in the file's unit"
 _MOST_NAMES = 6

@@ -8,25 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.ndimage import median_filter
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from sklearn.base import clone
-from sklearn.metrics import euclidean_distances
-from sklearn.neighbors import NearestNeighbors
 
-from fslib.auto.calibration.estimators import Blend
-from fslib.auto.calibration.pretreatment import DERIVATIVES, Pretreatment, interpolated, long_gaps
+from fslib.auto.calibration import DERIVATIVES, Blend, interpolated, long_gaps
 from fslib.calibration import faults
 from fslib.core.arrays import Bools, Floats, Ints
 from fslib.core.folds import cross_fit, in_row_order, make_splits, target_order
 from fslib.core.scaling import constant_columns, gross_values
-from fslib.data import Table, TableError
-from fslib.data.tables.errors import listing
+from fslib.core.wording import count, listing
 from fslib.frog import PLSCV
 from fslib.reports import reading
-from fslib.reports.cautions import OTHER, SAMPLED_ROWS
 from fslib.reports.evaluation import FOLDS
-from fslib.reports.reading import count
+from fslib.tables import Table, TableError
 
 GROSS = 6  # times the other samples' error
 
@@ -34,9 +27,6 @@ _RANGE = re.compile(r"(-?\d+(?:\.\d+)?)(?:\s*(?:-|–|\.\.|:|to)\s*(-?\d+(?:\.\d
 _OFTEN_EMPTY = 0.1  # of the samples
 _SCREENED_ROWS = 1000
 _JUMP = 3  # times the steps around it
-_NEARER, _LINKED, _LEAST_LINKED = 0.7, 0.05, 6
-_LEAP = 0.3  # by chance, under half of the rows have one, even if they lie on a line
-_MANY_TARGETS = 10  # with fewer, equal targets are a design's levels
 
 
 class NewSpectra(NamedTuple):
@@ -141,56 +131,6 @@ def breaks(table: Table) -> Ints:
         )
         + 1
     )
-
-
-def find_replicates(X: Floats, y: Any, of_classes: bool) -> Ints | None:
-    """A number that repeated measurements share, if the spectra show any."""
-    Z = Pretreatment(("snv",)).transform(X)
-    Z -= Z.mean(axis=0)
-    targets, rows = pd.factorize(y)[0], np.arange(len(X))
-    sampled, links = rows[:: -(-len(X) // SAMPLED_ROWS)], [np.array([rows, rows])]
-    if not of_classes and targets.max() >= _MANY_TARGETS and _alike(Z, targets, sampled):
-        _, first, sizes = np.unique(targets, return_index=True, return_counts=True)
-        few = sizes[targets] <= max(OTHER, len(X) // 10)  # not the many blanks of a trace analyte
-        links.append(np.array([rows, first[targets]])[:, few])
-    finder = NearestNeighbors(n_neighbors=OTHER + 1, algorithm="brute").fit(Z)
-
-    def twins(of: Ints) -> Ints:
-        """Pairs of a row and a neighbour that comes before a leap in their distances."""
-        distances, near = finder.kneighbors(Z[of])
-        leaps = distances[:, :-1] < _LEAP * distances[:, 1:]
-        leaps[:, 0] = False  # from the row itself
-        inside = np.c_[leaps[:, ::-1].cumsum(axis=1)[:, ::-1] > 0, np.zeros(len(of), dtype=bool)]
-        are_twins = inside & (near != of[:, None])
-        if of_classes:  # a small, tight class is no set of replicates
-            kin = targets[near] == targets[of, None]
-            few = 2 * ((are_twins & kin).sum(axis=1) + 1) <= np.bincount(targets)[targets[of]]
-            are_twins &= kin & few[:, None]
-        return np.array([of[are_twins.nonzero()[0]], near[are_twins]])
-
-    if X.shape[1] > OTHER and len(np.unique(twins(sampled)[0])) >= len(sampled) / 2:
-        links.append(twins(rows))
-    pairs = np.hstack(links)
-    n_units, units = connected_components(coo_array((np.ones(pairs.shape[1]), tuple(pairs))))
-    return units if FOLDS <= n_units < len(X) else None
-
-
-def _alike(Z: Floats, targets: Ints, sampled: Ints) -> bool:
-    """Whether some rows lie much nearer to one of equal target than either does to any other."""
-
-    def nearest(rows: Ints) -> tuple[Ints, Floats, Floats]:
-        distances, same = euclidean_distances(Z[rows], Z), targets[rows, None] == targets
-        distances[np.arange(len(rows)), rows] = np.inf
-        equal = np.where(same, distances, np.inf)
-        return (
-            equal.argmin(axis=1),
-            equal.min(axis=1),
-            distances.min(1, where=~same, initial=np.inf),
-        )
-
-    partners, to_equal, to_other = nearest(sampled)
-    linked = np.sum(to_equal < _NEARER * np.minimum(to_other, nearest(partners)[2]))
-    return bool(linked >= max(_LINKED * len(sampled), _LEAST_LINKED))
 
 
 def gross_misses(X: Floats, y: Floats, groups: Any, unusable: Bools, blend: Blend) -> Bools:

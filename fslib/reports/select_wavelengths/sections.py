@@ -3,18 +3,18 @@
 import numpy as np
 import pandas as pd
 
-from fslib.auto.calibration.pretreatment import DERIVATIVES, longest_short_gap
-from fslib.data import Table
-from fslib.data.tables.errors import listing
+from fslib.auto.calibration import DERIVATIVES, longest_short_gap
+from fslib.core.wording import count, listing
 from fslib.display import publish, record, save, say, section, show, significant, style_for
 from fslib.frog import prediction_statistics
 from fslib.reports import frame, reading
 from fslib.reports.measures import ERROR_RATE
-from fslib.reports.reading import count, has_classes
+from fslib.reports.reading import has_classes
 from fslib.reports.select_wavelengths import figures
 from fslib.reports.select_wavelengths.comparison import BLEND, FROG, FULL, Comparison
 from fslib.reports.select_wavelengths.screening import GROSS, breaks
 from fslib.reports.selection import ABOUT_STABILITY, STABLE, names, show_selection
+from fslib.tables import Table
 
 _UNEVEN = 1.5  # the widest spacing over the narrowest
 _STRETCH = 5  # channels

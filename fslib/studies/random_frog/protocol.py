@@ -13,8 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 from fslib.core.arrays import Floats, Ints
 from fslib.core.ranking import best_first
-from fslib.data import load_corn
-from fslib.data.datasets import CORN_INSTRUMENTS, CORN_TARGETS
+from fslib.data import CORN_INSTRUMENTS, CORN_TARGETS, load_corn
 from fslib.frog import CARS, PLSCV, RandomFrog
 
 TOP = 60  # the source keeps this many channels

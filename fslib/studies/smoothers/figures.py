@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from fslib.basis import SmoothingSpline, ThinPlateSpline, WaveletShrinkage
 from fslib.core.arrays import Floats
-from fslib.data.datasets import Dataset
+from fslib.data import Dataset
 from fslib.display import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, RED, figure
 from fslib.studies.smoothers.claims import BOOK_ERRORS
 from fslib.studies.smoothers.protocol import inside_hull, lattice_over

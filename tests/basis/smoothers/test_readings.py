@@ -6,7 +6,6 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from fslib import MARS, LogisticSmoothingSpline, SmoothingSpline, ThinPlateSpline, WaveletShrinkage
-from fslib.basis.smoothers.readings import merge_copies
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -69,11 +68,6 @@ def test_a_bootstrap_sample_is_not_interpolated(name):
     model, X, y, _, _ = task(name)
     rows = np.random.default_rng(1).integers(200, size=200)
     assert model.fit(X[rows], y[rows]).df_ < 2 * model.fit(X, y).df_
-
-
-def test_rows_that_are_equal_by_chance_are_not_copies():
-    places, y = np.random.default_rng(0).integers(20, size=(2, 1000))
-    assert (merge_copies(places, 1.0 * y, np.ones(1000)) == 1).all()
 
 
 @pytest.mark.parametrize("step", [0.1, 1, 50])

@@ -1,0 +1,1 @@
+"""Bases of a fixed size, and additive models that select among their terms without a penalty."""

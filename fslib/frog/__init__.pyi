@@ -1,0 +1,12 @@
+from .calibration import UNLIKE_UNITS as UNLIKE_UNITS
+from .comparisons import CARS as CARS
+from .comparisons import MCUVE as MCUVE
+from .comparisons import IntervalPLS as IntervalPLS
+from .dual import DualFolds as DualFolds
+from .dual import DualPaths as DualPaths
+from .pls import PLSCV as PLSCV
+from .random_frog import IntervalRandomFrog as IntervalRandomFrog
+from .random_frog import RandomFrog as RandomFrog
+from .validation import KennardStone as KennardStone
+from .validation import nested_error as nested_error
+from .validation import prediction_statistics as prediction_statistics

@@ -1,0 +1,162 @@
+"""From a sheet's cells to columns of numbers or of categories."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from fslib.core.arrays import Bools
+from fslib.core.wording import listing
+from fslib.tables.errors import TableError
+from fslib.tables.labels import case_is_chance, gaps_among, is_gap, spellings
+from fslib.tables.numbers import are_lists
+from fslib.tables.sheet import Sheet
+
+# A spreadsheet's error, a detection limit, or a number with its unit.
+_FAILED_NUMBER = re.compile(
+    r"#[A-Z/0]+[!?]|#{3,}|[<>≤≥]=? ?[\d.,]+|-?\d+([.,]\d+ ?| )[^\d\s.,-]{1,5}"
+)
+_NO_READING = re.compile(r"n[./]?d\.?|bdl|<? ?lo[dq]|not detected|traces?|missing|#.*", re.I)
+_DATE = re.compile(
+    r"\d{1,4}([-/. ])(\d{1,2}|[A-Za-z]{3,9})\1\d{2,4}(?!\d)"
+    r"|\d{1,2}:\d\d\b|[A-Z][a-z]{2,8} \d\d?, \d{4}|\d{4}[ -]([A-Z][a-z]{2}|[QW]\d\d?|[01]\d)$"
+)
+_MOST_CODES = 10  # different whole numbers, which may stand among labels such as 5+
+_MOST_STRAYS = 5  # different words; more of them make a column of text
+
+
+def filled_texts(sheet: Sheet, j: int) -> np.ndarray:
+    """The column's texts, with those that ``missing`` names emptied."""
+    _, texts, values, _ = sheet.cells(j)
+    named = np.array([text in sheet.missing for text in texts], dtype=bool)
+    return np.where(named | np.isin(values, sheet.missing_numbers), "", texts)
+
+
+def categories(sheet: Sheet, j: int, read_as: Mapping[str, str] | None = None) -> pd.Series:
+    """Column j with its labels as they are written, or as in ``read_as``. An empty one is a gap."""
+    labels = np.array([(read_as or {}).get(text, text) for text in filled_texts(sheet, j)], object)
+    if doubtful := sorted({label for label in labels if label and is_gap(label)}):
+        sheet.notes.append(
+            f"In “{sheet.names[j]}”, {listing(doubtful)} was read as a label; set "
+            f"{missing_option(sheet, doubtful)} if it is a gap."
+        )
+    return as_categories(sheet, j, labels)
+
+
+def as_categories(sheet: Sheet, j: int, labels: np.ndarray) -> pd.Series:
+    codes, levels = pd.factorize(pd.Series(labels).mask(labels == ""), sort=True)
+    column = pd.Categorical.from_codes(codes[sheet.cells(j).codes], levels.tolist())
+    return pd.Series(column, sheet.body.index)
+
+
+def typed(sheet: Sheet, j: int, *, must_be_numbers: bool = False) -> pd.Series:
+    """Column j as floats or as categories. Stray text among numbers is an error."""
+    if not sheet.is_numeric[j]:
+        if sheet.body.iloc[:, j].dtype.name == "category" and not must_be_numbers:
+            return categories(sheet, j)
+        if (words := words_in(sheet, j)).any():
+            if must_be_numbers or not _holds_text(sheet, j, words):
+                raise _stray_text(sheet, j, words)
+            return _guessed_categories(sheet, j)
+        _require_one_reading(sheet, j)
+    numbers = sheet.numbers[:, j]
+    if (infinite := np.isinf(numbers)).any():
+        raise TableError(
+            f"{sheet.place(infinite, j)} is infinite. Correct the cell, or set "
+            f"{missing_option(sheet, ['inf'])}."
+        )
+    return pd.Series(numbers, sheet.body.index)
+
+
+def is_dates(texts: pd.Index | np.ndarray) -> bool:
+    are_dilutions = all(text.startswith("1:") for text in texts)
+    return not are_dilutions and all(_DATE.match(text) or is_gap(text) for text in texts)
+
+
+def are_readings(texts: np.ndarray) -> bool:
+    """Whether most texts are numbers with a unit or a limit."""
+    n_failed = sum(bool(_FAILED_NUMBER.fullmatch(text)) for text in texts[:200])
+    return 2 * n_failed > len(texts[:200]) and not is_dates(texts[:200])
+
+
+def missing_option(sheet: Sheet, codes: list[str]) -> str:
+    """The option that makes gaps of these codes too."""
+    option = f"missing={','.join([*sheet.missing, *codes])}"
+    return f"'{option}'" if re.search(r"[<>!&|;() ]", option) else option  # for the shell
+
+
+def words_in(sheet: Sheet, j: int) -> Bools:
+    """Which of the column's texts are neither numbers nor gaps."""
+    words = np.isnan(sheet.cells(j).values)
+    words[words] = [not is_gap(text) for text in filled_texts(sheet, j)[words]]
+    return words
+
+
+def _holds_text(sheet: Sheet, j: int, words: Bools) -> bool:
+    """Whether the words are labels, as any numbers beside them then are, or failed readings."""
+    codes, texts, values, _ = sheet.cells(j)
+    counts, numbers = np.bincount(codes), ~np.isnan(values) & (filled_texts(sheet, j) != "")
+    n_words, n_numbers = counts[words].sum(), counts[numbers].sum()
+    if not n_numbers:  # labels such as <20 or 5 mg recur, and readings do not
+        recur = words.sum() <= min(_MOST_CODES, n_words / 2)
+        return bool(recur or not are_readings(texts[words]))
+    if are_lists(texts.tolist()):
+        return True
+    plain = words.copy()
+    plain[words] = [not _FAILED_NUMBER.fullmatch(text) for text in texts[words]]
+    whole = not (values[numbers] % 1).any()
+    if plain.sum() > _MOST_STRAYS and counts[plain].sum() > n_numbers * (0.1 if whole else 1):
+        return True
+    if any(map(_NO_READING.fullmatch, texts[words])):
+        return False
+    if plain.sum() > numbers.sum() and n_words > n_numbers:
+        return True
+    are_codes = whole and numbers.sum() <= min(_MOST_CODES, n_numbers / 2)
+    are_ranges = n_words > 2 and all(re.search(r"\d", text) for text in texts[words])
+    are_several = counts[words].min() > 2 and words.sum() > 2  # cards: 2 to 10, J, Q, K
+    return bool(are_codes and (n_words > n_numbers or are_ranges or are_several))
+
+
+def _stray_text(sheet: Sheet, j: int, words: Bools) -> TableError:
+    codes, texts, _, _ = sheet.cells(j)
+    strays, advice = texts[words].tolist(), "Correct or empty the cell."
+    if len(strays) <= _MOST_STRAYS and not any(re.search(r",|\d", text) for text in strays):
+        advice = f"Set {missing_option(sheet, strays)} if it means that there is no value."
+    return TableError(
+        f"{sheet.place(words[codes], j)}: {strays[0]!r} is not a number. {advice} If the column "
+        "holds labels, name it in categories=."
+    )
+
+
+def _require_one_reading(sheet: Sheet, j: int) -> None:
+    (codes, _, values, unclear), texts = sheet.cells(j), filled_texts(sheet, j)
+    if unclear.any():
+        raise TableError(
+            f"{sheet.place(unclear[codes], j)}: {texts[unclear][0]} could have a decimal mark or a "
+            "thousands separator. Say which is the decimal mark, with decimal=. or decimal=,"
+        )
+    shares = np.array([text.endswith("%") for text in texts])
+    if shares.any() and (bare := ~shares & (np.abs(values) > 1) & (texts != "")).any():
+        raise TableError(
+            f"{sheet.place(bare[codes], j)}: {texts[bare][0]} has no % sign, but "
+            f"{texts[shares][0]} in the same column has. Write them alike."
+        )
+
+
+def _guessed_categories(sheet: Sheet, j: int) -> pd.Series:
+    """Column j without its words for a gap, and with the commonest spelling of each label."""
+    name, codes, texts = sheet.names[j], sheet.cells(j).codes, filled_texts(sheet, j)
+    read_as = dict.fromkeys(gaps := gaps_among(texts), "")
+    if words := sorted(gaps - {""}):
+        sheet.notes.append(f"Among labels, {listing(words)} means a gap, unless in categories=.")
+    commonest_first = texts[np.argsort(-np.bincount(codes), kind="stable")]
+    labels = [text for text in dict.fromkeys(commonest_first) if text not in gaps]
+    if variants := spellings(labels):
+        sets = listing([" / ".join(each) for each in variants], 3)
+        if case_is_chance(labels):
+            read_as |= {text: each[0] for each in variants for text in each}
+            sheet.notes.append(f"In “{name}”, case was ignored ({sets}); categories= keeps it.")
+        else:
+            sheet.notes.append(f"In “{name}”, case tells labels apart ({sets}).")
+    return categories(sheet, j, read_as)

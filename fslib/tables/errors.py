@@ -1,0 +1,22 @@
+"""The error for a table that cannot be read, and the limits on a table's size."""
+
+MAX_BYTES = 500_000_000
+MAX_CELLS = 50_000_000
+MAX_ROWS = 1_000_000
+MAX_COLUMNS = 50_000
+
+
+class TableError(ValueError):
+    """The message names the cause and, where there is one, the option that settles it."""
+
+    def _render_traceback_(self) -> list[str]:
+        """Jupyter shows this in place of a traceback."""
+        return [str(self)]
+
+
+def check_size(n_rows: int, n_columns: int) -> None:
+    if n_rows > MAX_ROWS or n_columns > MAX_COLUMNS or n_rows * n_columns > MAX_CELLS:
+        raise TableError(
+            f"{n_rows:,} rows by {n_columns:,} columns is over the limit of {MAX_ROWS:,} rows, "
+            f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. Save a part of the table."
+        )

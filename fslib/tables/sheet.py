@@ -1,0 +1,180 @@
+"""A sheet of cells under a header, whichever kind of file it came from."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+from unicodedata import normalize
+
+import numpy as np
+import pandas as pd
+
+from fslib.core.arrays import Bools, Floats, Ints
+from fslib.tables.numbers import (
+    Ambiguous,
+    are_lists,
+    could_be_thousands,
+    decimal_mark,
+    is_number,
+    parse_number,
+)
+
+BLANKS = " \t\n\x1a\xa0\u200b\ufeff"
+
+
+class Cells(NamedTuple):
+    """A column as each row's code and each code's text, so that a repeated cell is read once."""
+
+    codes: Ints
+    texts: np.ndarray
+    values: Floats  # NaN where the text is no number
+    unclear: Bools  # such as 1,234
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """``body`` has a column for each of ``names``, and the file's row numbers as its index."""
+
+    names: list[str]
+    body: pd.DataFrame
+    decimal: str | None = "."
+    notes: list[str] = field(default_factory=list)  # each guess adds its own
+    header_row: int = 0  # in the file; 0 if the names have no row
+    line: str = "row"  # what a sample is in the file
+    missing: Sequence[str] = ()  # the user's codes for a gap
+    decimal_is_given: bool = False
+    _cells: dict[int, Cells] = field(default_factory=dict, init=False)
+
+    def cells(self, j: int) -> Cells:
+        if j not in self._cells:
+            self._cells[j] = _read_cells(self.body.iloc[:, j], self.decimal, self._groups_by_dots)
+        return self._cells[j]
+
+    @cached_property
+    def _groups_by_dots(self) -> bool:
+        """Whether the user, or a cell such as 1.234,5, says that 1.069 is over a thousand."""
+        if self.decimal != "," or self.decimal_is_given:
+            return self.decimal == ","
+        top = self.body.iloc[:50, self.text_columns[:50]].to_numpy(object)
+        return any(re.search(r"\d\.\d{3}[,.]\d", str(cell)) for cell in top.flat)
+
+    @cached_property
+    def is_numeric(self) -> Bools:
+        """The columns that came as numbers, and so hold no text."""
+        return np.array([dtype.kind in "fiu" for dtype in self.body.dtypes], dtype=bool)
+
+    @cached_property
+    def text_columns(self) -> list[int]:
+        return np.flatnonzero(~self.is_numeric).tolist()
+
+    @cached_property
+    def missing_numbers(self) -> list[float]:
+        values = [parse_number(code, ".") for code in self.missing if is_number(code)]
+        return [*np.array(values, dtype=float), *([np.inf, -np.inf] * ("inf" in self.missing))]
+
+    @cached_property
+    def numbers(self) -> Floats:
+        """Every cell that is a number, and NaN for the others and for the user's codes."""
+        numbers = np.empty(self.body.shape[::-1])
+        block = self.body.iloc[:, self.is_numeric]
+        numbers[self.is_numeric] = block.to_numpy(float, na_value=np.nan).T
+        for j in self.text_columns:
+            numbers[j] = self.cells(j).values[self.cells(j).codes]
+        for code in self.missing_numbers:
+            numbers[numbers == code] = np.nan
+        return numbers.T
+
+    def place(self, rows: Bools, j: int) -> str:
+        """Where the first of these cells of column j stands in the file."""
+        row = rows.argmax()
+        across = "column" if self.line == "row" else "row"
+        return f"{self.line.capitalize()} {self.body.index[row]}, {across} {self.names[j]!r}"
+
+    def only_rows(self, kept: Bools) -> "Sheet":
+        sheet = replace(self, body=self.body[kept])
+        for j, (codes, *by_code) in self._cells.items():
+            codes, used = pd.factorize(codes[kept])
+            sheet._cells[j] = Cells(codes, *(part[used] for part in by_code))
+        return sheet
+
+    def without(self, names: Collection[str]) -> "Sheet":
+        kept = [j for j, name in enumerate(self.names) if name not in names]
+        if len(kept) == len(self.names):
+            return self
+        return replace(self, names=[self.names[j] for j in kept], body=self.body.iloc[:, kept])
+
+    def transposed(self) -> "Sheet":
+        """For a file with a sample in each column, and the variables' names in the first."""
+        samples = self.body.iloc[:, 1:].T.set_axis(range(2, len(self.names) + 1))
+        ids = pd.Series(self.names[1:], samples.index)
+        body = pd.concat([ids, samples], axis=1, ignore_index=True)
+        names = ["sample", *map(cell_text, self.body.iloc[:, 0])]
+        return replace(self, names=names, body=body, line="column")
+
+
+def cell_text(cell: Any) -> str:
+    """A cell as tidy text: no padding, 7 rather than 7.0, and nothing for a missing value."""
+    if type(cell) is str and cell.isprintable() and " " not in cell:
+        return normalize("NFC", cell)  # macOS may save é as an e and an accent
+    if isinstance(cell, float | np.floating) and cell.is_integer() and abs(float(cell)) < 1e16:
+        return str(int(cell))
+    if not isinstance(cell, str) and pd.isna(cell) is True:
+        return ""
+    return " ".join(re.sub("[\ufeff\u200b\x1a]", "", normalize("NFC", str(cell))).split())
+
+
+def written(columns: pd.DataFrame) -> list[list[str]]:
+    """The different texts in each column."""
+    distinct = (column.unique() for _, column in columns.select_dtypes(exclude="number").items())
+    return [[cell for cell in cells if isinstance(cell, str) and cell] for cells in distinct]
+
+
+def _read_cells(column: pd.Series, decimal: str | None, groups_by_dots: bool) -> Cells:
+    try:
+        codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    except TypeError:  # a DataFrame may hold lists
+        codes, distinct = pd.factorize(column.map(cell_text))
+    cells = distinct.tolist()
+    texts = np.array(list(map(cell_text, cells)), dtype=object)
+    values, unclear = np.full(len(cells), np.nan), np.zeros(len(cells), dtype=bool)
+    typed = {}
+    for code, (cell, text) in enumerate(zip(cells, texts, strict=True)):
+        if isinstance(cell, float):
+            values[code] = cell
+        elif text and not text[0].isalpha():
+            typed[code] = text
+    if decimal == "." and are_lists(list(typed.values())):
+        typed = {code: text for code, text in typed.items() if "," not in text}
+    if decimal == "," and not groups_by_dots and could_be_thousands(typed.values()):
+        decimal = None
+    decimal = decimal_mark([list(typed.values())]) or decimal
+    for code, text in typed.items():
+        try:
+            values[code] = parse_number(text, decimal)
+        except Ambiguous:
+            values[code], unclear[code] = parse_number(text, "."), True
+    return Cells(codes, texts, values, unclear)
+
+
+def make_sheet(names: list[str], body: pd.DataFrame, above: int, decimal: str | None) -> Sheet:
+    """Number the rows as the file does, and drop the empty rows and the empty, unnamed columns."""
+    width = max(len(names), body.shape[1])
+    body = body.reindex(columns=range(width)).set_axis(range(above + 1, above + len(body) + 1))
+    names = names + [""] * (width - len(names))
+    filled = body.notna().to_numpy(copy=True)
+    for j in np.flatnonzero([dtype.kind not in "fiub" for dtype in body.dtypes]):
+        filled[[not str(cell).strip(BLANKS) for cell in body[j].tolist()], j] = False
+    used = np.flatnonzero(filled.any(axis=0) | np.array(names, dtype=bool))
+    notes = [f"The header is row {above}; the rows above it were skipped."] if above > 1 else []
+    if not (rows := filled.any(axis=1)).all() or len(used) < width:
+        body = body.iloc[rows, used]
+    return Sheet([names[j] for j in used], body, decimal, notes, above)
+
+
+def from_frame(frame: pd.DataFrame) -> Sheet:
+    """A DataFrame's own labels, if it has any, become a first column without a name."""
+    names, parts = list(map(cell_text, frame.columns)), [frame.reset_index(drop=True)]
+    if not frame.index.equals(pd.RangeIndex(len(frame))) or frame.index.name:
+        names, parts = ["", *names], [pd.Series(list(frame.index)), *parts]
+    return make_sheet(names, pd.concat(parts, axis=1, ignore_index=True), 0, ".")

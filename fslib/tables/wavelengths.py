@@ -1,0 +1,58 @@
+"""Column names that are positions on an axis, such as 1100, 1100 nm, X1100 or spc.1100."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from fslib.tables.numbers import is_sorted, parse_number
+from fslib.tables.sheet import Sheet
+
+LEAST_CHANNELS = 3
+LEAST_IN_A_SERIES = 10  # of names with one prefix that says nothing of spectra
+
+_NAME = re.compile(
+    r"(?P<prefix>\D*?)(?P<number>\d[\d.,eE+ ]*?)[ ._]?"
+    r"[\[(]?(?P<unit>nm|[µμu]m|cm\^?[-⁻.][1¹]|1/cm)?[\])]?"
+)
+_SPECTRAL = re.compile(r"(wl|wn|wave\w*|spc|spec\w*|[nm]ir|nm|abs\w*|raman|lambda|λ)[\W_]*", re.I)
+_AXIS = re.compile(r"(wave ?(length|number)s?|lambda|nm|cm-1|raman shift)\b", re.I)
+
+
+def wavelengths_in(
+    names: Sequence[str], decimal: str | None, *, any_series: bool = False
+) -> dict[str, float]:
+    """The position of each channel. With ``any_series``, V1, V2, ... are channels too."""
+    series, with_units = defaultdict[str, dict[str, float]](dict), set()
+    # Even beside decimal commas, a workbook's number becomes a name with a dot, but not 1.100.
+    has_thousands = decimal == "," and any(re.search(r"\b\d\.\d00\b", name) for name in names)
+    for name in names:
+        if parts := _NAME.fullmatch(name):
+            mark = "," if has_thousands or ("," in name and decimal != ".") else "."
+            value = parse_number(parts["number"], mark)
+            prefix = parts["prefix"]
+            if value is not None and prefix == "-":  # a Raman shift below the laser's line
+                prefix, value = "", -value
+            if value is not None:
+                series[prefix][name] = value
+                with_units |= {prefix} if parts["unit"] else set()
+
+    def is_an_axis(prefix: str) -> bool:
+        axis = series[prefix]
+        if not prefix or prefix in with_units or _SPECTRAL.fullmatch(prefix):
+            return not prefix or len(axis) >= LEAST_CHANNELS
+        is_long = len(axis) >= LEAST_IN_A_SERIES
+        return (is_long and any_series) or (
+            (is_long or prefix == "X") and min(axis.values()) >= 100
+        )
+
+    return max((series[prefix] for prefix in filter(is_an_axis, series)), key=len, default={})
+
+
+def runs_down_an_axis(sheet: Sheet) -> bool:
+    """Whether the first column looks like the wavelengths of spectra that stand in columns."""
+    if not _AXIS.match(sheet.names[0]) or len(sheet.names) < 5:
+        return False
+    values = sheet.numbers[~np.isnan(sheet.numbers[:, 0]), 0]
+    return len(values) >= max(LEAST_CHANNELS, len(sheet.body) / 2) and is_sorted(values)
