@@ -165,7 +165,7 @@ def test_groups_keep_replicates_from_flattering_the_error():
     assert PLSCV().fit(X, y, groups=np.arange(len(y))).rmsecv_.min() < 0.01
     assert PLSCV().fit(X, y, groups=groups).rmsecv_.min() > 0.8 * y.std()
     frog = RandomFrog(n_iter=20, n_initial=60, n_chains=1, random_state=0)
-    assert frog.fit(X, y).rmsecv_trace_[0, 0] < 0.01
+    assert frog.fit(X, y, groups=np.arange(60)).rmsecv_trace_[0, 0] < 0.01
     assert frog.fit(X, y, groups=groups).rmsecv_trace_[0, 0] > 0.3
 
 

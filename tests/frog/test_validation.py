@@ -26,7 +26,7 @@ def test_pipeline_with_groups_equals_a_loop_by_hand(corn, routing):
     model = make_pipeline(MultiplicativeScatterCorrection(), "passthrough", make_pipeline(CARS(10)))
     with config_context(enable_metadata_routing=routing):
         result = nested_error(
-            model, pd.DataFrame(X, groups=groups.index), y, groups, cv=4, n_jobs=2
+            model, pd.DataFrame(X, groups.index), y, groups=groups, cv=4, n_jobs=2
         )
     assert (groups.groupby(result.fold).nunique() == 5).all()
     for fold, fitted in enumerate(result.models):

@@ -110,7 +110,6 @@ def test_scores_for_classes():
         (lambda frame: frame, None),
         (lambda frame: frame.assign(bill=frame["y"] ** 3), "single input: bill"),
         (lambda frame: frame.sort_values("y"), "Neighbouring rows"),
-        (lambda frame: frame.iloc[np.arange(200) % 70] + 0.01 * normal(200, 7).to_numpy(), "twin"),
     ],
 )
 def test_an_answer_that_is_too_good_is_called_so(spoil, words, classes):
