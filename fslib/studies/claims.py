@@ -1,15 +1,23 @@
 """What a source prints or asserts, the rule that tests it, and the computed verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass, replace
 from html import escape
+from itertools import groupby
 
 import numpy as np
 
 from fslib.display import publish
 from fslib.studies.intervals import Interval
 
-_KINDS = ("printed", "asserted", "ours")
+# Each kind of claim, with its heading. Only the first two count for or against a source.
+_KINDS = {
+    "printed": "Numbers that the source prints",
+    "asserted": "What the source says in words",
+    "discovery": "What we discovered (not counted)",
+    "ours": "Our own checks (not counted)",
+    "demonstration": "Demonstrations (not counted)",
+}
 _COLOURS = {
     "reproduced": "#d3f0e6",
     "partly": "#fbe9c0",
@@ -23,10 +31,12 @@ class Claim:
     """Declared with its rule, then judged against a result.
 
     ``id`` is a short snake_case name, unique in its study. ``statement`` is one plain sentence
-    that makes sense on the scoreboard, away from the notebook. ``kind`` is "printed" for a number
-    in the source, "asserted" for its words, and "ours" for a check that we added, which counts
-    neither for nor against it. ``source`` gives the document and the place in it, and
-    ``evidence`` the name of the table or figure that decides the claim.
+    that makes sense on the scoreboard, away from the notebook. ``source`` gives the document and
+    the place in it, and ``evidence`` the name of the table or figure that decides the claim.
+
+    ``kind`` is "printed" for a number in the source, and "asserted" for its words. The other kinds
+    count neither for nor against it: "demonstration" is a theorem or true by construction, "ours"
+    is a check that we added, and "discovery" is one that leads the front pages while it holds.
     """
 
     id: str
@@ -42,7 +52,7 @@ class Claim:
 
     def __post_init__(self) -> None:
         if self.kind not in _KINDS:
-            raise ValueError(f"kind must be one of {_KINDS}; got {self.kind!r}.")
+            raise ValueError(f"kind must be one of {tuple(_KINDS)}; got {self.kind!r}.")
 
     def judge(
         self, measured: str, holds: bool | np.bool_, partly: bool | np.bool_ = False
@@ -65,6 +75,17 @@ class Claim:
             return self.judge(measured, all(inside), any(inside))
         return self.undecided(f"{measured}; the draws do not settle it")
 
+    def judge_readings(self, readings: Mapping[str, "Claim"]) -> "Claim":
+        """One verdict from this claim as judged under each reading of an unclear source.
+
+        Readings that disagree leave it undecided.
+        """
+        measured = "; ".join(f"{name}: {each.measured}" for name, each in readings.items())
+        verdicts = {each.verdict for each in readings.values()}
+        if len(verdicts) > 1:
+            return self.undecided(f"{measured}; the readings disagree")
+        return replace(self, measured=measured, verdict=verdicts.pop())
+
     def undecided(self, reason: str) -> "Claim":
         """The evidence, or the source, cannot settle the claim. ``reason`` says what we found."""
         return replace(self, measured=reason, verdict="undecided")
@@ -75,20 +96,24 @@ class Claim:
 
 
 def show_claims(claims: Sequence[Claim], findings: str = "") -> None:
-    """Display a table of claims, and hand them to the scoreboard.
+    """Display the claims, kind by kind, and hand them to the scoreboard.
 
-    ``findings`` says in a few computed sentences what holds, what does not, and why.
+    ``findings`` is a sentence or two for the scoreboard on what the source gave us to test.
     """
-    rows = "".join(map(_row, claims))
-    heads = "".join(f'<th style="text-align:left">{h}</th>' for h in ("Claim", "Published", "Ours"))
-    html = f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(findings)}</p><table>'
-    html += f"<thead><tr><th></th>{heads}</tr></thead><tbody>{rows}</tbody></table></div>"
+    claims = sorted(claims, key=lambda claim: list(_KINDS).index(claim.kind))
+    rows = ""
+    for kind, group in groupby(claims, lambda claim: claim.kind):
+        heads = ("", _KINDS[kind], "Published", "Ours")
+        rows += "<tr>" + "".join(f'<th style="text-align:left">{h}</th>' for h in heads) + "</tr>"
+        rows += "".join(map(_row, group))
+    html = f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(findings)}</p><table>{rows}'
     lines = [f"{c.verdict} | {c.statement} | {c.published} | {c.measured}" for c in claims]
-    results = {
-        "claims": [asdict(claim) for claim in claims],
-        "findings": [findings] * bool(findings),
-    }
-    publish(html, "\n".join([findings, *lines]).strip(), **results)
+    publish(
+        f"{html}</table></div>",
+        "\n".join([findings, *lines]).strip(),
+        claims=[asdict(claim) for claim in claims],
+        findings=[findings] if findings else [],
+    )
 
 
 def _row(claim: Claim) -> str:

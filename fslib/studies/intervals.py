@@ -33,6 +33,11 @@ def mean_interval(values: ArrayLike) -> Interval:
     return Interval(draws.mean(), draws.mean() - reach, draws.mean() + reach)
 
 
+def ratio_interval(ratios: ArrayLike) -> Interval:
+    """Student's interval of the geometric mean, for paired ratios such as two methods' errors."""
+    return Interval(*np.exp(mean_interval(np.log(np.asarray(ratios, dtype=float)))))
+
+
 def share_interval(hits: ArrayLike) -> Interval:
     """Clopper and Pearson's exact interval of the share of true values."""
     flags = np.asarray(hits, dtype=bool)

@@ -41,7 +41,7 @@ def anchors(output: Mapping[str, Any]) -> list[str]:
 
 def of_the_source(claims: list[dict[str, str]]) -> list[dict[str, str]]:
     """The claims that count for or against a source. Those of format 1 have no ``kind``."""
-    return [claim for claim in claims if claim.get("kind") != "ours"]
+    return [claim for claim in claims if claim.get("kind", "asserted") in ("printed", "asserted")]
 
 
 def tally(claims: list[dict[str, str]]) -> dict[str, int]:
