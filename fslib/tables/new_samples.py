@@ -41,7 +41,7 @@ def read_new_targets(source: Source, like: Table, sheet: str | None = None) -> p
     """The reference values in a file of new samples, or None if it has none.
 
     The index is that of ``read_new_samples``, and a sample without a value has NaN. Of ``like.y``,
-    only the name and the type count.
+    only the name and the type count. A class that it lacks is kept, as a further category.
     """
     if like.y is None:
         return None
@@ -49,7 +49,7 @@ def read_new_targets(source: Source, like: Table, sheet: str | None = None) -> p
         cells, _, ids = _matched(source, like, sheet)
         if (name := match_name(like.y.name, cells.names)) is None:
             return None
-        y = _read(cells, cells.names.index(name), like.y)
+        y = _read(cells, cells.names.index(name), like.y, may_be_new=True)
         return y.set_axis(ids).rename(like.y.name) if y.notna().any() else None
 
 
@@ -67,7 +67,7 @@ def _matched(
     others = [name for name in cells.names if name != target]
     if len(found := wavelengths_in(others, cells.decimal)) != len(like.wavelengths):
         found = wavelengths_in(others, cells.decimal, any_series=True)
-    own_name = _same_axis(like.wavelengths, found)
+    own_name = _needed_channels(cells, like, found)
     excluded = {name.casefold() for name, why in like.left_out.items() if why == EXCLUDED}
     excluded = {name for name in cells.names if name.casefold() in excluded and name not in like.X}
     cells = samples_only(cells.without(excluded), layout.keep, "predict_")
@@ -80,26 +80,31 @@ def _matched(
     return cells, own_name, sample_ids(cells, id_name)
 
 
-def _same_axis(known: dict[str, float], found: dict[str, float]) -> dict[str, Any]:
-    """The new file's name for each known wavelength."""
-    if len(known) < LEAST_CHANNELS:
+def _needed_channels(cells: Sheet, like: Table, found: dict[str, float]) -> dict[str, Any]:
+    """The new file's name for each channel among the inputs. It may have others as well."""
+    needed = {name: like.wavelengths[name] for name in like.X if name in like.wavelengths}
+    if len(like.wavelengths) < LEAST_CHANNELS or set(needed) <= set(cells.names):
         return {}
-    ours, theirs = (sorted(axis, key=axis.__getitem__) for axis in (known, found))
-    expected, given = np.sort(list(known.values())), np.sort(list(found.values()))
-    tolerance = _SAME_POSITION * np.diff(expected).min()
-    if len(given) != len(expected) or np.abs(given - expected).max() > tolerance:
-        raise TableError(
-            f"Its wavelength axis ({_described(given)}) differs from the calibration's "
-            f"({_described(expected)}). Export or interpolate the spectra on the same axis."
-        )
-    return dict(zip(ours, theirs, strict=True))
+    tolerance = _SAME_POSITION * np.diff(sorted(like.wavelengths.values())).min()
+    given, wanted = pd.Series(found, dtype=float).sort_values().drop_duplicates(), needed.values()
+    nearest = pd.Index(given).get_indexer(list(wanted), "nearest", tolerance=tolerance)
+    if (nearest >= 0).all():
+        return dict(zip(needed, given.index[nearest], strict=True))
+    if all((np.abs(cells.numbers[:, 0] - position) <= tolerance).any() for position in wanted):
+        turned = "columns" if like.layout.samples_in == "rows" else "rows"
+        raise TableError(f"Its spectra stand in {turned}. Set samples_in={turned}.")
+    absent = [name for name, place in zip(needed, nearest, strict=True) if place < 0]
+    raise TableError(
+        f"Its wavelength axis ({_described(given.to_numpy())}) lacks channels that the model "
+        f"needs: {listing(absent)}. Export or interpolate the spectra at those wavelengths."
+    )
 
 
 def _described(axis: np.ndarray) -> str:
     return f"{len(axis)} channels from {axis[0]:g} to {axis[-1]:g}" if len(axis) else "none"
 
 
-def _read(cells: Sheet, j: int, known: pd.Series) -> pd.Series:
+def _read(cells: Sheet, j: int, known: pd.Series, *, may_be_new: bool = False) -> pd.Series:
     if known.dtype == float:
         return typed(cells, j, must_be_numbers=True)
     levels, labels = known.cat.categories.tolist(), filled_texts(cells, j)
@@ -110,10 +115,10 @@ def _read(cells: Sheet, j: int, known: pd.Series) -> pd.Series:
     read_as |= dict.fromkeys(gaps_among([*levels, *unseen]) - set(levels), "")
     if not spellings(levels) and case_is_chance(both := [*levels, *unseen]):
         read_as |= {text: each[0] for each in spellings(both) if each[0] in levels for text in each}
-    for code, text in enumerate(labels):
-        if text not in levels and text not in read_as:
-            raise TableError(
-                f"{cells.place(cells.cells(j).codes == code, j)}: the model knows "
-                f"{listing(levels)}, but not {text!r}. Correct or empty the cell."
-            )
-    return categories(cells, j, read_as).cat.set_categories(levels)
+    new = [text for text in unseen if text not in read_as]
+    if new and not may_be_new:
+        raise TableError(
+            f"{cells.place(labels[cells.cells(j).codes] == new[0], j)}: the model knows "
+            f"{listing(levels)}, but not {new[0]!r}. Correct or empty the cell."
+        )
+    return categories(cells, j, read_as).cat.set_categories([*levels, *dict.fromkeys(new)])

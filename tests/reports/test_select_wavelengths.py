@@ -247,7 +247,7 @@ def test_a_bad_calibration_is_refused(tmp_path, change, words):
 def test_predict_refuses_another_axis_and_spares_the_users_files(tmp_path):
     new, out = tmp_path / "new.csv", tmp_path / "out"
     spectra(3).set_axis([*(AXIS + 1), "fat"], axis=1).to_csv(new)
-    with pytest.raises(Refusal, match=r"axis .* differs"):
+    with pytest.raises(Refusal, match=r"axis .* lacks"):
         predict(SAMPLE, new, {}, out)
     assert not out.exists()
     spectra(3).assign(fat=[12, "pending", 13]).to_csv(new)

@@ -201,6 +201,21 @@ def test_new_spectra_need_the_same_axis(save):
             read_new_samples(save(header + "\na,1,2,3\n", "new.csv"), table)
 
 
+def test_new_spectra_need_only_the_inputs_and_may_have_more(save):
+    frame = "y,900,902,904,906\n1,1.5,2.5,3.5,4\n2,2.5,3.5,1.5,5\n"
+    table = read_table(save(frame), "y", exclude=["902"]).spectra()
+    for content in ("id,900.0,904.0,906.0\na,1,2,3\n", "id,898,900,901,904,906\na,0,1,0,2,3\n"):
+        assert read_new_samples(save(content, "new.csv"), table).to_numpy().tolist() == [[1, 2, 3]]
+    with pytest.raises(TableError, match="Set samples_in=columns"):
+        read_new_samples(save("nm,signal\n900,0.1\n902,0.2\n904,0.3\n906,0.4\n", "new.csv"), table)
+
+
+def test_a_reference_of_a_new_class_is_kept(save):
+    table = read_table(save(CLEAN), "soil")
+    found = read_new_targets(save("soil,Größe,protein\nsand,1,2\npeat,2,3\n", "new.csv"), table)
+    assert found.tolist() == ["sand", "peat"]
+
+
 def test_reference_values_come_with_new_samples_even_for_a_table_without_rows(save):
     axis = {"900": 900.0, "902": 902.0, "904": 904.0}
     X, y = pd.DataFrame(columns=list(axis), dtype=float), pd.Series(name="fat", dtype=float)
