@@ -4,6 +4,7 @@ A copy or a replicate of a row is its perfect neighbour, and no new evidence. Co
 its own, it makes noise look useful and held-out errors look small.
 """
 
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -11,17 +12,19 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from sklearn.neighbors import NearestNeighbors
+from sklearn.utils import gen_batches
 
 from fslib.core.arrays import Bools, Floats, Ints
 from fslib.core.checks import group_codes
-from fslib.core.scaling import winsorised_mean_and_scale
+from fslib.core.scaling import WILD, winsorised_mean_and_scale
 
 CONTINUOUS = 0.1  # two rows tie less often than this in a column of measurements
+MOST_SEARCHED = 100_000  # rows; the search for replicates compares all pairs
 
 _BY_CHANCE = 0.1  # twins that a row expects by chance, from which a table is crowded
 _LEAST_SAMPLES = 12  # fewer sets of like rows are patterns or clusters, not samples
 _MOST_REPLICATES = 30
+_BEYOND = 9  # further neighbours, which show how the rows are spread
 _PROBES, _MOST_COLUMNS = 64, 50  # enough rows and columns to tell whether there are replicates
 _JUMP = 1.5  # the next sample lies at least this many times further away than a replicate
 _SURPRISE = 7.0  # in smoothly spread rows, a jump of this size has a chance of exp(-7), or 0.1%
@@ -53,9 +56,11 @@ def same_sample(X: Any, y: Any = None, groups: ArrayLike | None = None) -> Ints:
     first = first_rows(inputs)
     if len(first) < len(table) and _is_crowded(table[first]):
         return row_codes(copies(table, target)[:, None])
-    samples = _replicates(table[first], np.zeros(len(first)) if of_classes else target[first])
+    distinct = table if len(first) == len(table) else table[first]
+    samples = _replicates(distinct, np.zeros(len(first)) if of_classes else target[first])
     samples = samples[inputs]
-    if of_classes:  # a small, tight class is no sample: nothing could be learnt without it
+    if of_classes and samples.max() + 1 < len(first):
+        # A small, tight class is no sample: nothing could be learnt of it from the other rows.
         classes, pairs = row_codes(target[:, None]), row_codes(np.c_[samples, target])
         is_class = 2 * np.bincount(pairs)[pairs] > np.bincount(classes)[classes]
         samples = row_codes(np.c_[samples, np.where(is_class, inputs, -1)])
@@ -122,34 +127,52 @@ def _is_crowded(distinct: Floats) -> bool:
     return len(distinct) * tie_chances(distinct).prod() > _BY_CHANCE
 
 
-def _spread(n: int, most: int) -> Ints:
+def _thinned(n: int, most: int) -> slice:
     """Up to ``most`` evenly spaced positions among n."""
-    return np.linspace(0, n - 1, min(n, most)).astype(np.intp)
+    return slice(None, None, ceil(n / most))
 
 
 def _replicates(X: Floats, y: Floats) -> Ints:
     """A number that the replicates among these distinct rows share."""
-    alone, most = np.arange(len(X)), min(len(X) // _LEAST_SAMPLES, _MOST_REPLICATES)
-    Z = X[:, _spread(X.shape[1], _MOST_COLUMNS)]
-    seen = Z[_spread(len(X), 10 * _PROBES)]
-    if not most or np.sum(tie_chances(seen) < CONTINUOUS) < 3:  # close rows are then commonplace
+    n, alone = len(X), np.arange(len(X))
+    most = min(n // _LEAST_SAMPLES, _MOST_REPLICATES)
+    X = X[:, _thinned(X.shape[1], _MOST_COLUMNS)]
+    seen = X[_thinned(n, 4 * _PROBES)]
+    # With fewer than three measurements, close rows are commonplace.
+    if not most or n > MOST_SEARCHED or np.sum(tie_chances(seen) < CONTINUOUS) < 3:
         return alone
-    mean, scale = winsorised_mean_and_scale(pd.DataFrame(seen).ffill().bfill().fillna(0).to_numpy())
-    Z = np.nan_to_num((Z - mean) / scale)
-    finder = NearestNeighbors(n_neighbors=min(most + 9, len(X)), algorithm="brute").fit(Z)
-    probes = _spread(len(X), _PROBES)
-    distances, near = finder.kneighbors(Z[probes])
-    links = sparse.eye_array(len(X), format="csr")
+    gaps = np.isnan(seen)
+    typical = np.sort(seen, axis=0)[(~gaps).sum(axis=0) // 2, range(X.shape[1])]
+    mean, scale = winsorised_mean_and_scale(np.where(gaps, typical, seen))
+    Z = X - mean
+    Z /= scale
+    Z[np.isnan(Z)] = 0.0
+    Z.clip(-WILD, WILD, out=Z)
+    probes, k = _thinned(n, _PROBES), min(most + _BEYOND, n)
+    distances, near = _nearest(Z[probes], Z, k)
+    pairs = []
     if _jumps_are_common(distances, most):
-        distances, neighbours = finder.kneighbors(Z)
+        blocks = (_nearest(Z[rows], Z, k) for rows in gen_batches(n, _PROBES))
+        distances, neighbours = map(np.vstack, zip(*blocks, strict=True))
         rows, ranks = _before_the_jump(distances, most).nonzero()
-        twins = sparse.csr_array((np.ones(len(rows)), (rows, neighbours[rows, ranks])), links.shape)
-        links += twins.multiply(twins.T)  # each must be the other's twin
+        twins = np.array([rows, neighbours[rows, ranks]])
+        pairs.append(twins[:, np.isin([n, 1] @ twins, [1, n] @ twins)])  # each is the other's twin
     if _targets_recur(y, probes, near[:, 1:], most):
         _, first, value, counts = np.unique_all(y)
-        links += sparse.csr_array((counts[value] <= 1 + most, (alone, first[value])), links.shape)
-        links.eliminate_zeros()
-    return connected_components(links, directed=False)[1]
+        pairs.append(np.array([alone, first[value]])[:, counts[value] <= 1 + most])
+    if not pairs:
+        return alone
+    ends = np.hstack(pairs)
+    return connected_components(sparse.coo_array((np.ones(ends.shape[1]), tuple(ends)), (n, n)))[1]
+
+
+def _nearest(rows: Floats, Z: Floats, k: int) -> tuple[Floats, Ints]:
+    """For each of a few rows of Z, its k nearest rows, itself first: their distances and places."""
+    squares = (-2 * rows) @ Z.T
+    squares += np.vecdot(Z, Z)
+    near = np.argpartition(squares, k - 1)[:, :k]
+    squares = np.take_along_axis(squares, near, 1) + np.vecdot(rows, rows)[:, None]
+    return np.sqrt(np.sort(squares).clip(0)), np.take_along_axis(near, squares.argsort(), 1)
 
 
 def _log_jumps(distances: Floats) -> tuple[Floats, Floats]:
@@ -180,7 +203,7 @@ def _before_the_jump(distances: Floats, most: int) -> Bools:
     return np.arange(distances.shape[1]) <= n_twins[:, None]
 
 
-def _targets_recur(y: Floats, probes: Ints, near: Ints, most: int) -> bool:
+def _targets_recur(y: Floats, probes: slice, near: Ints, most: int) -> bool:
     """Whether a row's nearest neighbour often has its very target, as scans of one sample do.
 
     A rounded target that merely follows the inputs does that too, but it gives itself away: the
@@ -189,4 +212,4 @@ def _targets_recur(y: Floats, probes: Ints, near: Ints, most: int) -> bool:
     _, value, counts = np.unique(y, return_inverse=True, return_counts=True)
     steps = np.abs(value[probes, None] - value[near])[counts[value[probes]] <= 1 + most]
     first_other = steps[np.arange(len(steps)), (steps > 0).argmax(axis=1)]
-    return np.sum(steps[:, 0] == 0) >= max(_COMMON * len(probes), 2 * np.sum(first_other == 1))
+    return np.sum(steps[:, 0] == 0) >= max(_COMMON * len(near), 2 * np.sum(first_other == 1))

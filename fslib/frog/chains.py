@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fslib.core.arrays import Floats, Ints
-from fslib.frog import kernels
+from fslib.frog.calibration import Calibration
+from fslib.frog.kernels import Folds, Rules, walk
 
 _STEPS_AT_ONCE = 2500  # the kernel returns this often, so that an interrupt is noticed
 
@@ -16,11 +17,14 @@ class Chain(NamedTuple):
 
 
 def run_chain(
-    folds: kernels.Folds, rules: kernels.Rules, n_iter: int, n_initial: int, seed: int
+    data: Calibration, folds: Folds, rules: Rules, n_iter: int, n_initial: int, seed: int
 ) -> Chain:
+    """One walk from a random subset."""
     random = np.random.default_rng(seed)
     n_items = len(folds.columns) - rules.width
-    held = random.choice(n_items, min(max(n_initial, 2), rules.max_size), replace=False)
+    first = random.choice(n_items, min(max(n_initial, 2), rules.max_size), replace=False)
+    held = np.r_[first, np.zeros(n_items - len(first), np.intp), len(first)]
+    score = data.rmsecv(np.unique(first[:, None] + np.arange(rules.width)), folds).min()
     draws = np.column_stack([random.standard_normal(n_iter), random.random(n_iter)])
     chain = Chain(np.zeros((2, n_items), np.intp), np.empty((n_iter, 2)))
     step = 0
@@ -29,10 +33,10 @@ def run_chain(
             span = slice(step, min(step + _STEPS_AT_ONCE, end))
             # Enough, as a rule, even for a step that needs every item.
             picks = random.integers(n_items, size=16 * (n_items + span.stop - step))
-            held, taken = kernels.walk(
-                folds, rules, held, draws[span], picks, visits, chain.trace[span]
+            step += walk(
+                folds, rules, held, score, (draws[span], picks), (visits, chain.trace[span])
             )
-            step += taken
+            score = chain.trace[step - 1, 1] if step else score
     return chain
 
 

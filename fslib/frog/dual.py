@@ -11,17 +11,31 @@ import numpy as np
 
 from fslib.core.arrays import Floats
 from fslib.core.folds import Splits
-from fslib.frog import kernels
+from fslib.core.jit import kernel
 
 _ROUNDING = 8 * float(np.finfo(float).eps)
 _EXACT = 1e-7  # of y's spread: exact fits tie here instead of being ranked by rounding errors
+
+
+class DualFits(NamedTuple):
+    """Many PLS fits in the space of the rows, one to a line. Component 0 is the intercept."""
+
+    train: Floats  # (fits, rows): 1 on the training rows
+    held: Floats  # 1 on the held-out rows
+    rest: Floats  # what is left of y, on all rows
+    residuals: Floats  # the same on the training rows alone
+    noise: Floats  # (fits,): the rounding error of Z Z'r for a unit vector r
+    scores: Floats  # (fits, components + 1, rows), orthonormal on the training rows
+    duals: Floats  # Z Z' turns these into the scores
+    steps: Floats  # (fits, components + 1): y's coefficient on each score
+    missed: Floats  # the held-out sum of squares after each component
 
 
 class DualPaths(NamedTuple):
     """Several models, each with 1, 2, ... components."""
 
     rmsecv: Floats  # (models, components), pooled over the targets
-    fits: kernels.DualFits
+    fits: DualFits
 
     def duals(self, model: int, n_components: int) -> Floats:
         """A line for each fold and target. Times Z, it is the coefficients."""
@@ -97,11 +111,40 @@ class DualFolds(NamedTuple):
         rest -= (rest * train * scores[:, 0]).sum(axis=1, keepdims=True) * scores[:, 0]
         floor = _EXACT**2 * (rest**2 * held).sum() / n_models
         steps, missed = np.zeros((2, len(rest), most + 1))
-        fits = kernels.DualFits(
-            train, held, rest, rest * train, noise, scores, duals, steps, missed
-        )
+        fits = DualFits(train, held, rest, rest * train, noise, scores, duals, steps, missed)
         for a in range(1, most + 1):
             product = multiply(fits.residuals.reshape(n_models, -1, n))
-            kernels.dual_step(fits, a, product.reshape(-1, n))
+            _add_component(fits, a, product.reshape(-1, n))
         squares = missed.reshape(n_models, -1, most + 1).sum(axis=1)[:, 1:].clip(floor)
         return DualPaths(np.sqrt(squares / (self.held @ self.intercept**2).sum()), fits)
+
+
+@kernel()
+def _add_component(fits: DualFits, a: int, product: Floats) -> None:
+    """Add component ``a`` to each fit, given Z Z' times its ``residuals``."""
+    train, rest, residuals, n = fits.train, fits.rest, fits.residuals, product.shape[1]
+    scores, duals = fits.scores, fits.duals
+    for f in range(len(rest)):
+        least = length = step = missed = 0.0
+        for i in range(n):
+            least += (fits.noise[f] * residuals[f, i]) ** 2
+            scores[f, a, i], duals[f, a, i] = product[f, i], residuals[f, i]
+        for earlier in range(a - 1, -1, -1):  # ending with the intercept, which centres
+            overlap = 0.0
+            for i in range(n):
+                overlap += scores[f, a, i] * train[f, i] * scores[f, earlier, i]
+            for i in range(n):
+                scores[f, a, i] -= overlap * scores[f, earlier, i]
+                duals[f, a, i] -= overlap * duals[f, earlier, i]
+        for i in range(n):
+            length += scores[f, a, i] ** 2 * train[f, i]
+            step += scores[f, a, i] * residuals[f, i]
+        factor = 1 / np.sqrt(length) if length > least else 0.0  # the rank is reached
+        fits.steps[f, a] = step = step * factor
+        for i in range(n):
+            scores[f, a, i] *= factor
+            duals[f, a, i] *= factor
+            rest[f, i] -= step * scores[f, a, i]
+            residuals[f, i] = rest[f, i] * train[f, i]
+            missed += rest[f, i] ** 2 * fits.held[f, i]
+        fits.missed[f, a] = missed

@@ -99,14 +99,14 @@ class PLSCV(RegressorMixin, BaseEstimator):
         self.standardize_ = data.standardize
         self.rmsecv_ = data.final_rmsecv(channels)
         self.n_components_ = int(self.rmsecv_.argmin()) + 1
-        block, factors = data.block(channels)
-        path, x_weights, steps = kernels.pls(block, False, self.n_components_)
-        explained = steps @ x_weights[:, : len(channels)] ** 2
-        self.coef_, self.vip_, self.selectivity_ratio_ = np.zeros((3, data.n_channels))
-        self.coef_[channels] = path[-1, : len(channels)] * factors
+        fit = kernels.fit_fold(data.folds, len(data.dealt), channels, self.n_components_)
+        lines = np.zeros((3, data.n_channels))
+        wanted = [kernels.COEFFICIENTS, kernels.EXPLAINED, kernels.SELECTIVITY]
+        lines[:, channels] = fit[wanted, : len(channels)]
+        coefficients, explained, self.selectivity_ratio_ = lines
+        self.coef_ = coefficients * data.folds.factors[-1, :-1]
         self.intercept_ = float(np.average(y - X @ self.coef_, weights=weights))
-        self.vip_[channels] = np.sqrt(len(channels) * explained / (explained.sum() or 1.0))
-        self.selectivity_ratio_[channels] = kernels.selectivity_ratio(block, False, path)
+        self.vip_ = np.sqrt(len(channels) * explained / (explained.sum() or 1.0))
         return self
 
     def predict(self, X: ArrayLike) -> Floats:

@@ -133,7 +133,7 @@ class RandomFrog(PLSSelector):
         splits = data.splits(self.chain_cv)
         folds = data.lay_out(splits, n_fits=self.n_iter * self.n_chains * width)
         seeds = random_stream(self.random_state).randint(2**31 - 1, size=self.n_chains)
-        run = partial(run_chain, folds, rules, self.n_iter, self.n_initial)
+        run = partial(run_chain, data, folds, rules, self.n_iter, self.n_initial)
         chains = parallel_map(run, seeds.tolist(), self.n_jobs, "Chains")
 
         visits = np.array([chain.visits for chain in chains])

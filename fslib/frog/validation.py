@@ -14,8 +14,8 @@ from sklearn.utils import check_consistent_length, column_or_1d
 from fslib.core import checks
 from fslib.core.arrays import Floats, Ints
 from fslib.core.folds import cross_fit, in_row_order, make_splits, target_order
+from fslib.core.jit import kernel
 from fslib.core.parameters import with_parameters
-from fslib.frog import kernels
 
 
 class NestedError(NamedTuple):
@@ -151,7 +151,38 @@ class KennardStone(BaseCrossValidator):
         points /= np.bincount(codes)[:, None]
         radii = np.linalg.norm(points - points.mean(axis=0), axis=1)
         turn = np.full(n, count)
-        turn[kernels.kennard_stone(points, radii, count)] = np.arange(count)
+        turn[_kennard_stone(points, radii, count)] = np.arange(count)
         rows = np.argsort(turn[codes], kind="stable")
         n_calibration = np.count_nonzero(turn[codes] < count)
         yield rows[:n_calibration], rows[n_calibration:]
+
+
+@kernel(inner=True)
+def _distance(X: Floats, i: int, j: int) -> float:
+    total = 0.0
+    for k in range(X.shape[1]):
+        total += (X[i, k] - X[j, k]) ** 2
+    return total
+
+
+@kernel()
+def _kennard_stone(X: Floats, radii: Floats, count: int) -> Ints:
+    """The first ``count`` rows in Kennard-Stone order. ``radii`` are distances from any point."""
+    n, order, widest = len(X), np.empty(count, np.intp), -1.0
+    for i in range(n):
+        for j in range(i):
+            gap = _distance(X, i, j) if (radii[i] + radii[j]) ** 2 > widest else -1.0
+            if gap > widest:
+                widest, order[0], order[1] = gap, i, j
+    nearest, compared = np.full(n, np.inf), np.zeros(n, np.intp)
+    nearest[order[0]] = nearest[order[1]] = -1.0
+    for chosen in range(2, count):
+        widest = -1.0
+        for i in range(n):  # a row catches up with the chosen ones only while it can still win
+            while nearest[i] > widest and compared[i] < chosen:
+                nearest[i] = min(nearest[i], _distance(X, i, order[compared[i]]))
+                compared[i] += 1
+            if nearest[i] > widest:
+                widest, order[chosen] = nearest[i], i
+        nearest[order[chosen]] = -1.0
+    return order

@@ -54,7 +54,7 @@ def offer_neighbours(
             reach[j] = _insert(nearest[j], distances[j], i, max(squared, 0.0), blur)
 
 
-@kernel(reorder=False)
+@kernel(reorder=False, inner=True)
 def _insert(nearest: Ints, distances: Floats, row: int, squared: float, blur: float) -> float:
     """Put a row in its place in a sorted list, if it has one; return the list's new reach.
 
@@ -73,7 +73,7 @@ def _insert(nearest: Ints, distances: Floats, row: int, squared: float, blur: fl
     return distances[last] + 5e-10 * (distances[last] + blur)
 
 
-@kernel(reorder=False)
+@kernel(reorder=False, inner=True)
 def _ten_digits(value: float) -> np.int64:
     """A key that orders non-negative numbers, rounded to 32 binary places."""
     return (np.float64(value).view(np.int64) + (1 << 19)) >> 20
@@ -133,7 +133,7 @@ def agglomerate(
         free[used] = slot[x]
 
 
-@kernel(reorder=False)
+@kernel(reorder=False, inner=True)
 def _load(line: Floats, squared: Floats, columns: Floats, row: int, linkage: int) -> None:
     for c in range(len(columns)):
         column, own = columns[c], columns[c, row]
@@ -149,7 +149,7 @@ def _load(line: Floats, squared: Floats, columns: Floats, row: int, linkage: int
     line[row] = np.inf
 
 
-@kernel(reorder=False)
+@kernel(reorder=False, inner=True)
 def _replay(
     line: Floats,
     size: float,
@@ -167,7 +167,7 @@ def _replay(
         line[x] = np.inf
 
 
-@kernel(reorder=False)
+@kernel(reorder=False, inner=True)
 def _joined(
     to_x: float, to_y: float, between: float, nx: float, ny: float, size: float, linkage: int
 ) -> float:
@@ -183,7 +183,7 @@ def _joined(
     return max(joined, min(to_x, to_y))  # true but for rounding, and the chain depends on it
 
 
-@kernel()
+@kernel(inner=True)
 def _first_minimum(values: NDArray[np.int64]) -> int:
     least, place = values[0], len(values)
     for j in range(len(values)):

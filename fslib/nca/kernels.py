@@ -7,8 +7,8 @@ distances.
 |x - z| is 2 max(x, z) - x - z. Only the maximum is needed for each pair, which saves a third of the
 arithmetic. The columns must be centred, or the rest would cancel its digits.
 
-``order`` lists the columns in use. Its first ``n_plain`` are numbers; the rest are categories,
-which are ``mismatch`` apart when they differ.
+A ``metric`` is (a, mismatch, plain, categories): the squared weights; how far apart two different
+categories are; the numeric columns in use; and the categorical columns in use.
 
 Kernels fill arrays that they are given: returning one can turn a Ctrl-C into a SystemError.
 """
@@ -16,117 +16,98 @@ Kernels fill arrays that they are given: returning one can turn a Ctrl-C into a 
 import numpy as np
 
 from fslib.core.arrays import Floats, Ints
-from fslib.core.jit import kernel
+from fslib.core.jit import kernel, spliced
 
 _NEGLIGIBLE = 44.0  # exp(-44) is far below the rounding error of a sum that contains exp(0)
 
 
-@kernel()
-def _sweep(order: Ints, k: int, n_plain: int) -> tuple:
-    """Four columns from place k on, and which count: a short last sweep repeats its first."""
-    real = True, k + 1 < n_plain, k + 2 < n_plain, k + 3 < n_plain
-    return (order[k], order[k + real[1]], order[k + 2 * real[2]], order[k + 3 * real[3]]), real
+@kernel(inner=True)
+def _sweep(plain: Ints, k: int, queries: Floats) -> tuple:
+    """Four columns from place k on, which of them count, and each one's four query values.
+
+    A short last sweep repeats its first column.
+    """
+    real = True, k + 1 < len(plain), k + 2 < len(plain), k + 3 < len(plain)
+    r = plain[k], plain[k + real[1]], plain[k + 2 * real[2]], plain[k + 3 * real[3]]
+    return (
+        r,
+        real,
+        (_four(queries, r[0]), _four(queries, r[1]), _four(queries, r[2]), _four(queries, r[3])),
+    )
 
 
-@kernel()
-def _four(queries: Floats, i: int, r: tuple) -> tuple:
-    return queries[i, r[0]], queries[i, r[1]], queries[i, r[2]], queries[i, r[3]]
+@kernel(inner=True)
+def _four(lines: Floats, j: int) -> tuple:
+    return lines[0, j], lines[1, j], lines[2, j], lines[3, j]
 
 
-@kernel()
-def _max(x: float, z: float) -> float:
-    return x if x > z else z  # one instruction, unlike max()
+@kernel(inner=True)
+def _term(c: float, x: float, z: float) -> float:
+    return c * (x if x > z else z)  # one instruction, unlike max()
 
 
-@kernel()
-def _distance(a: tuple, x: tuple, z: tuple, total: float) -> float:
-    total += a[0] * _max(x[0], z[0])
-    total += a[1] * _max(x[1], z[1])
-    total += a[2] * _max(x[2], z[2])
-    return total + a[3] * _max(x[3], z[3])
+@kernel(inner=True)
+def _terms(c: tuple, x: tuple, z0: float, z1: float, z2: float, z3: float) -> float:
+    """The sum of c max(x, z) over four of each."""
+    return (
+        _term(c[0], x[0], z0)
+        + _term(c[1], x[1], z1)
+        + _term(c[2], x[2], z2)
+        + _term(c[3], x[3], z3)
+    )
 
 
-@kernel()
-def _gradient_term(c: tuple, x: float, z0: float, z1: float, z2: float, z3: float) -> float:
-    return c[0] * _max(x, z0) + c[1] * _max(x, z1) + c[2] * _max(x, z2) + c[3] * _max(x, z3)
-
-
-@kernel()
-def _weighted_sums(columns: Floats, a: Floats, order: Ints, n_plain: int) -> Floats:
-    """For each row j, the sum over the numeric columns r of a[r] columns[r, j]."""
-    sums = np.zeros(columns.shape[1])
-    for r in order[:n_plain]:
-        for j in range(len(sums)):
-            sums[j] += a[r] * columns[r, j]
-    return sums
-
-
-@kernel()
-def _add_distances(
-    work: Floats,
-    queries: Floats,
-    columns: Floats,
-    a: Floats,
-    mismatch: float,
-    order: Ints,
-    n_plain: int,
-) -> None:
+@spliced
+def _add_distances(work: Floats, queries: Floats, columns: Floats, metric: tuple) -> None:
     """work[i, j] += sum over r of 2 a[r] max(queries[i, r], columns[r, j]), and the mismatches."""
-    for k in range(0, n_plain, 4):
-        r, real = _sweep(order, k, n_plain)
+    a, mismatch, plain, categories = metric
+    for k in range(0, len(plain), 4):
+        r, real, (z0, z1, z2, z3) = _sweep(plain, k, queries)
         a4 = 2 * a[r[0]], 2 * a[r[1]] * real[1], 2 * a[r[2]] * real[2], 2 * a[r[3]] * real[3]
-        z0, z1 = _four(queries, 0, r), _four(queries, 1, r)
-        z2, z3 = _four(queries, 2, r), _four(queries, 3, r)
         for j in range(work.shape[1]):
             x = columns[r[0], j], columns[r[1], j], columns[r[2], j], columns[r[3], j]
-            work[0, j] = _distance(a4, x, z0, work[0, j])
-            work[1, j] = _distance(a4, x, z1, work[1, j])
-            work[2, j] = _distance(a4, x, z2, work[2, j])
-            work[3, j] = _distance(a4, x, z3, work[3, j])
-    for category in order[n_plain:]:
+            work[0, j] += _terms(a4, x, z0[0], z1[0], z2[0], z3[0])
+            work[1, j] += _terms(a4, x, z0[1], z1[1], z2[1], z3[1])
+            work[2, j] += _terms(a4, x, z0[2], z1[2], z2[2], z3[2])
+            work[3, j] += _terms(a4, x, z0[3], z1[3], z2[3], z3[3])
+    for category in categories:
         price = a[category] * mismatch
-        for i in range(4):
+        for i in range(len(work)):
             z = queries[i, category]
             for j in range(work.shape[1]):
                 work[i, j] += price if columns[category, j] != z else 0.0
 
 
-@kernel()
+@spliced
 def _add_gradient(
-    gradient: Floats,
-    work: Floats,
-    queries: Floats,
-    columns: Floats,
-    mismatch: float,
-    order: Ints,
-    n_plain: int,
+    gradient: Floats, work: Floats, queries: Floats, columns: Floats, metric: tuple
 ) -> None:
     """gradient[r] += sum over i and j of 2 work[i, j] max(queries[i, r], columns[r, j])."""
-    for k in range(0, n_plain, 4):
-        r, real = _sweep(order, k, n_plain)
-        z0, z1 = _four(queries, 0, r), _four(queries, 1, r)
-        z2, z3 = _four(queries, 2, r), _four(queries, 3, r)
+    _, mismatch, plain, categories = metric
+    for k in range(0, len(plain), 4):
+        r, real, (z0, z1, z2, z3) = _sweep(plain, k, queries)
         s0 = s1 = s2 = s3 = 0.0
         for j in range(work.shape[1]):
-            c = work[0, j], work[1, j], work[2, j], work[3, j]
-            s0 += _gradient_term(c, columns[r[0], j], z0[0], z1[0], z2[0], z3[0])
-            s1 += _gradient_term(c, columns[r[1], j], z0[1], z1[1], z2[1], z3[1])
-            s2 += _gradient_term(c, columns[r[2], j], z0[2], z1[2], z2[2], z3[2])
-            s3 += _gradient_term(c, columns[r[3], j], z0[3], z1[3], z2[3], z3[3])
+            c = _four(work, j)
+            x0, x1, x2, x3 = columns[r[0], j], columns[r[1], j], columns[r[2], j], columns[r[3], j]
+            s0 += _terms(c, z0, x0, x0, x0, x0)
+            s1 += _terms(c, z1, x1, x1, x1, x1)
+            s2 += _terms(c, z2, x2, x2, x2, x2)
+            s3 += _terms(c, z3, x3, x3, x3, x3)
         gradient[r[0]] += 2 * s0
         gradient[r[1]] += 2 * s1 * real[1]
         gradient[r[2]] += 2 * s2 * real[2]
         gradient[r[3]] += 2 * s3 * real[3]
-    for category in order[n_plain:]:
+    for category in categories:
         total = 0.0
-        for i in range(4):
+        for i in range(len(work)):
             z = queries[i, category]
             for j in range(work.shape[1]):
                 total += work[i, j] if columns[category, j] != z else 0.0
         gradient[category] += total * mismatch
 
 
-@kernel()
+@spliced
 def _to_closeness(row: Floats) -> float:
     """Replace each distance d by exp(smallest - d), which cannot all underflow; return the sum."""
     # Non-negative floats sort as their bits do, and only the minimum of integers vectorises.
@@ -153,35 +134,30 @@ def _to_closeness(row: Floats) -> float:
 
 @kernel()
 def loss_and_gradient(
-    gradient: Floats,
-    rows: Ints,
-    losses: Floats,
-    shares: Floats,
-    groups: Ints,
-    columns: Floats,
-    a: Floats,
-    mismatch: float,
-    order: Ints,
-    n_plain: int,
+    rows: Ints, losses: Floats, sample: tuple, metric: tuple, out: tuple
 ) -> float:
-    """The sum over ``rows`` of shares[i] L_i. Its gradient in a = w^2 is added to ``gradient``.
+    """The sum over ``rows`` of shares[i] L_i. No row picks one of its own group.
 
-    ``losses`` has a line of pair losses for each of ``rows``. No row picks one of its own group.
+    ``losses`` has a line of pair losses for each of ``rows``, and ``sums`` each row's weighted sum
+    of its numbers. The gradient in a = w^2 is added to ``gradient``, but for the part that
+    ``column_totals`` times the numeric columns takes off.
     """
-    p, n = columns.shape
-    work, queries = np.empty((4, n)), np.empty((4, p))
-    sums, column_totals = _weighted_sums(columns, a, order, n_plain), np.zeros(n)
+    (columns, sums, shares, groups), (_, _, plain, categories) = sample, metric
+    n = columns.shape[1]
+    gradient, work, queries, column_totals = out
     loss = 0.0
     for first in range(0, len(rows), 4):
-        for i in range(4):
+        for i in range(len(work)):
             row = rows[first + i if first + i < len(rows) else first]
-            for k in range(len(order)):
-                queries[i, order[k]] = columns[order[k], row]
+            for r in plain:
+                queries[i, r] = columns[r, row]
+            for r in categories:
+                queries[i, r] = columns[r, row]
             group, own = groups[row], sums[row]
             for j in range(n):
                 work[i, j] = np.inf if groups[j] == group else -own - sums[j]
-        _add_distances(work, queries, columns, a, mismatch, order, n_plain)
-        for i in range(4):
+        _add_distances(work, queries, columns, metric)
+        for i in range(len(work)):
             line = first + i if first + i < len(rows) else first
             share = shares[rows[line]] if first + i < len(rows) else 0.0
             total = _to_closeness(work[i]) or 1.0  # 0 if a subset holds only this row's group
@@ -193,40 +169,24 @@ def loss_and_gradient(
             for j in range(n):
                 work[i, j] *= share / total * (expected - losses[line, j])
                 column_totals[j] += work[i, j]
-        _add_gradient(gradient, work, queries, columns, mismatch, order, n_plain)
-    for r in order[:n_plain]:  # each line of work sums to 0, so the queries' own values drop out
-        gradient[r] -= _dot(column_totals, columns[r])
+        _add_gradient(gradient, work, queries, columns, metric)
     return loss
 
 
 @kernel()
-def closeness(
-    near: Floats,
-    new_rows: Floats,
-    columns: Floats,
-    a: Floats,
-    mismatch: float,
-    order: Ints,
-    n_plain: int,
-) -> None:
-    """Fill ``near`` with exp(-distance) between new rows and training rows.
+def closeness(near: Floats, new_rows: Floats, columns: Floats, metric: tuple) -> None:
+    """Turn ``near`` into exp(-distance) between new rows and training rows.
 
-    Each line has a factor of its own. The number of new rows must be a multiple of four.
+    It comes holding minus the two rows' weighted sums. Each line gets a factor of its own. The
+    number of new rows must be a multiple of four.
     """
-    sums = _weighted_sums(columns, a, order, n_plain)
     for i in range(0, len(new_rows), 4):
-        for k in range(i, i + 4):
-            own = 0.0
-            for r in order[:n_plain]:
-                own += a[r] * new_rows[k, r]
-            for j in range(len(sums)):
-                near[k, j] = -own - sums[j]
-        _add_distances(near[i : i + 4], new_rows[i : i + 4], columns, a, mismatch, order, n_plain)
+        _add_distances(near[i : i + 4], new_rows[i : i + 4], columns, metric)
         for k in range(i, i + 4):
             _to_closeness(near[k])
 
 
-@kernel()
+@kernel(inner=True)
 def _dot(u: Floats, v: Floats) -> float:
     total = 0.0
     for r in range(len(u)):
@@ -235,22 +195,20 @@ def _dot(u: Floats, v: Floats) -> float:
 
 
 @kernel()
-def lbfgs_direction(
-    direction: Floats, steps: Floats, changes: Floats, n_pairs: int, gamma: float
-) -> None:
+def lbfgs_direction(direction: Floats, memory: tuple, n_pairs: int, gamma: float) -> None:
     """Turn -g into -H g by the two-loop recursion. Pair k is in line k modulo the memory."""
-    memory, p = steps.shape
-    oldest = n_pairs - memory if n_pairs > memory else 0
-    along = np.empty(memory)
+    steps, changes, along = memory
+    size, p = steps.shape
+    oldest = n_pairs - size if n_pairs > size else 0
     for pair in range(n_pairs - 1, oldest - 1, -1):
-        k = pair % memory
+        k = pair % size
         along[k] = _dot(steps[k], direction) / _dot(steps[k], changes[k])
         for r in range(p):
             direction[r] -= along[k] * changes[k, r]
     for r in range(p):
         direction[r] *= gamma
     for pair in range(oldest, n_pairs):
-        k = pair % memory
+        k = pair % size
         back = _dot(changes[k], direction) / _dot(steps[k], changes[k])
         for r in range(p):
             direction[r] += (along[k] - back) * steps[k, r]

@@ -113,7 +113,7 @@ def _steps(
     n_pairs, gamma = 0, reach / (point.steepest or 1.0)
     while point.steepest > flat and not point.step_length <= short:
         direction = -point.gradient
-        lbfgs_direction(direction, steps, changes, n_pairs, gamma)
+        lbfgs_direction(direction, (steps, changes, np.empty(_MEMORY)), n_pairs, gamma)
         if floor:
             direction *= (point.x > 0) | ((point.gradient < 0) & (direction > 0))
             if point.gradient @ direction >= 0:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +18,6 @@ _STORED_PAIRS = 2**23  # up to 67 MB of pair losses are kept between evaluations
 _THREAD_WORK = 2**29  # pairs times columns, below which threads cost more than they save
 _OVERHEAD_COLUMNS = 20  # a pair's loss and exponential cost as much as this many columns
 _TASKS = 16
-
-_Sums = tuple[float, Floats]
 
 
 @dataclass(frozen=True)
@@ -51,25 +49,24 @@ class Sample:
             return [self]
         return [self.take(rows) for rows in np.array_split(rng.permutation(len(self)), n_parts)]
 
-    def metric(self, w: Floats) -> tuple[Floats, float, Ints, int]:
-        """The kernels' last four arguments. Columns without weight are left out."""
-        order = w.nonzero()[0]
-        last = self.categorical[order]
-        if n_categorical := int(np.count_nonzero(last)):
-            order = order[last.argsort(kind="stable")]
-        return w * w, self.mismatch, order, len(order) - n_categorical
+    def metric(self, w: Floats) -> tuple[Floats, float, Ints, Ints]:
+        """The distance as the kernels take it. Columns without weight are left out."""
+        used = w.nonzero()[0]
+        is_category = self.categorical[used]
+        return w * w, self.mismatch, used[~is_category], used[is_category]
 
     def neighbours(self, X: Floats, w: Floats) -> Iterator[Floats]:
         """For each block of new rows, the probability q_j that they pick each training row."""
         # Unpickling can leave an array read-only, for which the kernel would compile again.
         columns = np.require(self.columns, requirements="W")
         metric, size = self.metric(w), _block_rows(len(self))
+        plain = w * w * ~self.categorical
         for start in progress(range(0, len(X), size), "Predicting"):
             block = X[start : start + size]
             padded = np.zeros((len(block) + -len(block) % 4, X.shape[1]))
             padded[: len(block)] = block
-            near = np.empty((len(padded), len(self)))
-            kernels.closeness(near, padded, columns, *metric)
+            near = np.subtract.outer(-padded @ plain, plain @ columns)
+            kernels.closeness(near, padded, columns, metric)
             q = near[: len(block)]
             q *= self.weights
             q /= q.sum(axis=1, keepdims=True)
@@ -124,7 +121,7 @@ class Objective:
             sums = [run(task) for task in self._tasks]
         else:
             sums = parallel_map(run, self._tasks, self.n_jobs, "NCA")
-        total, gradient = reduce(_add, sums)
+        total, gradient = map(sum, zip(*sums, strict=True))
         value = total / self._total_weight + self.alpha * float(w @ w)
         return value, gradient / self._total_weight + self.alpha
 
@@ -133,18 +130,18 @@ class Objective:
         return Objective(self.pools, self.loss, self.alpha, self.n_jobs, rows)
 
 
-def _sum_blocks(loss: PairLoss, metric: tuple, blocks: list[_Block]) -> _Sums:
-    total, gradient = 0.0, np.zeros(len(metric[0]))
+def _sum_blocks(loss: PairLoss, metric: tuple, blocks: list[_Block]) -> tuple[float, Floats]:
+    squares, _, plain, _ = metric
+    total, gradient, queries = 0.0, np.zeros(len(squares)), np.empty((4, len(squares)))
     for pool, rows, stored in blocks:
         losses = loss(pool.y[rows], pool.y) if stored is None else stored
-        total += kernels.loss_and_gradient(
-            gradient, rows, losses, pool.weights, pool.groups, pool.columns, *metric
-        )
+        numbers, column_totals = pool.columns[plain], np.zeros(len(pool))
+        sample = pool.columns, squares[plain] @ numbers, pool.weights, pool.groups
+        out = gradient, np.empty((4, len(pool))), queries, column_totals
+        total += kernels.loss_and_gradient(rows, losses, sample, metric, out)
+        # Each row's pulls sum to 0, so its own values drop out of |x - z| = 2 max(x, z) - x - z.
+        gradient[plain] -= numbers @ column_totals
     return total, gradient
-
-
-def _add(a: _Sums, b: _Sums) -> _Sums:
-    return a[0] + b[0], a[1] + b[1]
 
 
 def _block_rows(n_neighbours: int) -> int:

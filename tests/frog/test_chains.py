@@ -64,15 +64,13 @@ def test_the_three_constants_steer_the_walk(planted):
 
 
 @pytest.mark.parametrize("standardize", [False, True])
-def test_the_walk_equals_a_plain_one_without_shortcuts(planted, prepare, standardize):
+def test_the_walk_equals_a_plain_one_without_shortcuts(planted, replay, standardize):
     X, y = planted
     X = np.column_stack([X[:, 20:], np.full(60, 0.3), np.arange(60) == 3])
     data, random = Calibration(X, y, None, 3, 4, standardize), np.random.default_rng(0)
     draws = np.column_stack([random.normal(size=300), random.random(300)])
-    picks, trace = random.integers(22, size=9000), np.empty((300, 2))
-    folds = prepare(data.folds)
-    rules = kernels.Rules(1, 22, 4, 0.3, 3.0, 0.1, False)
-    kernels.walk(folds, rules, np.array([0, 1]), draws, picks, np.zeros(22, np.intp), trace)
+    picks, rules = random.integers(22, size=9000), kernels.Rules(1, 22, 4, 0.3, 3.0, 0.1, False)
+    trace = replay(data, rules, [0, 1], draws, picks)[2]
 
     def score(channels):
         return PLSCV(4, cv=3, standardize=standardize).fit(X[:, channels], y).rmsecv_.min()

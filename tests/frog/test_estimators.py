@@ -113,7 +113,7 @@ def test_any_input_layout_uses_the_same_compiled_code(model, planted):
     expected = clone(model).fit(X.astype(float), y).coef_
     for table in (X, np.asfortranarray(X), pd.DataFrame(X)):
         assert_allclose(model.fit(table, y).coef_, expected)
-    for kernel in (kernels.rmsecv, kernels.pls, kernels.walk):
+    for kernel in (kernels.block, kernels.pls, kernels.walk):
         assert len(kernel.signatures) <= 1
 
 

@@ -51,44 +51,38 @@ def test_coefficients_vip_and_selectivity_ratio(corn, libpls, scaling):
     assert_allclose(np.sort(model.vip_)[:-11:-1], expected["vip_largest"]["values"], rtol=1e-8)
 
 
-def replay(data, prepare, rules, run):
-    """The last subset, the visits and the trace of a walk on the recorded draws."""
-    folds = prepare(data.folds)
-    draws = np.column_stack([run["z"], run["u"]])
-    steps = len(draws)
+def recorded(run):
+    """The first subset, the draws and the picks of a run of libPLS."""
     picks = np.array([item for extra in run["extra"] for item in extra])
-    visits, trace = np.zeros(data.n_channels - rules.width + 1, np.intp), np.empty((steps, 2))
-    held, taken = kernels.walk(folds, rules, np.array(run["initial"]), draws, picks, visits, trace)
-    assert taken == steps
-    return sorted(held), visits, trace
+    return run["initial"], np.column_stack([run["z"], run["u"]]), picks
 
 
 @needs_corn
 @pytest.mark.parametrize("number", range(3))
-def test_random_frog_step_for_step(corn, libpls, rows, number, prepare):
+def test_random_frog_step_for_step(corn, libpls, rows, number, prepare, replay):
     run = libpls["random_frog_replays"]["runs"][number]
     X, y = corn(run["target"])
     data = Calibration(X[rows], y[rows], None, 3, 10, False)
     rules = kernels.Rules(1, 700, 10, 0.3, 3.0, 0.1, run["criterion"] == "sr")
-    held, visits, trace = replay(data, prepare, rules, run)
+    held, visits, trace = replay(data, rules, *recorded(run))
     assert held == run["subset_after"][-1]
     assert visits.tolist() == np.bincount(np.concatenate(run["subset_after"]), None, 700).tolist()
     assert trace[:, 0].tolist() == [len(subset) for subset in run["subset_after"]]
     assert_allclose(
-        trace[:, 1], run["rmsecv_after"], rtol=1e-6 if prepare(data.folds).crossed else 1e-9
+        trace[:, 1], run["rmsecv_after"], rtol=1e-6 if len(prepare(data.folds).table) else 1e-9
     )
 
 
 @needs_corn
-def test_interval_random_frog_step_for_step(corn, libpls, rows, prepare):
+def test_interval_random_frog_step_for_step(corn, libpls, rows, prepare, replay):
     run = libpls["interval_random_frog_replay"]
     X, y = corn("moisture")
     data = Calibration(X[rows, 380:530], y[rows], None, 10, 10, False)
     rules = kernels.Rules(10, 141, 10, 0.3, 3.0, 0.1, False)
-    _, visits, trace = replay(data, prepare, rules, run)
+    _, visits, trace = replay(data, rules, *recorded(run))
     assert trace[:, 0].tolist() == run["n_windows_after"]
     assert_allclose(
-        trace[:, 1], run["rmsecv_after"], rtol=1e-6 if prepare(data.folds).crossed else 1e-9
+        trace[:, 1], run["rmsecv_after"], rtol=1e-6 if len(prepare(data.folds).table) else 1e-9
     )
     assert_allclose(visits / 100, run["probability"])
 

@@ -53,8 +53,8 @@ def test_value_and_gradient(monkeypatch, n, p, stored):
 
 def test_the_fast_exponential():
     x = np.linspace(0, 60, 4001)
-    near = np.zeros((4, len(x)))
-    kernels.closeness(near, np.zeros((4, 1)), x[None], np.ones(1), 1.0, np.arange(1), 1)
+    near, metric = np.tile(-x, (4, 1)), (np.ones(1), 1.0, np.arange(1), np.arange(0))
+    kernels.closeness(near, np.zeros((4, 1)), x[None], metric)
     assert_allclose(near[0], np.exp(-x), rtol=0, atol=2e-14)
 
 

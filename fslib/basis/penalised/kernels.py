@@ -18,7 +18,7 @@ Cells: TypeAlias = NDArray[np.int16]
 _ROWS = 128  # taken at a time, so that their basis stays in the cache
 
 
-@kernel()
+@kernel(inner=True)
 def _add_four(target: Floats, i: int, factor: float, source: Floats, j: int) -> None:
     """``target[i : i + 4] += factor * source[j : j + 4]``, with no test for negative indices."""
     at = np.uintp

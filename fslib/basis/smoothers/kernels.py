@@ -22,7 +22,7 @@ _SLOT = 6 * LANES
 _BLOCK = 256  # rows whose information is held at once, so that it stays in the cache
 
 
-@kernel()
+@kernel(inner=True)
 def _load(slot: Floats, lane: int) -> Information:
     return (
         slot[lane],
@@ -34,7 +34,7 @@ def _load(slot: Floats, lane: int) -> Information:
     )
 
 
-@kernel(reorder=False)
+@kernel(reorder=False, inner=True)
 def _advance(slot: Floats, q: Floats, weight: float, y: float, gap: float) -> None:
     """Add one row to the information in ``slot``, then carry it across the gap to the next."""
     for lane in range(len(q)):
@@ -55,7 +55,7 @@ def _advance(slot: Floats, q: Floats, weight: float, y: float, gap: float) -> No
         slot[lane + 5 * LANES] = (h - gap * g) * shrink
 
 
-@kernel()
+@kernel(inner=True)
 def _combine(left: Floats, right: Floats, lane: int) -> Information:
     """The information from all other rows. The right side sees the slope reversed."""
     a, b, c, det, g, h = _load(left, lane)
@@ -63,7 +63,7 @@ def _combine(left: Floats, right: Floats, lane: int) -> Information:
     return a + a2, b - b2, c + c2, det + det2 + a * c2 + a2 * c + 2 * b * b2, g + g2, h - h2
 
 
-@kernel()
+@kernel(inner=True)
 def _copy(source: Floats, target: Floats) -> None:
     for index in range(_SLOT):
         target[index] = source[index]
@@ -138,7 +138,7 @@ def bin_values(
         values[row] -= knots[k]
 
 
-@kernel()
+@kernel(inner=True)
 def _hinge_products(
     bins: NDArray[np.uint16], offsets: Floats, knots: Floats, rows: Ints, v: Floats, out: Floats
 ) -> None:
@@ -276,7 +276,7 @@ def best_subsets(inverse: Floats, along_y: Floats, rises: Floats, members: Bools
                         own[i, j] -= share * own[gone, j]
 
 
-@kernel()
+@kernel(inner=True)
 def _dot(first: Floats, second: Floats, size: int) -> float:
     total = 0.0
     for j in range(size):
