@@ -22,7 +22,7 @@ def kernel(*, reorder: bool = True, inner: bool = False) -> Callable[..., Callab
     """
 
     def compile_lazily(function: Callable[..., Any]) -> Callable[..., Any]:
-        compiled = numba.njit(
+        compiled = numba.njit(  # type: ignore[call-overload]
             nogil=True,
             forceinline=inner,
             no_cpython_wrapper=inner,

@@ -131,7 +131,8 @@ def tabulate(folds: kernels.Folds) -> kernels.Folds:
     Where the held-out parts share out the rows, a training part is the sum of the others, and the
     data are read only once.
     """
-    parts, roots = (np.split(each, folds.bounds[1:-1]) for each in (folds.rows, folds.roots))
+    cuts = folds.bounds[1:-1]
+    parts, roots = np.split(folds.rows, cuts), np.split(folds.roots, cuts)
 
     def raw(part: int) -> Floats:  # with a line of ones last, which makes centring a product
         lines = np.vstack([folds.columns.take(parts[part], axis=1), np.ones(len(parts[part]))])

@@ -121,7 +121,7 @@ class Objective:
             sums = [run(task) for task in self._tasks]
         else:
             sums = parallel_map(run, self._tasks, self.n_jobs, "NCA")
-        total, gradient = map(sum, zip(*sums, strict=True))
+        total, gradient = sum(part for part, _ in sums), np.sum([part for _, part in sums], axis=0)
         value = total / self._total_weight + self.alpha * float(w @ w)
         return value, gradient / self._total_weight + self.alpha
 
