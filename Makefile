@@ -30,6 +30,7 @@ test: $(call with,test)
 
 # The methods, the reader and two notebooks, on the lowest versions that pyproject.toml allows.
 test-lowest: $(call with,run)
+	-$(BIN)fslib fetch > /dev/null
 	$(BIN)uv venv --quiet --clear --python $(BIN)python $(LOWEST)
 	$(BIN)uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable .
 	$(BIN)uv pip install --quiet --python $(LOWEST) hypothesis openpyxl polars pytest pytest-xdist

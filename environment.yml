@@ -5,19 +5,19 @@ channels:
   - nodefaults
 dependencies:
   - python=3.12
-  - beautifulsoup4
+  - beautifulsoup4>=4.13.5
   - distributed
-  - filelock
+  - filelock>=3.13
   - hypothesis
-  - ipykernel
+  - ipykernel>=6.17
   - ipywidgets
-  - jinja2
-  - joblib
+  - jinja2>=3.1
+  - joblib>=1.4
   - jupyterlab
-  - lazy-loader
+  - lazy-loader>=0.4
   - make
-  - matplotlib-base
-  - nbconvert-core
+  - matplotlib-base>=3.9
+  - nbconvert-core>=7.16.5
   - nbval
   - numba>=0.61
   - numpy>=2.0
@@ -25,13 +25,13 @@ dependencies:
   - pandas>=2.2
   - papermill>=2.6
   - pip
-  - pooch
+  - pooch>=1.8
   - pytest
   - pytest-xdist
-  - pywavelets
+  - pywavelets>=1.7
   - scikit-learn>=1.8
-  - scipy>=1.14
-  - tqdm
-  - typer
+  - scipy>=1.15
+  - tqdm>=4.66
+  - typer>=0.18
   - pip:
       - --editable .[test]
