@@ -1,29 +1,41 @@
-"""Weka's ARFF files."""
+"""Weka's ARFF files.
+
+SciPy's reader does not serve: it refuses string attributes, sparse rows and labels with accents.
+"""
 
 import re
 
-import arff
 import pandas as pd
 
 from fslib.tables.errors import TableError, check_size
 from fslib.tables.sheet import Sheet, make_sheet
 
-_ATTRIBUTE = r"""(?im)^[ \t]*(@attribute)\s+('[^']*'|"[^"]*"|[^\s{]+)\s*"""
+_QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
+_ATTRIBUTE = re.compile(rf"(?im)^[ \t]*@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{.*|\w+)")
+_VALUE = re.compile(rf"{_QUOTED}|%.*|[^\s,{{}}%]+")  # or a comment, up to the line's end
 
 
 def read_arff(text: str) -> Sheet:
-    """Nominal attributes are categories, with their labels as they are declared."""
-    parts = re.split(r"(?im)^[ \t]*@data\b", text, maxsplit=1)
-    header, n_attributes = re.subn(_ATTRIBUTE, r"\1 \2 ", parts[0])
-    check_size(parts[-1].count("\n") - 1, n_attributes)
-    # The library refuses dates and ranges, and would cut the decimals off an "integer".
-    header = re.sub(_ATTRIBUTE + r"(?<= )date\b.*", r"\1 \2 string", header)
-    header = re.sub(_ATTRIBUTE + r"(?<= )(integer|real)\b.*", r"\1 \2 numeric", header)
-    try:
-        content = arff.loads("@data".join([header, *parts[1:]]))
-    except (arff.ArffException, ValueError) as error:
-        raise TableError(f"It does not open as ARFF: {error}") from None
-    names = [name for name, _ in content["attributes"]]
-    body = pd.DataFrame(content["data"], columns=range(len(names)))
-    nominal = [j for j, (_, kind) in enumerate(content["attributes"]) if isinstance(kind, list)]
+    """Nominal attributes are categories, with their labels as they are written."""
+    header, *data = re.split(r"(?im)^[ \t]*@data\b", text, maxsplit=1)
+    attributes, lines = _ATTRIBUTE.findall(header), "".join(data).split("\n")
+    check_size(len(lines) - 2, len(attributes))
+    nominal = {j: _values(kind) for j, (_, kind) in enumerate(attributes) if kind.startswith("{")}
+    # A sparse row lists positions and values, and leaves out each 0 and each first label.
+    zeros, rows = [nominal.get(j, ["0"])[0] for j in range(len(attributes))], []
+    for number, line in enumerate(lines, header.count("\n") + 1):
+        values = _values(line)
+        if line.lstrip().startswith("{"):
+            given = dict(zip(values[::2], values[1::2], strict=False))
+            values = [given.get(str(j), zero) for j, zero in enumerate(zeros)]
+        if values and len(values) != len(zeros):
+            raise TableError(f"Line {number} has {len(values)} values for {len(zeros)} attributes.")
+        rows += [values] if values else []
+    body = pd.DataFrame(rows, columns=range(len(zeros))).replace("?", None)
+    names = [_values(name)[0] for name, _ in attributes]
     return make_sheet(names, body.astype(dict.fromkeys(nominal, "category")), 0, ".")
+
+
+def _values(line: str) -> list[str]:
+    values = [value for value in _VALUE.findall(line) if not value.startswith("%")]
+    return [re.sub(r"\\(.)", r"\1", v[1:-1]) if v[0] in "'\"" else v for v in values]

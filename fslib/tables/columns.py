@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from fslib.core.arrays import Bools
+from fslib.core.checks import MOST_CLASSES
 from fslib.core.wording import listing
 from fslib.tables.errors import TableError
-from fslib.tables.labels import case_is_chance, gaps_among, is_gap, spellings
+from fslib.tables.labels import gaps_among, is_a_plain_word, is_gap, spellings
 from fslib.tables.numbers import are_lists
 from fslib.tables.sheet import Sheet
 
@@ -17,12 +18,13 @@ from fslib.tables.sheet import Sheet
 _FAILED_NUMBER = re.compile(
     r"#[A-Z/0]+[!?]|#{3,}|[<>≤≥]=? ?[\d.,]+|-?\d+([.,]\d+ ?| )[^\d\s.,-]{1,5}"
 )
-_NO_READING = re.compile(r"n[./]?d\.?|bdl|<? ?lo[dq]|not detected|traces?|missing|#.*", re.I)
+NO_READING = re.compile(r"n[./]?d\.?|bdl|<? ?lo[dq]|not detected|traces?|missing|#.*", re.I)
 _DATE = re.compile(
     r"\d{1,4}([-/. ])(\d{1,2}|[A-Za-z]{3,9})\1\d{2,4}(?!\d)"
     r"|\d{1,2}:\d\d\b|[A-Z][a-z]{2,8} \d\d?, \d{4}|\d{4}[ -]([A-Z][a-z]{2}|[QW]\d\d?|[01]\d)$"
 )
-_MOST_CODES = 10  # different whole numbers, which may stand among labels such as 5+
+_MOST_LEVELS = 10  # of labels such as 5 mg
+_FEW = 0.1  # words for each number; with no more, the words are slips
 _MOST_STRAYS = 5  # different words; more of them make a column of text
 
 
@@ -50,8 +52,13 @@ def as_categories(sheet: Sheet, j: int, labels: np.ndarray) -> pd.Series:
     return pd.Series(column, sheet.body.index)
 
 
-def typed(sheet: Sheet, j: int, *, must_be_numbers: bool = False) -> pd.Series:
+def typed(
+    sheet: Sheet, j: int, *, must_be_numbers: bool = False, as_codes: bool = False
+) -> pd.Series:
     """Column j as floats or as categories. Stray text among numbers is an error."""
+    if as_codes:
+        sheet.notes.append(f"“{sheet.names[j]}” was read as categories; keep= reads it as numbers.")
+        return _guessed_categories(sheet, j)
     if not sheet.is_numeric[j]:
         if sheet.body.iloc[:, j].dtype.name == "category" and not must_be_numbers:
             return categories(sheet, j)
@@ -67,6 +74,27 @@ def typed(sheet: Sheet, j: int, *, must_be_numbers: bool = False) -> pd.Series:
             f"{missing_option(sheet, ['inf'])}."
         )
     return pd.Series(numbers, sheet.body.index)
+
+
+def target_in(sheet: Sheet, j: int, as_text: bool, is_kept: bool) -> pd.Series:
+    """Column j as a target, in which no class may vanish into a gap or into another class."""
+    if as_text or sheet.body.iloc[:, j].dtype.name == "category":
+        return categories(sheet, j)
+    y, name = typed(sheet, j), sheet.names[j]
+    if y.dtype != float:
+        if words := [label for label in y.cat.categories if is_gap(label) and label.isalpha()]:
+            raise TableError(
+                f"In the target {name!r}, {words[0]} could be a class or a gap. Set "
+                f"categories={name} for a class, or {missing_option(sheet, words)} for a gap."
+            )
+    elif not is_kept and y.nunique() <= min(MOST_CLASSES, len(y) / 2):
+        written = pd.Series(sheet.texts(j), y.to_numpy())[y.to_numpy() % 1 > 0].drop_duplicates()
+        if len(alike := written[written.index.duplicated(keep=False)].sort_index()):
+            raise TableError(
+                f"The target {name!r} has both {alike.iloc[0]} and {alike.iloc[1]}. Set "
+                f"categories={name} if they are two classes, or keep={name} if one number."
+            )
+    return y
 
 
 def is_dates(texts: pd.Index | np.ndarray) -> bool:
@@ -99,23 +127,17 @@ def _holds_text(sheet: Sheet, j: int, words: Bools) -> bool:
     counts, numbers = np.bincount(codes), ~np.isnan(values) & (filled_texts(sheet, j) != "")
     n_words, n_numbers = counts[words].sum(), counts[numbers].sum()
     if not n_numbers:  # labels such as <20 or 5 mg recur, and readings do not
-        recur = words.sum() <= min(_MOST_CODES, n_words / 2)
+        recur = words.sum() <= min(_MOST_LEVELS, n_words / 2)
         return bool(recur or not are_readings(texts[words]))
-    if are_lists(texts.tolist()):
+    labels = [
+        t for t in texts[words] if not (_FAILED_NUMBER.fullmatch(t) or NO_READING.fullmatch(t))
+    ]
+    n_labels = counts[pd.Index(texts).isin(labels)].sum()
+    if are_lists(texts.tolist()) or (len(labels) > _MOST_STRAYS and n_labels > n_numbers):
         return True
-    plain = words.copy()
-    plain[words] = [not _FAILED_NUMBER.fullmatch(text) for text in texts[words]]
-    whole = not (values[numbers] % 1).any()
-    if plain.sum() > _MOST_STRAYS and counts[plain].sum() > n_numbers * (0.1 if whole else 1):
-        return True
-    if any(map(_NO_READING.fullmatch, texts[words])):
-        return False
-    if plain.sum() > numbers.sum() and n_words > n_numbers:
-        return True
-    are_codes = whole and numbers.sum() <= min(_MOST_CODES, n_numbers / 2)
-    are_ranges = n_words > 2 and all(re.search(r"\d", text) for text in texts[words])
-    are_several = counts[words].min() > 2 and words.sum() > 2  # cards: 2 to 10, J, Q, K
-    return bool(are_codes and (n_words > n_numbers or are_ranges or are_several))
+    # Whole numbers may be codes, beside several labels or one such as 5+. One word may be a gap.
+    are_classes = len(labels) > 1 or bool(re.search(r"\d", "".join(labels)))
+    return are_classes and not (values[numbers] % 1).any() and n_labels > _FEW * n_numbers
 
 
 def _stray_text(sheet: Sheet, j: int, words: Bools) -> TableError:
@@ -134,10 +156,11 @@ def _require_one_reading(sheet: Sheet, j: int) -> None:
     if unclear.any():
         raise TableError(
             f"{sheet.place(unclear[codes], j)}: {texts[unclear][0]} could have a decimal mark or a "
-            "thousands separator. Say which is the decimal mark, with decimal=. or decimal=,"
+            "thousands separator. If it is a slip, correct the cell; if not, say which is the "
+            "file's decimal mark, with decimal=. or decimal=,"
         )
     shares = np.array([text.endswith("%") for text in texts])
-    if shares.any() and (bare := ~shares & (np.abs(values) > 1) & (texts != "")).any():
+    if shares.any() and (bare := ~shares & (np.abs(values) > 0) & (texts != "")).any():
         raise TableError(
             f"{sheet.place(bare[codes], j)}: {texts[bare][0]} has no % sign, but "
             f"{texts[shares][0]} in the same column has. Write them alike."
@@ -154,7 +177,7 @@ def _guessed_categories(sheet: Sheet, j: int) -> pd.Series:
     labels = [text for text in dict.fromkeys(commonest_first) if text not in gaps]
     if variants := spellings(labels):
         sets = listing([" / ".join(each) for each in variants], 3)
-        if case_is_chance(labels):
+        if all(map(is_a_plain_word, variants)):
             read_as |= {text: each[0] for each in variants for text in each}
             sheet.notes.append(f"In “{name}”, case was ignored ({sets}); categories= keeps it.")
         else:

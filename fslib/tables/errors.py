@@ -20,3 +20,9 @@ def check_size(n_rows: int, n_columns: int) -> None:
             f"{n_rows:,} rows by {n_columns:,} columns is over the limit of {MAX_ROWS:,} rows, "
             f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. Save a part of the table."
         )
+
+
+def check_cells(n_cells: float) -> None:
+    """For a compressed file, whose size when unpacked suggests this many cells."""
+    if n_cells > MAX_CELLS:
+        raise TableError(f"It is over the limit of {MAX_CELLS:,} cells. Save a part of it.")

@@ -4,7 +4,7 @@ import zlib
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
 from python_calamine import (
@@ -16,8 +16,8 @@ from python_calamine import (
 )
 
 from fslib.core.wording import listing
-from fslib.tables.errors import TableError, check_size
-from fslib.tables.extents import check_archive, check_sheet
+from fslib.tables.errors import TableError
+from fslib.tables.extents import check_archive, check_rectangle, check_xlsx_sheet
 from fslib.tables.header import find_header, head
 from fslib.tables.numbers import decimal_mark
 from fslib.tables.sheet import Sheet, make_sheet, written
@@ -28,23 +28,28 @@ def read_workbook(
 ) -> Sheet:
     """The named sheet, or else the only visible one that holds a table."""
     try:
-        kind = check_archive(path)
         with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
-        sheets = {}
-        for name in _candidates(book, sheet):
-            if kind == "xlsx":
-                check_sheet(path, name)
-            sheets[name] = book.get_sheet_by_name(name, load_merged_cells=kind != "ods")
+            # Only the first bytes tell: an xls file may have a zipped theme inside.
+            archive = ZipFile(file) if file.read(2) == b"PK" else None
+            is_ods = archive is not None and "content.xml" in archive.namelist()
+            if archive:
+                check_archive(archive)
+            file.seek(0)
+            book, sheets = CalamineWorkbook.from_filelike(file), {}
+            for name in _candidates(book, sheet):
+                if archive:
+                    check_xlsx_sheet(archive, name)
+                sheets[name] = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
     except (CalamineError, BadZipFile, zlib.error, ParseError, KeyError) as error:
         raise TableError(f"It does not open as a workbook: {error}.") from None
     cells = _only_table(sheets)
-    check_size(cells.total_height, cells.total_width)
+    if not archive:
+        check_rectangle(cells.total_height + 1, cells.total_width + 1, path.stat().st_size)
     rows: list[list[Any]] = cells.to_python(
         skip_empty_area=False, preserve_errors=True, empty_as_none=True
     )
     above, names = find_header(head(rows, header_row), header_row)
-    for (top, left), (bottom, right) in () if kind == "ods" else cells.merged_cell_ranges:
+    for (top, left), (bottom, right) in () if is_ods else cells.merged_cell_ranges:
         if top >= above and left == right and top < len(rows):  # one value for several replicates
             for row in rows[top + 1 : bottom + 1]:
                 row[left] = rows[top][left]

@@ -12,8 +12,8 @@ import numpy as np
 from fslib.core.arrays import Floats
 from fslib.core.wording import listing
 from fslib.tables.errors import TableError
-from fslib.tables.identifiers import is_a_code
-from fslib.tables.labels import is_gap, is_word, shape_of
+from fslib.tables.identifiers import is_an_ids_name
+from fslib.tables.labels import is_word
 from fslib.tables.numbers import is_number, parse_number
 from fslib.tables.sheet import BLANKS, Sheet, cell_text
 
@@ -21,6 +21,10 @@ from fslib.tables.sheet import BLANKS, Sheet, cell_text
 HEAD_ROWS, _HEAD_CELLS, _ROWS_AFTER = 200, 1000, 20
 _MOST_NOTES = 15  # rows between a note that is as wide as the table and the header
 _COLUMNS_ASKED = 40
+_MOST_REPLICATES = 3  # on average, among a saved index's labels
+_MOST_REPEATED = 0.1  # the share of rows that may repeat the header
+_IN_ORDER = 0.9  # the share of an axis's steps that go one way
+_YEARS = 1800, 2100
 
 Row: TypeAlias = list[Any]
 
@@ -60,7 +64,7 @@ def find_header(rows: Sequence[Row], header_row: int | None) -> tuple[int, list[
             continue
         lacks_a_corner = columns == list(range(first + 1, last + 1))
         # R names the columns but not the row labels, so its header is one cell short.
-        is_from_r = len(texts) == last and len(columns) == last > 2
+        is_from_r = len(texts) == last and len(columns) >= max(last - 1, 3)
         if (len(columns) >= enough and columns[-1] >= last) or lacks_a_corner or is_from_r:
             position = _below_notes(rows, filled, position)
             return position + 1, list(map(cell_text, rows[position]))
@@ -92,37 +96,20 @@ def _below_notes(rows: Sequence[Row], filled: list[list[int]], first: int) -> in
 
 def require_names(sheet: Sheet) -> None:
     """Refuse a header that looks like the rows below it."""
-    if is_a_code(sheet.names[0]) if sheet.names[0] else _has_row_labels(sheet):
+    if is_an_ids_name(sheet.names[0]) or (not sheet.names[0] and _has_row_labels(sheet)):
         return
     named = [j for j, name in enumerate(sheet.names) if name]
-    named = sorted({*named[:5], *named[:: len(named) // _COLUMNS_ASKED + 1], *named[-5:]})
-    top = sheet.body.iloc[:HEAD_ROWS, named].to_numpy(object)
     names = [sheet.names[j] for j in named]
-    repeats = np.array([list(map(cell_text, cells[:5])) == names[:5] for cells in top])
-    if repeats.mean() < 0.1 and not repeats[0]:  # as where files were put end to end
-        top = top[~repeats]
-    numbers, columns, n_alike, n_words = [], [], 0, 0
-    for name, cells in zip(names, top.T, strict=True):
-        texts = list(filter(None, map(cell_text, cells)))
-        values = [parse_number(text, sheet.decimal or ".") for text in texts[:30]]
-        column = np.array([value for value in values if value is not None])
-        holds_numbers = 2 * len(column) > len(values)
-        if is_number(name) and holds_numbers:
-            numbers.append(parse_number(name, sheet.decimal or "."))
-            columns.append(column)
-        elif is_word(name) and holds_numbers and name not in texts:
-            return
-        elif not holds_numbers and not is_gap(name):
-            shape = shape_of(name)
-            n_words += 1
-            n_alike += name in texts or ("9" in shape and set(map(shape_of, texts)) == {shape})
-    if numbers:
-        is_a_sample = not _are_headings(np.array(numbers), columns, n_words > 0 and not n_alike)
-        axis = [parse_number(name, ".") for name in sheet.names if is_number(name)]
-        counts = axis in (list(range(len(axis))), list(range(1, len(axis) + 1)))
-        is_a_sample &= not counts or (len(axis) < 3 and n_alike > 0)
+    holds_numbers = np.isfinite(sheet.numbers[:HEAD_ROWS]).mean(axis=0) > 0.5
+    over_numbers = [j for j in named if holds_numbers[j]]
+    if any(is_word(sheet.names[j]) and _is_unlike_its_column(sheet, j) for j in over_numbers):
+        return
+    if numeric := [j for j in over_numbers if is_number(sheet.names[j])]:
+        numbers = np.array([parse_number(sheet.names[j], sheet.decimal) for j in numeric])
+        is_a_sample = not _are_headings(numbers, sheet.numbers[:HEAD_ROWS, numeric])
     else:
-        is_a_sample = 2 * n_alike >= n_words > 0
+        n_unlike = sum(_is_unlike_its_column(sheet, j) for j in named)
+        is_a_sample = 2 * n_unlike <= len(named)
     if is_a_sample:
         row = sheet.header_row
         raise TableError(
@@ -132,32 +119,35 @@ def require_names(sheet: Sheet) -> None:
 
 
 def _has_row_labels(sheet: Sheet) -> bool:
-    labels = sheet.body.iloc[:HEAD_ROWS, 0].map(cell_text)
+    """Whether an unnamed first column is a saved index, and no reading that starts with a gap."""
+    labels = sheet.texts(0)[:HEAD_ROWS]
     has_decimals = (np.floor(sheet.cells(0).values) < sheet.cells(0).values).any()
-    return bool(labels.all() and 3 * labels.nunique() >= len(labels) and not has_decimals)
+    return all(labels) and _MOST_REPLICATES * len(set(labels)) >= len(labels) and not has_decimals
 
 
-def _are_headings(numbers: Floats, columns: list[Floats], has_a_corner: bool) -> bool:
-    """Whether numbers such as years or wavelengths stand in order, and apart from their columns.
+def _is_unlike_its_column(sheet: Sheet, j: int) -> bool:
+    """A heading recurs only where files were put end to end, and is no S1 above S2 and S3."""
+    name, texts = sheet.names[j], list(map(cell_text, sheet.body.iloc[:HEAD_ROWS, j]))
+    forms = {re.sub(r"\d+", "0", text) for text in (name, *texts)}
+    return len(forms) > 1 and texts.count(name) <= len(texts) * _MOST_REPEATED
 
-    ``has_a_corner`` says that the row's other cells are unlike the labels below them.
-    """
-    steps, whole = np.diff(numbers), not (numbers % 1).any()
-    if max((steps >= 0).sum(), (steps <= 0).sum()) < 0.9 * len(steps):
+
+def _are_headings(numbers: Floats, rows: Floats) -> bool:
+    """Whether numbers above columns of numbers are an axis, such as years or wavelengths."""
+    steps = np.diff(numbers)
+    # Where two detectors overlap, an axis may step back.
+    if max((steps > 0).sum(), (steps < 0).sum()) < _IN_ORDER * len(steps):
         return False
-    rows = np.array([column[: min(map(len, columns))] for column in columns]).T
-    if len(numbers) > 5 and np.ptp(steps) < 0.01 * np.abs(steps).min():
-        return True
-    low, high = np.array([(column.min(), column.max()) for column in columns]).T
+    are_years = ((numbers % 1 == 0) & (numbers >= _YEARS[0]) & (numbers <= _YEARS[1])).all()
+    low, high = np.fmin.reduce(rows), np.fmax.reduce(rows)
     are_far = np.maximum(low - numbers, numbers - high) > high - low
-    if len(numbers) > 10 and (np.sign(np.diff(rows)) == np.sign(steps)).mean() < 0.8:
-        return bool(are_far.mean() > 0.5 or np.ptp(steps) <= 1.5 * np.abs(np.median(steps)))
-    far = are_far.all()
-    are_years = whole and numbers.min() >= 1800 and numbers.max() <= 2100
-    are_rounder = whole and len(numbers) > 1 and steps[0] > 0 and ((rows % 1).any(axis=0)).all()
-    if has_a_corner:
-        return bool(steps.all() and (far or are_years or are_rounder))
-    return bool(steps.all() and far and len(numbers) > 1 and len(rows) > 2)
+    if len(numbers) < 3:  # any two numbers are in order, and evenly spaced
+        return bool(
+            len(numbers) == 2 and (are_years or numbers.tolist() == [0, 1] or are_far.all())
+        )
+    rows_follow = (np.sign(np.diff(rows)) == np.sign(steps)).mean() > _IN_ORDER
+    are_even = np.allclose(steps, steps[0], rtol=0.01)
+    return bool(are_years or are_far.all() or are_even or (len(steps) > 10 and not rows_follow))
 
 
 def with_unique_names(sheet: Sheet) -> Sheet:

@@ -1,18 +1,27 @@
 """Taking a column from a second table, by id or by the order of the rows."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
-from fslib.core.wording import listing
 from fslib.tables.errors import TableError
-from fslib.tables.identifiers import sample_ids
+from fslib.tables.identifiers import find_ids, sample_ids
 from fslib.tables.sheet import Sheet
+from fslib.tables.table import match_name
 
 
 def joined(
-    column: pd.Series, first: Sheet, first_id: str | None, second: Sheet, second_id: str | None
+    column: pd.Series, first: Sheet, first_id: str | None, second: Sheet, taken: Collection[str]
 ) -> pd.Series:
-    """A column of the second table, in the order of the first one's samples."""
+    """A column of the second table, in the order of the first one's samples.
+
+    ``taken`` are the second table's columns with a role. No message quotes an id, since the ids
+    may be excluded.
+    """
+    second_id = None if first_id is None else match_name(first_id, second.names)
+    if second_id is None:
+        second_id = next(iter(find_ids(second, taken)), None)
     ours, theirs = sample_ids(first, first_id), sample_ids(second, second_id)
     starts = _counts_from(first, first_id), _counts_from(second, second_id)
     if first_id is None or second_id is None:
@@ -38,15 +47,13 @@ def joined(
         our_keys, their_keys = ours, theirs  # 01 and 1 are two samples here
     pairs = pd.DataFrame({"key": their_keys, "value": column.array}).dropna().drop_duplicates()
     if (twice := pairs["key"].duplicated()).any():
-        sample = theirs[twice.idxmax()]
-        raise TableError(
-            f"Sample {sample!r} has two different values of {column.name!r}. Keep one."
-        )
+        place = f"{second.line.capitalize()} {second.body.index[twice.idxmax()]}"
+        raise TableError(f"{place} repeats an id, with two different values of {column.name!r}.")
     values = pairs.set_index("key")["value"].reindex(our_keys)
     if values.isna().all():
         raise TableError(
-            f"None of its ids ({listing(list(theirs), 3)}) is among those of the data "
-            f"({listing(list(ours), 3)}). Name the column to join on with id_column=."
+            f"None of the ids in its column {theirs.name!r} is among the data's {ours.name!r}. "
+            "Name the column to join on with id_column=."
         )
     return values.rename(column.name)
 

@@ -10,8 +10,8 @@ from fslib.core.wording import listing
 from fslib.tables.columns import categories, filled_texts, typed
 from fslib.tables.errors import TableError
 from fslib.tables.gap_codes import refuse_gap_codes
-from fslib.tables.identifiers import find_id, sample_ids
-from fslib.tables.labels import case_is_chance, gaps_among, spellings
+from fslib.tables.identifiers import find_ids, sample_ids
+from fslib.tables.labels import gaps_among, is_a_plain_word, spellings
 from fslib.tables.layout import Source, open_sheet
 from fslib.tables.rows import samples_only
 from fslib.tables.sheet import Sheet
@@ -76,7 +76,7 @@ def _matched(
         raise TableError(f"It lacks columns that the model needs: {listing(absent)}.")
     if (id_name := match_name(like.X.index.name, cells.names)) is None:
         taken = [*own_name.values(), target and match_name(target, cells.names)]
-        id_name = find_id(cells, set(taken))
+        id_name = next(iter(find_ids(cells, set(taken))), None)
     return cells, own_name, sample_ids(cells, id_name)
 
 
@@ -108,13 +108,14 @@ def _read(cells: Sheet, j: int, known: pd.Series, *, may_be_new: bool = False) -
     if known.dtype == float:
         return typed(cells, j, must_be_numbers=True)
     levels, labels = known.cat.categories.tolist(), filled_texts(cells, j)
-    unseen = [text for text in labels if text not in levels]
-    # A saved table may write the code 1 as 1.0.
-    read_as = {text: text[:-2] for text in unseen if text.endswith(".0") and text[:-2] in levels}
-    read_as |= {text: f"{text}.0" for text in unseen if f"{text}.0" in levels}
-    read_as |= dict.fromkeys(gaps_among([*levels, *unseen]) - set(levels), "")
-    if not spellings(levels) and case_is_chance(both := [*levels, *unseen]):
-        read_as |= {text: each[0] for each in spellings(both) if each[0] in levels for text in each}
+    seen = set(levels)
+    unseen = [text for text in labels if text not in seen]
+    read_as = dict.fromkeys(gaps_among([*levels, *unseen]) - seen, "")
+    for text in unseen:  # a saved table may write the code 1 as 1.0, or the reverse
+        if (other := text[:-2] if text.endswith(".0") else f"{text}.0") in seen:
+            read_as[text] = other
+    if not spellings(levels) and all(map(is_a_plain_word, sets := spellings([*levels, *unseen]))):
+        read_as |= {text: each[0] for each in sets if each[0] in seen for text in each}
     new = [text for text in unseen if text not in read_as]
     if new and not may_be_new:
         raise TableError(

@@ -1,20 +1,22 @@
 """Numbers as people type them and as spreadsheets display them."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice, pairwise
 
 import numpy as np
 
 from fslib.core.arrays import Floats
 
+# A number in Excel's text marks, in an accountant's brackets, or with a currency or a % sign.
 _DRESSED = re.compile(
     r"""(?:'|=")?(?P<open>\()?(?P<sign>[-+−–]?)[$€£¥]?\s?(?P<late_sign>-?)
     (?P<digits>[.,]?\d(?:[\d.,'’\s]*\d)?[.,]?)(?P<exponent>[eE][-+]?\d+)?
-    \s?(?P<unit>[%$€£¥]?)(?(open)\)|(?P<trailing_sign>-?))"?""",
+    \s?(?P<unit>[%$€£¥]?)(?(open)\))"?""",
     re.VERBOSE | re.ASCII,
 )
-_TWO_READINGS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_TWO_READINGS = re.compile(r"[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*")
+# For each decimal mark, the whole part with any thousands separators, and the fraction.
 _SHAPES = {
     mark: re.compile(
         rf"(\d*|[1-9]\d{{0,2}}(?:[{other}'’ ]\d{{2,3}})*[{other}'’ ]\d{{3}})(?:[{mark}](\d*))?"
@@ -24,39 +26,23 @@ _SHAPES = {
 _SPACES = str.maketrans("\xa0\u202f\u2009", "   ")
 _PLAIN = {mark: re.compile(rf"-?\d+([{mark}]\d*)?([eE][-+]?\d+)?", re.ASCII) for mark in ".,"}
 _LIST = re.compile(r"[1-9]\d?(, ?[1-9]\d?)+")
-_VOTES = 200  # the cells of a column that are asked for its decimal mark
 _ENOUGH = 10  # cells that show a column's mark, and columns that show a file's
-_CONVERSIONS: list[tuple[Callable[[Floats], Floats], Callable[[Floats], Floats]]] = [
-    (np.positive, np.positive),
-    (np.positive, np.reciprocal),
-    (np.positive, np.log),
-    (np.log, np.positive),
-]
-
-
-class Ambiguous(ValueError):
-    """A cell such as 1,234, with no other to show which mark is the decimal one."""
 
 
 def parse_number(text: str, decimal: str | None) -> float | None:
     """The value of a cell, or None if it is no number. ``decimal`` decides cells like 1,234."""
-    if decimal and _PLAIN[decimal].fullmatch(text):
+    decimal = decimal or "."
+    if _PLAIN[decimal].fullmatch(text):
         return float(text.replace(",", "."))
-    parts = _DRESSED.fullmatch(text.translate(_SPACES))
-    if not parts:
+    if not (parts := _DRESSED.fullmatch(text.translate(_SPACES))):
         return None
-    marks = ".,"
-    if _TWO_READINGS.fullmatch(parts["digits"]) and not parts["exponent"]:
-        if decimal is None:
-            raise Ambiguous(text)
-        marks = decimal
-    for mark in marks:
+    for mark in (",", ".") if parts["exponent"] else (decimal, ".", ","):
         if shape := _SHAPES[mark].fullmatch(parts["digits"]):
             whole = re.sub(r"\D", "", shape[1])
             power = int((parts["exponent"] or "e0")[1:]) - 2 * (parts["unit"] == "%")
             value = float(f"{whole}.{shape[2] or 0}e{power}")
-            signs = parts["open"] or parts["sign"].strip("+") or parts["late_sign"]
-            return -value if signs or parts["trailing_sign"] else value
+            is_negative = parts["open"] or parts["sign"].strip("+") or parts["late_sign"]
+            return -value if is_negative else value
     return None
 
 
@@ -64,18 +50,24 @@ def is_number(text: str) -> bool:
     return bool(_PLAIN[","].fullmatch(text)) or parse_number(text, ".") is not None
 
 
-def could_be_thousands(texts: Iterable[str]) -> bool:
-    """Whether all numbers are like 1.069, with no 987 or round thousands to explain the dot."""
-    cells = list(filter(is_number, texts))
-    alike = all("." in cell and _TWO_READINGS.fullmatch(cell.lstrip("-")) for cell in cells)
-    return alike and 2 * sum(cell.endswith("00") for cell in cells) <= len(cells)
+def unclear_cells(numbers: list[str], decimal: str | None, file_has_thousands: bool) -> set[str]:
+    """The cells of a column, such as 1,234, whose mark could be a decimal or a thousands one."""
+    doubtful = {text for text in numbers if _TWO_READINGS.fullmatch(text)}
+    if decimal is None or not (doubtful := {text for text in doubtful if decimal not in text}):
+        return doubtful
+    other = "," if decimal == "." else "."
+    if with_decimals := [text for text in numbers if decimal in text]:
+        # Beside 1,234.5 it is over a thousand, but beside 6.876 it may be a slip.
+        return set() if any(other in text for text in with_decimals) else doubtful
+    # Among whole numbers, a 987 or mostly round hundreds show the mark to part thousands.
+    are_round = 2 * sum(text.endswith("00") for text in doubtful) > len(doubtful)
+    return set() if len(doubtful) < len(numbers) or are_round or file_has_thousands else doubtful
 
 
 def decimal_mark(columns: Iterable[Sequence[str]]) -> str | None:
     """The mark that the columns of numbers show, if they agree. Lists of answers have no say."""
     marks: list[str | None] = []
-    for column in columns:
-        cells = column[:_VOTES]
+    for cells in columns:
         shown = set(islice(filter(None, map(_mark_shown, cells)), _ENOUGH))
         if shown and 2 * sum(map(is_number, cells[:8])) >= len(cells[:8]) and not are_lists(cells):
             marks += shown
@@ -106,30 +98,8 @@ def last_digit(values: Floats) -> Floats:
     return (units * (np.abs(scaled - scaled.round()) <= 1e-12 * np.abs(scaled))).max(axis=-1)
 
 
-def is_converted(x: Floats, y: Floats) -> bool:
-    """Whether x is y in other units but for rounding: linear, reciprocal or logarithmic."""
-    known = ~np.isnan(x + y)
-    x, y = x[known], y[known]
-    n_values = min(len(np.unique(x)), len(np.unique(y)))
-    if len(x) < 8 or n_values < 3:
-        return False
-    x_step, y_step = last_digit(x).min() / 2, last_digit(y).min() / 2
-    for f, g in _CONVERSIONS if n_values >= 10 else _CONVERSIONS[:1]:
-        with np.errstate(all="ignore"):
-            u, v = f(x), g(y)
-            # A few levels, such as those of standards, could fit within their rounding by chance.
-            least = 1 - 1e-9 if n_values < 10 else 0.995 if f is g and x_step != y_step else 0.998
-            if not np.corrcoef(u, v)[0, 1] ** 2 > least:
-                continue
-        slack = np.abs(f(x + x_step) - u) + np.abs(g(y + y_step) - v) * u.std() / v.std()
-        slack += 1e-5 * np.ptp(u)
-        line = np.polynomial.Polynomial.fit(v, u, 1, w=1 / slack)
-        if (np.abs(u - line(v)) <= 1.5 * slack).all():
-            return True
-    return False
-
-
 def _mark_shown(text: str) -> str | None:
+    """The only decimal mark with which the text is a number, if there is just one."""
     if "." not in text and "," not in text:
         return None
     parts = _DRESSED.fullmatch(text.translate(_SPACES).strip())

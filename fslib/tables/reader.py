@@ -5,30 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from fslib.core.wording import listing
-from fslib.tables import columns
-from fslib.tables.columns import missing_option, typed
 from fslib.tables.errors import TableError
-from fslib.tables.gap_codes import refuse_gap_codes
-from fslib.tables.identifiers import LEAST_REPLICATED_SAMPLES, find_id, sample_ids
-from fslib.tables.inputs import choose_inputs, rows_of
-from fslib.tables.join import joined
-from fslib.tables.labels import is_gap
 from fslib.tables.layout import Layout, Source, open_sheet
-from fslib.tables.rows import KEPT_ROW, samples_only
+from fslib.tables.roles import Request, assign_roles
+from fslib.tables.rows import KEPT_ROW
 from fslib.tables.sheet import Sheet, cell_text
-from fslib.tables.table import (
-    EXCLUDED,
-    ROLES,
-    Table,
-    errors_naming,
-    match_name,
-    name_of,
-    require_name,
-)
-from fslib.tables.wavelengths import runs_down_an_axis, wavelengths_in
+from fslib.tables.table import Table, errors_naming, match_name, name_of, require_name
 
 
 def read_table(
@@ -84,6 +67,7 @@ def read_table(
 
     Examples
     --------
+    >>> import pandas as pd
     >>> frame = pd.DataFrame({"ID": [7, 8, 9], "pH": ["6,5", "7", ""], "Yield": [3, 4, 6]})
     >>> table = read_table(frame, "yield")
     >>> table.X["pH"].to_dict(), table.y.tolist()
@@ -94,69 +78,24 @@ def read_table(
         sheet, samples_in, header_row, decimal, encoding, separator, _each(missing), keep
     )
     labels = categories + _each(groups) + _each(id_column)
-    second = None
+    with errors_naming(source):
+        first = replace(open_sheet(source, layout, labels, target=target), file=name_of(source))
+    sheets = [first]
     if targets is not None:
+        own = replace(layout, sheet=targets_sheet, samples_in="rows", header_row=None)
         with errors_naming(targets, "targets_sheet"):
-            own = replace(layout, sheet=targets_sheet, samples_in="rows", header_row=None)
-            second = open_sheet(targets, own, labels, is_second=True)
+            second = open_sheet(targets, own, labels, is_second=True, target=target)
+        sheets.append(replace(second, file=name_of(targets)))
     with errors_naming(source):
-        cells = open_sheet(source, layout, labels, target=target)
-        everywhere = list(dict.fromkeys(cells.names + (second.names if second else [])))
-        as_text = [require_name("categories", name, everywhere) for name in categories]
-        inputs = [n for n in keep if not KEPT_ROW.fullmatch(n) or match_name(n, everywhere)]
-        kept = as_text + [require_name("keep", name, everywhere) for name in inputs]
-        excluded = [require_name("exclude", name, everywhere) for name in _each(exclude)]
-        asked = {"target": target, "groups": groups, "id_column": id_column}
-        asked = {role: name for role, name in asked.items() if name is not None}
-        # A column with a role does that job even if it is excluded, but its labels are not shown.
-        named = {role: match_name(name, everywhere) for role, name in asked.items()}
-        hidden = {role for role, name in named.items() if name in excluded}
-        if "target" in hidden:
-            raise TableError(
-                f"The target {named['target']!r} is excluded. Take it out of exclude=."
-            )
-        dropped = [name for name in excluded if name not in named.values()]
-        axis = wavelengths_in(cells.names, cells.decimal)
-        left_out = {name: EXCLUDED for name in excluded if name in cells.names}
-        cells = samples_only(cells.without(dropped), keep)
-        if runs_down_an_axis(cells) and cells.names[0] not in kept:
-            raise TableError(
-                f"Its first column, {cells.names[0]!r}, looks like the axis of spectra. Set "
-                "samples_in=columns, or name it in keep= if it is an input."
-            )
-        here = {role: match_name(name, cells.names) for role, name in asked.items()}
-        here["id_column"] = id_name = (
-            find_id(cells, [*here.values(), *kept])
-            if id_column is None
-            else require_name("id_column", id_column, cells.names)
-        )
-        for role, name in here.items():
-            if name is not None:
-                left_out.setdefault(name, ROLES[role])
-    if second is not None:
-        with errors_naming(targets, "targets_sheet"):
-            second = samples_only(second.without(dropped), keep, "targets_")
-            cells.notes.extend(f"{name_of(targets)}: {note}" for note in second.notes)
-            second = replace(second, notes=cells.notes)
-
-    roles: dict[str, pd.Series] = {}
-    for role in filter(asked.__contains__, ("target", "groups")):
-        home = second if second and (role == "target" or not here[role]) else cells
-        with errors_naming(source if home is cells else targets):
-            name = require_name(role, asked[role], home.names)
-            roles[role] = column = _read_role(home, name, role, name in as_text)
-            if home is not cells:
-                shared = match_name(id_name, home.names) if id_name is not None else None
-                taken = [match_name(each, home.names) for each in asked.values()]
-                own_id = find_id(home, taken) if shared is None else shared
-                roles[role] = joined(column, cells, id_name, home, own_id)
-
-    with errors_naming(source):
-        judged = set(cells.names) - set(kept)
-        refuse_gap_codes(cells, judged - set(left_out), judged & {here.get("target")})
-        axis = {name: at for name, at in axis.items() if name not in here.values()}
-        table = Table(pd.DataFrame(), None, None, axis, left_out, [], name_of(source), layout, kept)
-        return _assemble(table, cells, id_name, roles, as_text, hidden)
+        # keep=row26 names a row, unless a column has that name.
+        inputs = [n for n in keep if not KEPT_ROW.fullmatch(n) or match_name(n, first.names)]
+        as_text = _columns("categories", categories, sheets)
+        kept = as_text + _columns("keep", inputs, sheets)
+        excluded = _columns("exclude", _each(exclude), sheets)
+        request = Request(target, groups, id_column, excluded, kept, as_text)
+        if request.hides(target):
+            raise TableError(f"The target {target!r} is excluded. Take it out of exclude=.")
+    return assign_roles(request, layout, *sheets)
 
 
 def _each(names: Any) -> list[str]:
@@ -166,55 +105,9 @@ def _each(names: Any) -> list[str]:
     return list(map(cell_text, [names] if np.isscalar(names) else names))
 
 
-def _read_role(cells: Sheet, name: str, option: str, as_text: bool) -> pd.Series:
-    j = cells.names.index(name)
-    if option == "groups":
-        return columns.as_categories(cells, j, cells.cells(j).texts).rename(name)
-    if as_text or cells.body.iloc[:, j].dtype.name == "category":
-        return columns.categories(cells, j).rename(name)
-    y = typed(cells, j)
-    for label in () if y.dtype == float else y.cat.categories:
-        if is_gap(label) and label.isalpha():
-            raise TableError(
-                f"In the target {name!r}, {label} could be a class or a gap. Set "
-                f"categories={name} for a class, or {missing_option(cells, [label])} for a gap."
-            )
-    return y.rename(name)
-
-
-def _assemble(
-    table: Table,
-    cells: Sheet,
-    id_name: str | None,
-    roles: dict[str, pd.Series],
-    as_text: list[str],
-    hidden: set[str],
-) -> Table:
-    """Leave out the rows without a target, then the columns that cannot be inputs."""
-    y, groups, notes = roles.get("target"), roles.get("groups"), cells.notes
-    own_ids = sample_ids(cells, id_name)
-    ids = sample_ids(cells, None) if "id_column" in hidden else own_ids
-    rows = np.ones(len(ids), dtype=bool) if y is None else y.notna().to_numpy()
-    if y is not None and not rows.any():
-        raise TableError(f"The target {y.name!r} has no values.")
-    if not rows.all():
-        lacking = listing(list(map(str, ids[~rows])))
-        notes.append(f"Samples left out for lack of a target: {(~rows).sum():,} ({lacking}).")
-    if groups is not None and (blank := groups.isna().to_numpy() & rows).any():
-        raise TableError(
-            f"Sample {ids[blank][0]} has no {groups.name!r}. Every sample needs a group."
-        )
-    ids, own_ids = ids[rows], own_ids[rows]
-    y, groups = (
-        None if part is None else rows_of(part, rows).set_axis(ids) for part in (y, groups)
-    )
-    X, left_out = choose_inputs(cells, rows, replace(table, y=y), as_text)
-    if groups is None and LEAST_REPLICATED_SAMPLES <= own_ids.nunique() < len(ids):
-        groups = pd.Series(own_ids, ids, dtype="category", name=own_ids.name)
-        notes.append("Some samples share an id. They are taken for replicates, and kept together.")
-    if groups is not None and ("groups" if "groups" in roles else "id_column") in hidden:
-        numbers = pd.Series(pd.factorize(groups)[0] + 1, ids, name=groups.name)
-        groups = numbers.astype(str).astype("category")
-        notes.append(f"“{groups.name}” is excluded, so its groups have numbers in place of names.")
-    notes = list(dict.fromkeys(notes))
-    return replace(table, X=X.set_axis(ids), y=y, groups=groups, left_out=left_out, notes=notes)
+def _columns(option: str, wanted: list[str], sheets: list[Sheet]) -> list[str]:
+    """The columns that an option names, as each file spells them. One file must have each."""
+    everywhere = list(dict.fromkeys(name for sheet in sheets for name in sheet.names))
+    wanted = [require_name(option, name, everywhere) for name in wanted]
+    found = (match_name(name, sheet.names) for name in wanted for sheet in sheets)
+    return [name for name in dict.fromkeys(found) if name is not None]

@@ -1,24 +1,29 @@
-"""The rows of a sheet that are no samples: units, comments, a second axis and summaries."""
+"""The rows of a sheet that are no samples: repeated headers, units, notes and summaries."""
 
 import re
 from collections.abc import Sequence
-from functools import cache, partial
 
 import numpy as np
 
+from fslib.core.arrays import Bools, Ints
+from fslib.core.scaling import is_far
 from fslib.core.wording import listing
-from fslib.tables.columns import words_in
+from fslib.tables.columns import NO_READING, words_in
 from fslib.tables.errors import TableError
-from fslib.tables.labels import is_word, shape_of
-from fslib.tables.numbers import is_converted
-from fslib.tables.sheet import Sheet, cell_text
-from fslib.tables.summaries import MOST_CLOSING_ROWS, find_summaries
+from fslib.tables.labels import is_word
+from fslib.tables.numbers import parse_number
+from fslib.tables.sheet import Sheet
+from fslib.tables.summaries import CLOSING_ROWS, find_summaries
 from fslib.tables.table import match_name
 from fslib.tables.wavelengths import LEAST_IN_A_SERIES, wavelengths_in
 
 KEPT_ROW = re.compile(r"(targets_|predict_|)(?:row ?|column)(\d+)", re.I)
-_MOST_NOTES = 5
-_LABELS_ASKED = 100
+_REMARK = re.compile(r"[#*] |(notes?|sources?|comments?)\b", re.I)
+_OTHER_HEADER = "starts a second table, with other wavelengths or headings"
+_MOST_UNIT_ROWS = 3
+_MOST_TOLD = 5  # rows that each get a sentence
+# Squared correlations with the header's axis: of a copy in other units, and of a rounded copy.
+_EXACT_AXIS, _ROUNDED_AXIS = 0.99999, 0.99
 
 
 def samples_only(sheet: Sheet, keep: Sequence[str], prefix: str = "") -> Sheet:
@@ -28,119 +33,121 @@ def samples_only(sheet: Sheet, keep: Sequence[str], prefix: str = "") -> Sheet:
     """
     named = (KEPT_ROW.fullmatch(name) for name in keep if not match_name(name, sheet.names))
     kept = [int(parts[2]) for parts in named if parts and parts[1].lower() == prefix]
+    line, option = sheet.line, f"keep={prefix}{sheet.line}"
     if absent := [number for number in kept if number not in sheet.body.index]:
-        raise TableError(
-            f"keep= names {sheet.line} {absent[0]}, which is empty or not in the table."
-        )
+        raise TableError(f"keep= names {line} {absent[0]}, which is empty or not in the table.")
     reasons: dict[int, str] = {}
-    for find in (_repeated_headers, _text_rows, _second_axes, _summaries):
+    for find in (_repeated_headers, _notes, _second_axes, find_summaries):
         numbers = sheet.body.index
         if found := {numbers[k]: why for k, why in find(sheet).items() if numbers[k] not in kept}:
             reasons |= found
             sheet = sheet.only_rows(~numbers.isin(found))
         if sheet.body.empty:
             raise TableError("It has a header but no rows.")
-    gone, notes = sorted(reasons), sheet.notes
-    for number in gone[:_MOST_NOTES]:
-        notes.append(f"{sheet.line.capitalize()} {number} {reasons[number]}, and was left out.")
-    if further := list(map(str, gone[_MOST_NOTES:])):
-        notes.append(f"Further such {sheet.line}s were left out: {listing(further, 20)}.")
+    gone = sorted(reasons)
+    if headers := [number for number in gone if reasons[number] == _OTHER_HEADER]:
+        raise TableError(
+            f"{line.capitalize()} {headers[0]} {_OTHER_HEADER}. Export both alike, or set "
+            f"{option}{headers[0]} if it is a sample."
+        )
+    for number in gone[:_MOST_TOLD]:
+        sheet.notes.append(f"{line.capitalize()} {number} {reasons[number]}, and was left out.")
+    if further := list(map(str, gone[_MOST_TOLD:])):
+        sheet.notes.append(f"Further such {line}s were left out: {listing(further, 20)}.")
     if gone:
-        option = f"keep={prefix}{sheet.line}{gone[0]}"
-        notes.append(f"If such a {sheet.line} is a sample, name it as in {option}.")
+        sheet.notes.append(f"If such a {line} is a sample, name it as in {option}{gone[0]}.")
     return sheet
 
 
 def _repeated_headers(sheet: Sheet) -> dict[int, str]:
-    named = [j for j, name in enumerate(sheet.names) if name]
-    first = next((j for j in named if not sheet.is_numeric[j]), None)
-    if first is None or not is_word(sheet.names[first]):
+    """Rows with the header's words, as where files were put end to end."""
+    words = [j for j, name in enumerate(sheet.names) if is_word(name)]
+    if not (first := [j for j in words if not sheet.is_numeric[j]][:1]):
         return {}
-    codes, texts, _, _ = sheet.cells(first)
-    return {
-        row: "repeats the header"
-        for row in np.flatnonzero((texts == sheet.names[first])[codes]).tolist()
-        if all(
-            cell_text(cell) in (name, name.rpartition(" (")[0]) or not is_word(name)
-            for cell, name in zip(sheet.body.iloc[row], sheet.names, strict=True)
-        )
-    }
+    names = [re.sub(r" \(\d+\)$", "", name) for name in sheet.names]  # before they were numbered
+    found = {}
+    for row in np.flatnonzero(sheet.texts(first[0]) == names[first[0]]).tolist():
+        texts = sheet.row(row)
+        if all(texts[j] in (names[j], sheet.names[j]) for j in words):
+            ours, theirs = ([parse_number(t, ".") for t in each] for each in (names, texts))
+            found[row] = "repeats the header" if ours == theirs else _OTHER_HEADER
+    return found
 
 
-def _text_rows(sheet: Sheet) -> dict[int, str]:
-    """A row of units, comments, and the notes below the table."""
-    is_number, n_rows = ~np.isnan(sheet.numbers), len(sheet.body)
-    numeric = 2 * is_number.sum(axis=0) >= n_rows
-    n_numbers = is_number.sum(axis=1)
-    n_filled, n_strays = n_numbers.copy(), np.zeros(n_rows, dtype=int)
+def _notes(sheet: Sheet) -> dict[int, str]:
+    """Rows of units, and plain notes. A sample with few answers, or with none, is neither."""
+    n_numbers, n_filled, n_misplaced, n_numeric = _counts(sheet)
+    is_short = (n_filled <= max(len(sheet.names) / 2, 2)) & (n_filled < np.median(n_filled))
+    is_wordy = (n_numbers == 0) & (n_numeric > 0)
+    found = dict.fromkeys(np.flatnonzero(n_filled == 0).tolist(), "has only excluded values")
+    units: list[list[str]] = []
+    for row in np.flatnonzero((n_numbers == 0) & (is_short | is_wordy)).tolist():
+        texts = sheet.row(row)
+        is_under_the_header = row == len(units) < _MOST_UNIT_ROWS
+        if texts in units or (is_under_the_header and 4 * n_misplaced[row] >= n_numeric > 0):
+            found[row] = "holds units, or no numbers"
+            units.append(texts)
+        elif is_short[row] and (n_misplaced[row] or _REMARK.match(texts[0])):
+            found[row] = "is a note"
+    labelled_values = np.flatnonzero(is_short & (n_filled == 2) & (n_numbers * n_misplaced == 1))
+    notes = [*labelled_values.tolist(), *_footer(sheet, is_short | is_wordy)]
+    return found | dict.fromkeys(notes, "is a note")
+
+
+def _counts(sheet: Sheet) -> tuple[Ints, Ints, Ints, int]:
+    """For each row, its numbers, its filled cells and its words in columns of numbers.
+
+    The last value is the count of such columns.
+    """
+    is_number = ~np.isnan(sheet.numbers)
+    is_filled, n_numbers = sheet.body.notna().to_numpy(copy=True), is_number.sum(axis=1)
     for j in sheet.text_columns:
-        codes, texts, values, _ = sheet.cells(j)
-        n_filled += (np.isnan(values) & (texts != ""))[codes]
-        if numeric[j]:  # words that also stand beside numbers, such as ND, are readings
-            n_strays += (words_in(sheet, j) & (np.bincount(codes, n_numbers) == 0))[codes]
-    an_id = shape_of(cell_text(sheet.body.iloc[n_numbers.argmax(), 0]))
-    width, reasons, units = np.median(n_filled[:1000]), {}, list[list[str]]()
-    doubtful = (n_numbers == 0) & (n_filled > 0) & (numeric.any() | (n_filled == 1))
-    for row in np.flatnonzero(doubtful).tolist():
-        cells = list(map(cell_text, sheet.body.iloc[row]))
-        if "9" in an_id and shape_of(cells[0]) == an_id:
-            continue
-        if cells in units or (row == len(units) < 3 and 4 * n_strays[row] >= numeric.sum() > 0):
-            reasons[row] = "holds units, or no numbers"
-            units.append(cells)
-        first = next(filter(None, cells), "")
-        is_alone = n_filled[row] == 1 and (width > 2 or (n_strays[row] and len(sheet.names) > 1))
-        if first.startswith("# ") or (is_alone and is_word(first)):
-            reasons.setdefault(row, "is a comment, or has no values")
-    # Notes are short, and have words where numbers belong or follow an empty row.
-    short = (2 * n_filled <= max(width, 4)) & (n_filled < width)
-    for last in range(n_rows - 1, max(n_rows - MOST_CLOSING_ROWS, n_rows // 2) - 1, -1):
-        if not short[last] and (n_numbers[last] or not numeric.any()):
+        is_filled[:, j] = (sheet.cells(j).texts != "")[sheet.cells(j).codes]
+    holds_numbers = 2 * is_number.sum(axis=0) > is_filled.sum(axis=0)
+    n_misplaced = np.zeros_like(n_numbers)
+    for j in np.flatnonzero(holds_numbers & ~sheet.is_numeric).tolist():
+        codes, texts, _, _ = sheet.cells(j)
+        # ND is a reading, and so is any word that also stands in a row of numbers.
+        words = words_in(sheet, j) & (np.bincount(codes, n_numbers > 1) == 0)
+        words[words] = [not NO_READING.fullmatch(text) for text in texts[words]]
+        n_misplaced += words[codes]
+    return n_numbers, is_filled.sum(axis=1), n_misplaced, holds_numbers.sum()
+
+
+def _footer(sheet: Sheet, is_unlike_a_sample: Bools) -> range:
+    """The last few rows, if an empty row sets them apart and none of them is like a sample."""
+    end = start = len(sheet.body)
+    for row in range(end - 1, max(end - CLOSING_ROWS, 0), -1):
+        if not is_unlike_a_sample[row]:
             break
-        is_apart = last > 0 and sheet.body.index[last] - sheet.body.index[last - 1] > 1
-        if n_strays[last] and not n_numbers[last] and (short[last] or _stands_out(sheet, last)):
-            reasons.setdefault(last, "is a note")
-        elif is_apart and _stands_out(sheet, last):
-            reasons = dict.fromkeys(range(last, n_rows), "is a note") | reasons
-    return reasons
+        if sheet.body.index[row] > sheet.body.index[row - 1] + 1:
+            start = row
+    return range(start, end)
 
 
 def _second_axes(sheet: Sheet) -> dict[int, str]:
-    """Rows below the wavelengths that give them again, as wavenumbers or pixels."""
-    if abs(np.nansum(np.sign(np.diff(sheet.numbers[0])))) < len(sheet.names) / 2:
-        return {}
+    """Rows that hold an axis and no spectrum.
+
+    Right under the header, that is the same axis in other units. Further down, it is a header.
+    """
     axis = wavelengths_in(sheet.names, sheet.decimal)
     if len(axis) < LEAST_IN_A_SERIES or len(sheet.body) < 2:
         return {}
-    columns = [j for j, name in enumerate(sheet.names) if name in axis]
+    rows = sheet.numbers[:, [name in axis for name in sheet.names]]
     positions = np.array(list(axis.values()))
-    rows = [row for row in (0, 1, -1) if is_converted(sheet.numbers[row, columns], positions)]
-    return {} if -1 in rows else dict.fromkeys(rows, "holds a second axis")
-
-
-def _summaries(sheet: Sheet) -> dict[int, str]:
-    found = find_summaries(
-        sheet.numbers,
-        cache(partial(_stands_out, sheet)),
-        lambda row: cell_text(sheet.body.iloc[row, 0]),
-    )
-    return {row: f"holds the columns' {name}" for row, name in found.items()}
-
-
-def _stands_out(sheet: Sheet, row: int) -> bool:
-    """Whether a row lacks a label that the samples have, or its first is of another form."""
-    samples = slice(1, max(min(len(sheet.body) - MOST_CLOSING_ROWS, _LABELS_ASKED), 3))
-    if sheet.is_numeric[0]:
-        first = sheet.numbers[:, 0]
-        if np.isnan(first[row]) and (np.diff(first[samples]) == 1).all():
-            return True
-    for j in sheet.text_columns[:5]:
-        codes, texts, values, _ = sheet.cells(j)
-        text, usual = texts[codes[row]], texts[codes[samples]]
-        if not text and all(usual) and (j == 0 or np.isnan(values[codes[samples]]).all()):
-            return True
-        if j == 0 and is_word(text) and (codes == codes[row]).sum() == 1:
-            has_digits = all("9" in shape_of(other) for other in usual[-20:])
-            if has_digits and "9" not in shape_of(text):
-                return True
-    return False
+    with np.errstate(all="ignore"):  # a row with a gap, or a flat one, is no axis
+        levels = rows.mean(axis=1)
+        both = np.array([positions, 1 / positions])  # wavenumbers are reciprocal wavelengths
+        both = (both.T - both.mean(axis=1)) / both.std(axis=1)
+        fit = np.fmax.reduce((rows @ both) ** 2, axis=1) / len(axis) ** 2 / rows.var(axis=1)
+    is_an_axis = fit > _EXACT_AXIS
+    # A spectrum on a sloping baseline may fit as well as a rounded axis, but lies among the others.
+    is_an_axis[0] |= fit[0] > _ROUNDED_AXIS and is_far(levels)[0]
+    if is_an_axis.mean() > 0.5:
+        return {}
+    found = {}
+    for row in np.flatnonzero(is_an_axis).tolist():
+        is_on_top = is_an_axis[:row].all()
+        is_known = (rows[row] == positions).all() or (rows[row] == rows[0]).all()
+        found[row] = "holds a second axis" if is_on_top or is_known else _OTHER_HEADER
+    return found

@@ -11,16 +11,10 @@ import numpy as np
 import pandas as pd
 
 from fslib.core.arrays import Bools, Floats, Ints
-from fslib.tables.numbers import (
-    Ambiguous,
-    are_lists,
-    could_be_thousands,
-    decimal_mark,
-    is_number,
-    parse_number,
-)
+from fslib.tables.numbers import are_lists, decimal_mark, is_number, parse_number, unclear_cells
 
 BLANKS = " \t\n\x1a\xa0\u200b\ufeff"
+_CORNER = 50  # the first rows and columns, which show how numbers are written
 
 
 class Cells(NamedTuple):
@@ -44,20 +38,50 @@ class Sheet:
     line: str = "row"  # what a sample is in the file
     missing: Sequence[str] = ()  # the user's codes for a gap
     decimal_is_given: bool = False
+    file: str = ""  # its name, for messages
     _cells: dict[int, Cells] = field(default_factory=dict, init=False)
 
     def cells(self, j: int) -> Cells:
         if j not in self._cells:
-            self._cells[j] = _read_cells(self.body.iloc[:, j], self.decimal, self._groups_by_dots)
+            self._cells[j] = self._read_cells(self.body.iloc[:, j])
         return self._cells[j]
 
+    def texts(self, j: int) -> np.ndarray:
+        """The text of column j in each row."""
+        return self.cells(j).texts[self.cells(j).codes]
+
+    def row(self, position: int) -> list[str]:
+        return list(map(cell_text, self.body.iloc[position]))
+
+    def _read_cells(self, column: pd.Series) -> Cells:
+        try:
+            codes, distinct = pd.factorize(column, use_na_sentinel=False)
+        except TypeError:  # a DataFrame may hold lists
+            codes, distinct = pd.factorize(column.map(cell_text))
+        cells = distinct.tolist()
+        texts = np.array(list(map(cell_text, cells)), dtype=object)
+        values = np.array([cell if isinstance(cell, float) else np.nan for cell in cells])
+        to_parse = np.isnan(values) & [not text[:1].isalpha() for text in texts]
+        if self.decimal == "." and are_lists(texts[to_parse].tolist()):
+            to_parse &= ["," not in text for text in texts]
+        # A column may have another decimal mark than the rest of its file.
+        decimal = decimal_mark([texts[to_parse & (texts != "")].tolist()]) or self.decimal
+        values[to_parse] = [parse_number(text, decimal) for text in texts[to_parse]]
+        unclear: set[str] = set()
+        if not self.decimal_is_given and len(typed := texts[to_parse & ~np.isnan(values)]):
+            unclear = unclear_cells(typed.tolist(), decimal, self._has_thousands)
+        return Cells(codes, texts, values, np.array([text in unclear for text in texts]))
+
     @cached_property
-    def _groups_by_dots(self) -> bool:
-        """Whether the user, or a cell such as 1.234,5, says that 1.069 is over a thousand."""
-        if self.decimal != "," or self.decimal_is_given:
-            return self.decimal == ","
-        top = self.body.iloc[:50, self.text_columns[:50]].to_numpy(object)
-        return any(re.search(r"\d\.\d{3}[,.]\d", str(cell)) for cell in top.flat)
+    def _has_thousands(self) -> bool:
+        """Whether the first rows show that the mark which is not the decimal one parts thousands.
+
+        Beside decimal commas that takes a cell such as 1.234,5, since many instruments write
+        points in any country. Beside decimal points, commas are seldom anything else.
+        """
+        evidence = r"\d\.\d{3}[,.]\d" if self.decimal == "," else r"\d\.\d|\d,\d{3},\d"
+        top = self.body.iloc[:_CORNER, :_CORNER].to_numpy(object)
+        return any(re.search(evidence, cell_text(cell)) for cell in top.flat)
 
     @cached_property
     def is_numeric(self) -> Bools:
@@ -71,7 +95,8 @@ class Sheet:
     @cached_property
     def missing_numbers(self) -> list[float]:
         values = [parse_number(code, ".") for code in self.missing if is_number(code)]
-        return [*np.array(values, dtype=float), *([np.inf, -np.inf] * ("inf" in self.missing))]
+        infinite = [np.inf, -np.inf] if "inf" in self.missing else []
+        return [*np.array(values, dtype=float), *infinite]
 
     @cached_property
     def numbers(self) -> Floats:
@@ -104,12 +129,12 @@ class Sheet:
             return self
         return replace(self, names=[self.names[j] for j in kept], body=self.body.iloc[:, kept])
 
-    def transposed(self) -> "Sheet":
-        """For a file with a sample in each column, and the variables' names in the first."""
-        samples = self.body.iloc[:, 1:].T.set_axis(range(2, len(self.names) + 1))
-        ids = pd.Series(self.names[1:], samples.index)
+    def transposed(self, j: int) -> "Sheet":
+        """For a file with the variables' names in column j, and a sample in each later column."""
+        samples = self.body.iloc[:, j + 1 :].T.set_axis(range(j + 2, len(self.names) + 1))
+        ids = pd.Series(self.names[j + 1 :], samples.index)
         body = pd.concat([ids, samples], axis=1, ignore_index=True)
-        names = ["sample", *map(cell_text, self.body.iloc[:, 0])]
+        names = ["sample", *map(cell_text, self.body.iloc[:, j])]
         return replace(self, names=names, body=body, line="column")
 
 
@@ -128,33 +153,6 @@ def written(columns: pd.DataFrame) -> list[list[str]]:
     """The different texts in each column."""
     distinct = (column.unique() for _, column in columns.select_dtypes(exclude="number").items())
     return [[cell for cell in cells if isinstance(cell, str) and cell] for cells in distinct]
-
-
-def _read_cells(column: pd.Series, decimal: str | None, groups_by_dots: bool) -> Cells:
-    try:
-        codes, distinct = pd.factorize(column, use_na_sentinel=False)
-    except TypeError:  # a DataFrame may hold lists
-        codes, distinct = pd.factorize(column.map(cell_text))
-    cells = distinct.tolist()
-    texts = np.array(list(map(cell_text, cells)), dtype=object)
-    values, unclear = np.full(len(cells), np.nan), np.zeros(len(cells), dtype=bool)
-    typed = {}
-    for code, (cell, text) in enumerate(zip(cells, texts, strict=True)):
-        if isinstance(cell, float):
-            values[code] = cell
-        elif text and not text[0].isalpha():
-            typed[code] = text
-    if decimal == "." and are_lists(list(typed.values())):
-        typed = {code: text for code, text in typed.items() if "," not in text}
-    if decimal == "," and not groups_by_dots and could_be_thousands(typed.values()):
-        decimal = None
-    decimal = decimal_mark([list(typed.values())]) or decimal
-    for code, text in typed.items():
-        try:
-            values[code] = parse_number(text, decimal)
-        except Ambiguous:
-            values[code], unclear[code] = parse_number(text, "."), True
-    return Cells(codes, texts, values, unclear)
 
 
 def make_sheet(names: list[str], body: pd.DataFrame, above: int, decimal: str | None) -> Sheet:

@@ -17,7 +17,7 @@ from bs4 import UnicodeDammit
 
 from fslib.tables.errors import TableError, check_size
 from fslib.tables.header import HEAD_ROWS, find_header, head
-from fslib.tables.identifiers import has_an_ids_name
+from fslib.tables.identifiers import may_be_an_ids_name
 from fslib.tables.labels import GAPS, is_gap
 from fslib.tables.layout import Layout
 from fslib.tables.numbers import decimal_mark, is_number
@@ -134,7 +134,8 @@ def _parse(text: str, separator: str, layout: Layout, labels: Collection[str]) -
         _require_whole_rows(rest, separator, names or [""] * width, above)
         raise
     last = body.iloc[:, len(names) - 1]
-    if (last.isna() | (last == "")).any() or width > len(names):
+    has_long_cells = len(body) < rest.count("\n")
+    if (last.isna() | (last == "")).any() or width > len(names) or has_long_cells:
         _require_whole_rows(rest, separator, names or [""] * width, above)
     return make_sheet(names, body, above, decimal or decimal_mark(written(body)))
 
@@ -142,7 +143,9 @@ def _parse(text: str, separator: str, layout: Layout, labels: Collection[str]) -
 def _label_columns(names: list[str], labels: Collection[str]) -> set[int]:
     wanted = {re.sub(r" \(\d+\)$", "", label).casefold() for label in labels}
     wanted |= {label.casefold() for label in labels}
-    return {j for j, name in enumerate(names) if name.casefold() in wanted or has_an_ids_name(name)}
+    return {
+        j for j, name in enumerate(names) if name.casefold() in wanted or may_be_an_ids_name(name)
+    }
 
 
 def _starts_with_numbers(cells: tuple[str, ...]) -> bool:
@@ -225,6 +228,11 @@ def _require_whole_rows(text: str, separator: str, names: list[str], above: int)
     """A row with too many or too few cells would put values under the wrong names."""
     named = max((j + 1 for j, name in enumerate(names) if name), default=len(names))
     for number, row in enumerate(_rows(_lines(text), separator), above + 1):
+        if any(_holds_rows(cell, separator, len(names)) for cell in row if "\n" in cell):
+            raise TableError(
+                f'Row {number} has a quote (") that swallows the rows below it, up to the next. '
+                "If it is a ditto or an inch mark, write out what it stands for."
+            )
         too_few = len(row) < named and any(is_number(cell.strip()) for cell in row[1:])
         if any(row[len(names) :]) or (too_few and not row[0].startswith("#")):
             raise TableError(
@@ -232,3 +240,9 @@ def _require_whole_rows(text: str, separator: str, names: list[str], above: int)
                 "for a missing cell, or a separator or decimal comma outside quotes; or set "
                 "header_row= or separator=."
             )
+
+
+def _holds_rows(cell: str, separator: str, width: int) -> bool:
+    """Whether a quoted cell of several lines has as many pieces as a row, with numbers."""
+    pieces = cell.replace("\n", separator).split(separator)
+    return len(pieces) > width and any(map(is_number, pieces))

@@ -2,15 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from fslib.tables.errors import TableError
 from fslib.tables.numbers import is_sorted, parse_number
 from fslib.tables.sheet import Sheet
 
 LEAST_CHANNELS = 3
 LEAST_IN_A_SERIES = 10  # of names with one prefix that says nothing of spectra
+_LEAST_SPECTRA = 4  # beside an axis; with fewer columns, a wavelength may well be an input
 
 _NAME = re.compile(
     r"(?P<prefix>\D*?)(?P<number>\d[\d.,eE+ ]*?)[ ._]?"
@@ -50,9 +52,20 @@ def wavelengths_in(
     return max((series[prefix] for prefix in filter(is_an_axis, series)), key=len, default={})
 
 
-def runs_down_an_axis(sheet: Sheet) -> bool:
-    """Whether the first column looks like the wavelengths of spectra that stand in columns."""
-    if not _AXIS.match(sheet.names[0]) or len(sheet.names) < 5:
-        return False
-    values = sheet.numbers[~np.isnan(sheet.numbers[:, 0]), 0]
-    return len(values) >= max(LEAST_CHANNELS, len(sheet.body) / 2) and is_sorted(values)
+def axis_column(sheet: Sheet) -> int | None:
+    """The column of wavelengths, if the spectra stand in columns. A saved index may precede it."""
+    for j, name in enumerate(sheet.names[:2]):
+        if _AXIS.match(name):
+            values = sheet.numbers[~np.isnan(sheet.numbers[:, j]), j]
+            is_long = len(values) >= max(LEAST_CHANNELS, len(sheet.body) / 2)
+            return j if is_long and is_sorted(values) else None
+    return None
+
+
+def require_samples_in_rows(sheet: Sheet, kept: Collection[str]) -> None:
+    j = axis_column(sheet)
+    if j is not None and len(sheet.names) - j > _LEAST_SPECTRA and sheet.names[j] not in kept:
+        raise TableError(
+            f"Its column {sheet.names[j]!r} looks like the axis of spectra. Set "
+            "samples_in=columns, or name it in keep= if it is an input."
+        )

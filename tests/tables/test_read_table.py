@@ -121,8 +121,8 @@ def test_what_is_wrong_or_ambiguous_is_named_in_one_line(save, content, message)
 @pytest.mark.parametrize(
     ("text", "value"),
     [("12 %", 0.12), ("(1,234.5)", -1234.5), ("1 234,5 €", 1234.5), ("$-3", -3), ("1'000", 1000)]
-    + [("0,123", 0.123), ("1,5E-3", 0.0015), (".5", 0.5), ("1,234,567", 1234567), ("5-", -5)]
-    + [(text, None) for text in ("1.2.3", "2024-01-02", "1 2", "e5", "1,2,3")],
+    + [("0,123", 0.123), ("1,5E-3", 0.0015), (".5", 0.5), ("1,234,567", 1234567)]
+    + [(text, None) for text in ("1.2.3", "2024-01-02", "1 2", "e5", "1,2,3", "2-")],
 )
 def test_numbers_as_spreadsheets_show_them(text, value):
     assert parse_number(text, None) == value
@@ -131,15 +131,15 @@ def test_numbers_as_spreadsheets_show_them(text, value):
 def test_indexes_ids_dates_and_constants_never_become_inputs(save):
     random = np.random.default_rng(0)
     frame = pd.DataFrame({"x": random.normal(size=12), "NO": random.normal(size=12), "one": 1})
-    frame = frame.assign(run=range(101, 113), PatientID=random.integers(9999, size=12))
+    frame = frame.assign(serial=range(101, 113), PatientID=random.integers(9999, size=12))
     frame = frame.assign(day="2026-01-02", label=list("abcdefghijkl"))
     frame.loc[3, "day"] = "2026-01-03"
     path = save(frame.sample(frac=1, random_state=0).to_csv())
     table = read_table(path)
     assert list(table.X) == ["x", "NO"]
-    assert set(table.left_out) == {"", "one", "run", "PatientID", "day", "label"}
+    assert set(table.left_out) == {"", "one", "serial", "PatientID", "day", "label"}
     assert table.X.index.name == "PatientID"
-    assert list(read_table(path, keep=["RUN"], exclude=["no"]).X) == ["x", "run"]
+    assert list(read_table(path, keep=["SERIAL"], exclude=["no"]).X) == ["x", "serial"]
 
 
 def test_rows_without_a_target_are_counted(save):

@@ -144,9 +144,11 @@ def test_a_dot_is_no_thousands_separator_without_evidence(save):
     ("name", "values", "is_input"),
     [
         ("seq", np.delete(np.arange(N + 5), [3, 4, 9, 20, 30]), False),
-        ("Lfd", np.arange(N) % 12 + 1000 * (np.arange(N) // 12), False),
-        ("tube", np.arange(N)[::-1] + 500, False),
-        ("tube", SHUFFLED + 500, False),
+        ("Lfd. Nr.", np.arange(N) % 12 + 1000 * (np.arange(N) // 12), False),
+        ("Sample Number:", SHUFFLED + 500, False),
+        ("distance", np.arange(N) + 18, True),
+        ("name", [f"kind {k}" for k in range(12)], True),
+        ("line", [*range(1, 13), "ctl", "ref"], True),
         ("seqn", 73557 + np.cumsum(SHUFFLED + 2), False),
         ("No", SHUFFLED + 1, False),
         ("PatientID", SHUFFLED * 37, False),
@@ -183,6 +185,7 @@ def test_the_target_in_other_units_is_left_out(read, convert):
 def test_the_classes_under_other_labels_are_left_out(read):
     frame = samples(y=["oat", "rye", "rye", "corn"], kind=[3, 1, 1, 2], near=[3, 1, 2, 2])
     assert list(read(frame).X) == ["a", "b", "near"]
+    assert "herd" in read(samples(y=[2, 3, 7], herd=[9, 14, 25])).X
 
 
 def test_an_excluded_column_is_used_for_nothing(read):
@@ -219,10 +222,29 @@ def test_remarks_are_neither_inputs_nor_broken_rows(read):
     assert (list(table.X), len(table.X)) == (["a", "b"], N)
 
 
-def test_a_first_column_named_id_may_be_an_inner_diameter(read):
-    frame = samples().rename(columns={"sample": "ID"})
-    assert "ID" in read(frame.assign(ID=(SHUFFLED * 0.137 + 9).round(3))).X
-    assert "ID" not in read(frame.assign(ID=[f"{k // 6}.{k % 6 + 1}" for k in SHUFFLED])).X
+def test_a_later_column_named_id_may_be_an_inner_diameter(read):
+    assert "ID" in read(samples(ID=(SHUFFLED * 0.137 + 9).round(3))).X
+    plots = [f"{k // 6}.{k % 6 + 1}" for k in SHUFFLED]
+    assert "ID" not in read(samples(sample=plots).rename(columns={"sample": "ID"})).X
+
+
+def test_ids_that_repeat_are_groups_also_beside_row_numbers(read):
+    frame = samples(sample=range(1, N + 1), Subject=range(301, 313), case=[*"pqrstuvwxyz"])
+    table = read(frame)
+    assert (table.groups.name, table.groups.nunique()) == ("Subject", 12)
+    assert list(table.X) == ["a", "b", "case"]
+    assert (
+        read(frame.assign(patient_name=frame["Subject"].map("P{}".format))).groups.nunique() == 12
+    )
+
+
+def test_two_ids_that_repeat_need_a_choice(read):
+    frame = samples(Subject=range(12), item_id=range(11))
+    with pytest.raises(TableError, match=r"'Subject', 'item_id'.* groups="):
+        read(frame)
+    table = read(frame, groups="item_id")
+    assert (table.groups.nunique(), list(table.X)) == (11, ["a", "b"])
+    assert read(frame, id_column="Subject").groups.nunique() == 12
 
 
 def test_a_copy_of_the_target_in_whole_pounds_is_left_out(read):

@@ -14,36 +14,46 @@ from tests.tables.samples import SHUFFLED, N, samples, with_code
 STATISTICS = ["sum", "mean", "median", "min", "max", "std", "count"]
 
 
-@pytest.mark.parametrize("label", ["", "Mittelwert", "合計"])
 @pytest.mark.parametrize("statistics", [*([name] for name in STATISTICS), STATISTICS], ids=str)
-def test_closing_summaries_in_any_language(read, statistics, label):
-    frame = samples(seed=len(label))
-    rows = frame[[*"aby"]].agg(statistics).round(2).set_axis([label] * len(statistics))
-    table = read(frame, tail=rows.to_csv(header=False))
+def test_rows_labelled_as_summaries(read, statistics):
+    frame = samples()
+    table = read(frame, tail=frame[[*"aby"]].agg(statistics).round(2).to_csv(header=False))
     assert table.y.tolist() == frame["y"].tolist()
-    assert "Row 38 holds the columns'" in table.notes[0]
+    assert table.notes[0].startswith("Row 38 ")
 
 
-def test_summaries_without_labels_at_the_top_and_between_blocks(read):
-    frame = samples()[[*"aby"]]
-    for name in ("sum", "mean"):
-        assert len(read(pd.concat([frame, frame.agg([name]).round(2)])).y) == N
-    total = frame.agg(["sum"]).round(2)
-    assert len(read(pd.concat([total, frame])).y) == N
-    blocks = [
-        part for k in (0, 12, 24) for part in (frame[k : k + 12], frame[k : k + 12].agg(["sum"]))
-    ]
-    assert read(pd.concat([*blocks, total]).round(2)).y.tolist() == frame["y"].tolist()
+@pytest.mark.parametrize("label", ["", "średnia", "合計"])
+@pytest.mark.parametrize("name", ["sum", "mean"])
+def test_exact_sums_and_means_under_any_label(read, name, label):
+    frame = samples(seed=len(label))
+    row = frame[[*"aby"]].agg([name]).round(2).assign(sample=label)
+    for parts in ([frame, row], [row[list(frame)], frame]):
+        table = read(pd.concat(parts))
+        assert table.y.tolist() == frame["y"].tolist()
+        assert f"holds the columns' {name}s" in table.notes[0]
 
 
-def test_extremes_under_labels_like_the_samples(read):
-    frame = samples(sample=[first + second for first in "abcdef" for second in "uvwxyz"])
-    rows = frame[[*"aby"]].agg(["min", "max"]).set_axis(["najmniej", "najwięcej"])
-    assert len(read(frame, tail=rows.to_csv(header=False)).y) == N
+@pytest.mark.parametrize("label", ["", "Subtotal", "East mean"])
+def test_summaries_below_each_block(read, label):
+    frame, name = samples(), "mean" if "mean" in label else "sum"
+    blocks = [frame[k : k + 12] for k in (0, 12, 24)]
+    ends = [block[[*"aby"]].agg([name]).assign(sample=label) for block in (*blocks, frame)]
+    parts = [part for pair in zip(blocks, ends, strict=False) for part in pair] + ends[-1:]
+    assert read(pd.concat(parts).round(2)).y.tolist() == frame["y"].tolist()
+
+
+def test_samples_with_few_answers_stay(read):
+    frame = samples(degree=["none", "college", "school"]).drop(columns="sample")
+    frame.loc[[3, 20, N - 2, N - 1], [*"aby"]] = np.nan
+    assert len(read(frame, None).X) == N
+    assert len(read(samples(), None, tail="Zimbabwe,,,\n").X) == N + 1
+    upper = samples()[[*"aby"]].quantile([0.75]).round(2).set_axis([""])
+    assert len(read(samples(), tail=upper.to_csv(header=False)).X) == N + 1
 
 
 def test_samples_that_only_resemble_a_summary_stay(read):
-    assert len(read(samples(), tail="SD,10.4,4.1,55\nTotal,9.1,5.5,47\n").y) == N + 2
+    assert len(read(samples(), tail="SD,10.4,4.1,55\nMax,9.1,5.5,47\n").y) == N + 2
+    assert len(read(samples(sample=["Good", "Poor", "Average"])).y) == N
     corners = [(t, p, c) for t in (100, 200) for p in (1, 3) for c in (5, 15)]
     design = pd.DataFrame([*corners, (150, 2, 10)], columns=[*"tpc"]).assign(y=samples()["y"])
     assert len(read(design).y) == 9
@@ -74,7 +84,7 @@ def test_the_user_may_restore_a_row_of_any_file(save):
     assert len(read_table(turned, samples_in="columns", keep="column38").X) == N + 1
     assert len(read_table(path, "y", targets=path, keep=["row38", "targets_row38"]).y) == N + 1
     assert len(read_table(path, "y", targets=path, keep=["row38"]).y) == N
-    noted = save(samples().to_csv(index=False) + "control,,,\n", "noted.csv")
+    noted = save(samples().to_csv(index=False) + "# control,,,\n", "noted.csv")
     assert [len(read_table(noted, keep=keep).X) for keep in ([], ["row 38"])] == [N, N + 1]
     for wrong, words in [("row39", "names row 39"), ("Mittel", "as in keep=row26")]:
         with pytest.raises(TableError, match=words):
@@ -91,20 +101,13 @@ def test_rows_left_out_of_the_new_samples_are_reported_and_can_be_restored(save)
     assert (len(new), table.notes) == (N + 1, [])
 
 
-def test_quartiles_and_the_means_of_blocks_are_no_samples(read):
+def test_a_pasted_description_is_no_sample(read):
     frame = samples()
-    described = frame[[*"aby"]].describe()
-    assert len(read(frame, tail=described.to_csv(header=False)).y) == N
-    quartiles = described.loc[["25%", "75%"]].set_axis(["Q1", "Q3"]).round(2)
-    assert len(read(frame, tail=quartiles.to_csv(header=False)).y) == N
-    assert len(read(pd.concat([with_means(frame)[-1:], frame])).y) == N
+    assert len(read(frame, tail=frame[[*"aby"]].describe().to_csv(header=False)).y) == N
     appended = pd.concat([with_means(frame[:30]), frame[30:]])
-    assert read(appended, tail="checked,,,\n").y.tolist() == frame["y"].tolist()
+    assert read(appended, tail="Note: checked,,,\n").y.tolist() == frame["y"].tolist()
     ratings = pd.DataFrame([[1, 5], [5, 1], [3, 3], [5, 5], [1, 1], [3, 3]] * 3, columns=[*"ay"])
     assert len(read(ratings).y) == 18
-    for size in (3, 12):
-        blocks = pd.concat([with_means(frame[k : k + size]) for k in range(0, N, size)])
-        assert read(blocks).y.tolist() == frame["y"].tolist()
 
 
 @pytest.mark.parametrize(
