@@ -43,9 +43,10 @@ refresh: $(call with,run)
 	$(BIN)python -m fslib.workbook.refresh $(NOTEBOOKS)
 
 # On copies, so that nothing tried there changes the commands. Delete the folder to start afresh.
+# The path is set so that the terminal in JupyterLab has `fslib`.
 lab: $(call with,lab)
 	test -d $(LAB) || $(BIN)fslib copy $(LAB)
-	$(BIN)jupyter lab $(LAB)/00_overview.ipynb
+	$(if $(VENV),PATH="$(abspath $(BIN)):$$PATH") $(BIN)jupyter lab $(LAB)/00_overview.ipynb
 
 bench: $(call with,bench)
 	$(BIN)python -m benchmarks $(SUITES)

@@ -4,6 +4,7 @@ import hashlib
 import os
 import time
 import warnings
+from http.client import IncompleteRead
 from pathlib import Path
 
 with warnings.catch_warnings():
@@ -11,7 +12,8 @@ with warnings.catch_warnings():
     import pooch
 
 BUNDLE = Path(__file__).parent / "bundle"
-_PAUSES = (1.0, 3.0, 9.0)  # seconds before each further try, when the server is busy
+_PAUSES = (1.0, 3.0, 9.0)  # seconds before each further try
+_TIMEOUT = 15  # seconds of silence
 
 _GITHUB = "https://raw.githubusercontent.com/"
 _SKFEATURE = "jundongl/scikit-feature/48cffad4e88ff4b9d2f1c7baffb314d1b3303792/skfeature/data/"
@@ -103,18 +105,27 @@ def locate(file: str) -> Path:
 def _download(url: str, expected: str, path: Path) -> Path:
     for pause in (*_PAUSES, None):
         try:
-            downloader = pooch.HTTPDownloader(progressbar=True, timeout=15)
+            downloader = pooch.HTTPDownloader(progressbar=True, timeout=_TIMEOUT)
             pooch.retrieve(url, expected, path.name, path.parent, downloader=downloader)
             break
         except OSError as error:
-            if pause is None or not (_status(error) == 429 or _status(error) >= 500):
+            if pause is None or not _may_pass(error):
                 raise
             time.sleep(pause)
     path.chmod(0o644)  # it came as a temporary file, which only its owner may read
     return path
 
 
-def _status(error: OSError) -> int:
+def _may_pass(error: BaseException) -> bool:
+    """Whether the server was busy or the line broke. With no network at all, waiting is no use."""
+    if _status(error) == 429 or _status(error) >= 500:
+        return True
+    if isinstance(error, ConnectionResetError | TimeoutError | IncompleteRead):
+        return True
+    return error.__context__ is not None and _may_pass(error.__context__)  # requests wraps them
+
+
+def _status(error: BaseException) -> int:
     return getattr(getattr(error, "response", None), "status_code", 0)
 
 

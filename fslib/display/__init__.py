@@ -1,55 +1,8 @@
-"""What a notebook shows: sentences, tables and figures, with their exact results riding along."""
+"""What a notebook shows: sentences, tables and figures, with their exact results riding along.
 
-from fslib.display.outputs import (
-    notice_missing,
-    number,
-    publish,
-    record,
-    render,
-    save,
-    say,
-    section,
-    show,
-    significant,
-    style_for,
-)
-from fslib.display.sliders import explore
-from fslib.display.style import (
-    BLACK,
-    BLUE,
-    COLOURS,
-    GREEN,
-    GREY,
-    ORANGE,
-    PURPLE,
-    RED,
-    SKY,
-    figure,
-    literal,
-)
+The names are listed in ``__init__.pyi``, and load on first use.
+"""
 
-__all__ = [
-    "BLACK",
-    "BLUE",
-    "COLOURS",
-    "GREEN",
-    "GREY",
-    "ORANGE",
-    "PURPLE",
-    "RED",
-    "SKY",
-    "explore",
-    "figure",
-    "literal",
-    "notice_missing",
-    "number",
-    "publish",
-    "record",
-    "render",
-    "save",
-    "say",
-    "section",
-    "show",
-    "significant",
-    "style_for",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

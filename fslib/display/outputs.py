@@ -51,11 +51,7 @@ def say(text: str, kind: Literal["result", "answer", "notice"] = "result") -> No
 
 
 def section(title: str, text: str = "") -> None:
-    """Display a heading and a paragraph.
-
-    A kernel cannot see Markdown cells, so a report that is saved from JupyterLab needs its
-    headings as output.
-    """
+    """Display a heading and a paragraph."""
     body = f'<p class="{_NO_MATHS}">{escape(text)}</p>' if text else ""
     publish(f'<h2 class="{_NO_MATHS}">{escape(title)}</h2>{body}', f"{title}\n{text}")
 

@@ -1,3 +1,2 @@
 from .live import check_parameters as check_parameters
-from .live import record_run as record_run
-from .live import save_report as save_report
+from .saving import save_report as save_report

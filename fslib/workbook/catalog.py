@@ -46,9 +46,21 @@ class Notebook:
 
     def as_saved(self) -> dict[str, Any]:
         try:
-            return json.loads(self.path.read_bytes())
-        except ValueError as error:
-            raise Refusal(f"{self.path} is not a notebook: {error}") from None
+            document = json.loads(self.path.read_bytes())
+        except ValueError:
+            document = None
+        if not (isinstance(document, dict) and document.get("cells")):
+            raise Refusal(f"{self.path} is not a notebook.")
+        return document
+
+    def as_handout(self) -> bytes:
+        """Its file without the answers. The cell for the attempt, above each, is left empty."""
+        document = self.as_saved()
+        document["cells"] = [cell for cell in document["cells"] if not _has_tag(cell, "answer")]
+        for cell in document["cells"]:
+            if _has_tag(cell, "attempt"):
+                cell.update(source="", outputs=[], execution_count=None)
+        return json.dumps(document, indent=1, ensure_ascii=False).encode() + b"\n"
 
     @property
     def title(self) -> str:
@@ -71,10 +83,12 @@ class Notebook:
 
 
 def parameter_cell(document: dict[str, Any]) -> dict[str, Any]:
-    tagged = (
-        cell for cell in document["cells"] if "parameters" in cell["metadata"].get("tags", ())
-    )
+    tagged = (cell for cell in document["cells"] if _has_tag(cell, "parameters"))
     return next(tagged, {"source": ""})
+
+
+def _has_tag(cell: dict[str, Any], tag: str) -> bool:
+    return tag in cell["metadata"].get("tags", ())
 
 
 def notebooks() -> list[Notebook]:

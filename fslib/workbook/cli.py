@@ -2,12 +2,13 @@
 
 import signal
 import sys
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from fslib.workbook.catalog import FOLDER, find, notebooks
+from fslib.workbook.catalog import FOLDER, Notebook, find, notebooks
 from fslib.workbook.errors import Refusal, RunFailed
 from fslib.workbook.grid import combinations
 from fslib.workbook.parameters import assignments, declared, resolve
@@ -25,7 +26,13 @@ Name = Annotated[
     str, typer.Argument(metavar="NAME", help="A name from `fslib list`, or the path of a copy.")
 ]
 Settings = Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", show_default=False)]
-Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
+# No shell expands the tilde in --out=~/x.
+Out = Annotated[
+    Path,
+    typer.Option(
+        metavar="DIR", help="The folder for the results.", callback=lambda path: path.expanduser()
+    ),
+]
 
 
 @app.command("list")
@@ -48,6 +55,17 @@ def run(name: Name, settings: Settings = None, out: Out = Path("result")) -> Non
     from fslib.workbook import runs
 
     print(f"Report: {runs.run(notebook, given, out)}")
+
+
+@app.command()
+def save(
+    notebook: Annotated[Path, typer.Argument(metavar="NOTEBOOK", exists=True, dir_okay=False)],
+    out: Out = Path("result"),
+) -> None:
+    """Write the report of a notebook that has been run, without running it again."""
+    from fslib.workbook import saving
+
+    print(f"Report: {saving.save(Notebook(notebook), out)}")
 
 
 @app.command()
@@ -103,11 +121,17 @@ def predict(
 
 
 @app.command()
-def copy(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+def copy(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    handout: Annotated[
+        bool, typer.Option("--handout", help="Leave out the answers to the exercises.")
+    ] = False,
+) -> None:
     """Copy the notebooks into a folder, to edit them."""
-    copies = {
-        folder / each.path.relative_to(FOLDER): each.path.read_bytes() for each in notebooks()
-    }
+    copies = {}
+    for notebook in notebooks():
+        path = folder.expanduser() / notebook.path.relative_to(FOLDER)
+        copies[path] = notebook.as_handout() if handout else notebook.path.read_bytes()
     for path, content in copies.items():
         if path.exists() and path.read_bytes() != content:
             raise Refusal(
@@ -138,6 +162,8 @@ def fetch() -> None:
 def main() -> None:
     """Exit with 2 if the request was refused, 1 if a run failed, and 130 if interrupted."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
+    if isinstance(sys.stdout, TextIOWrapper):  # a pipe on Windows has no letter such as Ł
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="fslib")
     except (Refusal, RunFailed, OSError) as error:

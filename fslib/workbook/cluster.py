@@ -52,7 +52,7 @@ def on_cluster(
         inputs = input_files(job.notebook, job.parameters)
         paths = {name: f"{name}/{path.name}" for name, path in inputs.items()}
         files = {paths[name]: send(path) for name, path in inputs.items()}
-        files |= {path.name: send(path) for path in published_files(job.notebook)}
+        files |= {name: send(path) for name, path in published_files(job.notebook).items()}
         # Only plain data travel: a Path from Windows does not unpickle on Linux.
         notebook = job.notebook.path
         files[notebook.name] = send(notebook, json.dumps(job.notebook.document).encode())

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,46 +20,47 @@ _BOOKKEEPING = ".fslib"
 class OutputFolder:
     """A ledger in the folder has its ``purpose`` and the checksums of what fslib wrote there.
 
-    ``option`` is how the user named the folder.
+    ``option`` is how the user named the folder, and ``inputs`` are files that the command reads.
     """
 
     path: Path
     purpose: str
     option: str = "--out"
+    inputs: Sequence[Path] = ()
 
     @property
     def _ledger(self) -> Path:
         return self.path / _BOOKKEEPING / "ledger.json"
 
-    def _written(self) -> dict[str, list[str]]:
-        if not self._ledger.exists():
-            return {}
-        ledger = json.loads(self._ledger.read_bytes())
-        if ledger["purpose"] != self.purpose:
-            raise Refusal(
-                f"{self.path} holds the results of `fslib {ledger['purpose']}`. "
-                f"Choose another folder with {self.option}."
-            )
-        return ledger["files"]
+    def _refusal(self, cause: str) -> Refusal:
+        return Refusal(f"{cause} Choose another folder with {self.option}.")
 
-    def _is_foreign(self, name: str, written: Mapping[str, list[str]]) -> bool:
-        path = self.path / name
-        if not os.path.lexists(path):
-            return False
-        return not path.is_file() or set(_digests(name, path.read_bytes())).isdisjoint(
-            written.get(name, ())
-        )
+    def _written(self) -> dict[str, list[str]]:
+        try:
+            ledger = json.loads(self._ledger.read_bytes())
+            purpose, files = ledger["purpose"], dict(ledger["files"])
+        except (FileNotFoundError, NotADirectoryError):
+            return {}
+        except (ValueError, LookupError, TypeError):
+            raise self._refusal(
+                f"{self._ledger} is damaged, so fslib cannot tell its own files from yours."
+            ) from None
+        if purpose != self.purpose:
+            raise self._refusal(f"{self.path} holds the results of `fslib {purpose}`.")
+        return files
 
     def check(self, *names: str) -> None:
         """Refuse if writing these files, or those of the last run, would overwrite the user's."""
         written = self._written()
         for name in [*names, *written]:
-            if self._is_foreign(name, written):
-                how = "was changed after fslib wrote it" if name in written else "is not fslib's"
-                raise Refusal(
-                    f"{self.path / name} {how}, and would be overwritten. "
-                    f"Move it, or choose another folder with {self.option}."
-                )
+            path, digests = self.path / name, set(written.get(name, ()))
+            if not os.path.lexists(path):
+                continue
+            if not path.is_file() or digests.isdisjoint(_digests(name, path.read_bytes())):
+                how = "was changed after fslib wrote it" if digests else "is not fslib's"
+                raise self._refusal(f"{path} {how}, and would be overwritten.")
+            if any(map(path.samefile, self.inputs)):
+                raise self._refusal(f"{path} is an input, and would be overwritten.")
 
     def is_whole(self) -> bool:
         """Whether every file that was written is still there."""
@@ -93,52 +94,47 @@ class OutputFolder:
         ``files`` goes first and comes back last: while it is there, the set is whole.
         """
         self.check(*files)
-        staging = self.path / _BOOKKEEPING / "staging"
-        staging.mkdir(parents=True, exist_ok=True)
         old = self._written()
         new = {name: _digests(name, content) for name, content in files.items()}
-        either = {name: old.get(name, []) + new.get(name, []) for name in old | new}
-        ledgers = {"during": either, "after": old | new if keep_others else new}
-        dropped = [list(files)[-1], *(either.keys() - ledgers["after"].keys())]
-        touched: list[str] = []
-        begun = False
+        after = old | new if keep_others else new
+        leaving = [*reversed(list(files)), *(old.keys() - after.keys())]
+        staging = self.path / _BOOKKEEPING / "staging"
+        shutil.rmtree(staging, ignore_errors=True)  # that of a process that was killed
+        staging.mkdir(parents=True, exist_ok=True)
         try:
             for name, content in files.items():
                 _write_through(staging / name, content)
-            for stage, listed in ledgers.items():
-                ledger = {"purpose": self.purpose, "files": listed}
-                _write_through(staging / stage, json.dumps(ledger, indent=1).encode())
-            for name in {*dropped, *files}:
-                if (self.path / name).exists():
-                    shutil.copy2(self.path / name, staging / f"{name}.earlier")
-            _write_through(
-                staging / "before", json.dumps({"purpose": self.purpose, "files": old}).encode()
-            )
-            os.replace(staging / "during", self._ledger)
-            begun = True
-            for name in dropped:
-                (self.path / name).unlink(missing_ok=True)
-                touched.append(name)
-            for name in files:
-                os.replace(staging / name, self.path / name)
-                touched.append(name)
-            os.replace(staging / "after", self._ledger)
-        except BaseException as error:
-            for name in reversed(dict.fromkeys(touched)):
-                if (earlier := staging / f"{name}.earlier").exists():
-                    os.replace(earlier, self.path / name)
-                else:
-                    (self.path / name).unlink(missing_ok=True)
-            if begun:
-                os.replace(staging / "before", self._ledger)
-            if isinstance(error, PermissionError):
-                raise Refusal(
-                    f"{error.filename2 or error.filename} cannot be replaced. If it is open in "
-                    "another program, close it and run again. The earlier result is unchanged."
-                ) from None
-            raise
+            # Should the process be killed, a file of either run is known to be fslib's.
+            self._record({name: old.get(name, []) + new.get(name, []) for name in old | new})
+            try:
+                for name in leaving:
+                    with suppress(FileNotFoundError):
+                        os.replace(self.path / name, staging / f"{name}.earlier")
+                for name in files:
+                    os.replace(staging / name, self.path / name)
+                self._record(after)
+            except BaseException:
+                # What has moved is read from the disk: Ctrl-C can come between any two lines.
+                for name in leaving:
+                    if name in files and not (staging / name).exists():
+                        (self.path / name).unlink()
+                for name in reversed(leaving):
+                    if (earlier := staging / f"{name}.earlier").exists():
+                        os.replace(earlier, self.path / name)
+                self._record(old)
+                raise
+        except PermissionError as error:
+            raise Refusal(
+                f"{error.filename} cannot be replaced. If it is open in another program, "
+                "close it and run again. The earlier result is unchanged."
+            ) from None
         finally:
             shutil.rmtree(staging, ignore_errors=True)
+
+    def _record(self, files: Mapping[str, list[str]]) -> None:
+        fresh = self._ledger.with_suffix(".new")
+        _write_through(fresh, json.dumps({"purpose": self.purpose, "files": files}).encode())
+        os.replace(fresh, self._ledger)
 
 
 def _digests(name: str, content: bytes) -> list[str]:

@@ -41,7 +41,14 @@ class Job:
     def changed(self) -> dict[str, Any]:
         """The parameters that differ from their defaults."""
         defaults = resolve(self.notebook, {})
-        return {name: value for name, value in self.parameters.items() if value != defaults[name]}
+        return {
+            name: value for name, value in self.parameters.items() if value != defaults.get(name)
+        }
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The user's files that the run reads."""
+        return [self.notebook.path, *input_files(self.notebook, self.parameters).values()]
 
     @property
     def shareable(self) -> dict[str, Any]:
@@ -61,15 +68,14 @@ class Outcome:
 def plan(notebook: Notebook, given: Mapping[str, Any], home: Home | None = None) -> Job:
     """Check the parameters, and fetch and fingerprint the data."""
     parameters = resolve(notebook, given)
-    return Job(notebook, parameters, fingerprints(notebook, parameters), home)
+    files = published_files(notebook) | input_files(notebook, parameters)
+    return Job(notebook, parameters, fingerprints(files), home)
 
 
-def fingerprints(notebook: Notebook, parameters: Mapping[str, Any]) -> dict[str, str]:
-    inputs = input_files(notebook, parameters)
-    for name, path in inputs.items():
+def fingerprints(files: Mapping[str, Path]) -> dict[str, str]:
+    for name, path in files.items():
         if not path.is_file():
-            raise Refusal(f"{name}={parameters[name]}: there is no such file as {path.absolute()}.")
-    files = {path.name: path for path in published_files(notebook)} | inputs
+            raise Refusal(f"{name}={path}: there is no such file as {path.absolute()}.")
     return {name: _checksum(path) for name, path in files.items()}
 
 
@@ -78,8 +84,8 @@ def input_files(notebook: Notebook, parameters: Mapping[str, Any]) -> dict[str, 
     return {name: Path(parameters[name]).expanduser() for name in names if parameters.get(name)}
 
 
-def published_files(notebook: Notebook) -> list[Path]:
-    return [path for name in notebook.data_sets for path in _files_if_available(name)]
+def published_files(notebook: Notebook) -> dict[str, Path]:
+    return {path.name: path for name in notebook.data_sets for path in _files_if_available(name)}
 
 
 def perform(
@@ -92,7 +98,8 @@ def perform(
 ) -> Outcome:
     """Run a job. ``shipped`` is a folder with copies of its files, and their paths by parameter."""
     # This takes a second to import, which a refusal should not wait for.
-    from fslib.workbook.kernel import execute, failure
+    from fslib.workbook.executed import failure
+    from fslib.workbook.kernel import execute
 
     folder, paths = shipped or (None, {})
     notebook = job.notebook
@@ -108,6 +115,7 @@ def perform(
         kind, message = stopped
         if kind in ("TableError", "Refusal"):  # the cause lies in the input, not in a cell
             return Outcome(error=message)
+        make_shareable(document, job.inputs)
         return Outcome({f"{job.name}.partial.ipynb": _as_file(document)}, f"{kind}: {message}")
     inputs = {} if shipped else input_files(notebook, job.parameters)
     if any(_checksum(path) != job.data[name] for name, path in inputs.items()):
@@ -120,9 +128,7 @@ def result_files(job: Job, document: Any, other_paths: Sequence[Path] = ()) -> d
     from fslib.workbook.pages import report
 
     if job.notebook.is_for_users_data:
-        make_shareable(
-            document, [*input_files(job.notebook, job.parameters).values(), *other_paths]
-        )
+        make_shareable(document, [*job.inputs, *other_paths])
     found = gather(document)
     files = {f"{name}.csv": text.encode("utf-8-sig") for name, text in found.pop("tables").items()}
     files |= {name: text.encode() for name, text in found.pop("files", {}).items()}

@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-import re
 import subprocess
 import sys
 import threading
@@ -23,6 +22,7 @@ from papermill.iorw import load_notebook_node
 from papermill.parameterize import parameterize_notebook
 
 from fslib.workbook.catalog import Notebook
+from fslib.workbook.executed import without_traces_of_the_run
 
 # Estimators spread their work over LOKY_MAX_CPU_COUNT cores. Threads inside BLAS would
 # oversubscribe those, and would make the last digits depend on the number of cores.
@@ -94,15 +94,6 @@ def execute(
     return without_traces_of_the_run(document)
 
 
-def failure(document: NotebookNode) -> tuple[str, str] | None:
-    """The kind and the message of the error that stopped an executed notebook, if any."""
-    for cell in document.cells:
-        for output in cell.get("outputs", ()):
-            if output.output_type == "error":
-                return output.ename, output.evalue
-    return None
-
-
 @contextmanager
 def _kernel_manager(abandoned: Callable[[], bool]) -> Iterator[AsyncKernelManager]:
     """For this interpreter, whatever kernels are installed, on sockets only the user can open."""
@@ -128,33 +119,3 @@ def _kernel_manager(abandoned: Callable[[], bool]) -> Iterator[AsyncKernelManage
             yield manager
         finally:
             done.set()
-
-
-def without_traces_of_the_run(document: NotebookNode) -> NotebookNode:
-    """Drop times, random ids, versions and progress bars, so that equal runs give equal files."""
-    document.metadata.pop("papermill", None)
-    document.metadata.language_info = {"name": "python"}
-    for cell in document.cells:
-        tags = cell.metadata.get("tags")
-        cell.metadata = {"tags": tags} if tags else {}
-        if "answer" in (tags or ()):  # to an exercise: folded until it is clicked
-            cell.metadata["jupyter"] = {"source_hidden": True}
-        if tags == ["injected-parameters"]:
-            cell.id = "injected-parameters"
-        if cell.cell_type == "code":
-            cell.outputs = _as_on_screen(cell.outputs)
-    return document
-
-
-def _as_on_screen(outputs: list[NotebookNode]) -> list[NotebookNode]:
-    """Join the pieces of each stream, and drop the text that a carriage return has erased."""
-    joined: list[NotebookNode] = []
-    for output in outputs:
-        if "text" in output and joined and joined[-1].get("name") == output.name:
-            joined[-1].text += output.text
-        elif "fslib_saved" not in output.get("metadata", {}):
-            joined.append(output)
-    for output in joined:
-        if "text" in output:
-            output.text = re.sub(r"(?m)^.*\r(?!\n)", "", output.text)
-    return [output for output in joined if output.get("text") != ""]

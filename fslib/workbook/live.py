@@ -1,149 +1,177 @@
-"""What a notebook calls in its own kernel: check the parameters, and save what is on screen.
+"""Parameters in a running kernel: check them, and never let a result outlive them.
 
-The notebook's file plays no part. It may be renamed, unsaved or out of date.
+Cells can be run in any order, so a kernel may hold results of settings that are long gone. When a
+parameter changes, those results are deleted, as a restart would delete them. A cell that needs one
+then cannot mix settings, and Run All Cells always works, because it defines everything again.
 """
 
+import ast
 import hashlib
+import inspect
 import os
-import sys
-from collections.abc import Mapping, MutableMapping
-from copy import deepcopy
-from pathlib import Path
+import re
+import symtable
+from collections.abc import Collection, Mapping, MutableMapping
+from copy import copy
+from difflib import get_close_matches
+from functools import cache
 from typing import Any
 
 from fslib.workbook.catalog import Notebook, find
-from fslib.workbook.errors import Refusal
+from fslib.workbook.errors import Refusal, suggestion
+from fslib.workbook.job import fingerprints, input_files
 from fslib.workbook.parameters import declared
+from fslib.workbook.privacy import shareable_path
 
-_AGAIN = "Choose Run All Cells."
-
-
-class _Run:
-    """A live run: its cells, and the parameters under which each of them ran."""
-
-    def __init__(self, shell: Any) -> None:
-        from fslib.workbook.recorder import Recorder
-
-        self.recorder = Recorder(shell, self._after_cell)
-        self.notebook: Notebook | None = None
-        self.parameters: dict[str, Any] = {}
-        self.data: dict[str, str] = {}
-        self.checking_cell = self.saving_cell = ""
-        self.saved_to: Path | None = None
-        self._ran_with: dict[str, Any] = {}
-
-    def note(self, notebook: Notebook, parameters: dict[str, Any]) -> None:
-        from fslib.workbook.job import fingerprints
-
-        self.notebook, self.checking_cell = notebook, self.recorder.current
-        self.parameters, self.data = _without_frames(parameters), _frame_digests(parameters)
-        self.data |= fingerprints(
-            notebook, {k: v for k, v in parameters.items() if k not in self.data}
-        )
-
-    def save(self, folder: Path) -> None:
-        from IPython.display import display
-        from nbformat.v4 import new_markdown_cell, new_notebook
-
-        from fslib.workbook.folder import OutputFolder
-        from fslib.workbook.job import Job, result_files
-        from fslib.workbook.kernel import failure, without_traces_of_the_run
-
-        assert self.notebook is not None
-        keys = list(self.recorder.cells)
-        later = keys[keys.index(self.checking_cell) :]
-        now = (self.parameters, self.data)
-        if any(self._ran_with.get(key) != now for key in later if key != self.recorder.current):
-            raise Refusal(f"Nothing was saved: some cells ran with other parameters. {_AGAIN}")
-        title = new_markdown_cell(f"# {self.notebook.title}")
-        cells = [title, *deepcopy(list(self.recorder.cells.values()))]
-        document = new_notebook(cells=cells, metadata=self.notebook.document["metadata"])
-        if stopped := failure(document):
-            raise Refusal(f"Nothing was saved: a cell ended in {stopped[0]}. Mend or delete it.")
-        for cell in cells:
-            if "\nsave_to: str" in cell.source:
-                cell.metadata.tags = ["parameters"]
-        job = Job(self.notebook, self.parameters, self.data)
-        files = result_files(job, without_traces_of_the_run(document), [folder])
-        with OutputFolder(folder, f"run {job.name}", "save_to").claimed() as claimed:
-            claimed.write(files)
-        self.saved_to = folder
-        text = f"Saved {', '.join(sorted(files))} in {folder.resolve()}"
-        display({"text/plain": text}, raw=True, metadata={"fslib_saved": True})
-
-    def _after_cell(self, key: str) -> None:
-        """Keep the saved report whole when cells that stand below the saving cell run."""
-        self._ran_with[key] = (self.parameters, self.data)
-        keys = list(self.recorder.cells)
-        if not self.saved_to or key == self.saving_cell:
-            return
-        folder, self.saved_to = self.saved_to, None
-        if self.saving_cell in keys[: keys.index(key)]:
-            try:
-                self.save(folder)
-            except Refusal as refusal:
-                self.saved_to = folder
-                print(refusal, file=sys.stderr)
-
-
-_run: _Run | None = None
-
-
-def record_run() -> None:
-    """Begin to record the cells that run, and their outputs, for `save_report`."""
-    from IPython import get_ipython
-
-    global _run
-    if _run:
-        _run.recorder.close()
-    shell = get_ipython()
-    _run = _Run(shell) if hasattr(shell, "kernel") and not _in_a_command() else None
+RUN_ALL = "Choose Run All Cells."
+STAMP = "fslib_run"  # the key, in an output's metadata, of the settings that a notebook ran with
 
 
 def check_parameters(name: str, namespace: MutableMapping[str, Any]) -> None:
     """Check and convert a running notebook's parameters: ``check_parameters(name, globals())``.
 
     Plain papermill passes ``false`` and ``[1,2]`` as text, and a column named 1100 as a number.
+    The values go into an invisible output, from which ``fslib save`` reads them.
     """
-    notebook = find(name)
-    namespace.update(values := _values(notebook, namespace))
-    if _run:
-        _run.note(notebook, values | {"save_to": ""})
+    from IPython import get_ipython
+    from IPython.display import display
+
+    notebook, shell = find(name), get_ipython()
+    parameters = declared(notebook)
+    guard = _guard(shell) if shell and not in_a_command() else None
+    ran = [cell for cell in namespace.get("In", ()) if _declares(cell, parameters)]
+    try:
+        if ran and (typo := _misspelling(ran[-1], parameters)):
+            raise Refusal(typo)
+        if absent := [key for key in parameters if key not in namespace]:
+            raise Refusal(f"{absent[0]} is not set. Set it in the cell of parameters.")
+        namespace.update({key: each.convert(namespace[key]) for key, each in parameters.items()})
+        settings, data = _settings(notebook, namespace)
+    except Refusal as refusal:
+        if guard:
+            guard.refuse(parameters, refusal)
+        raise
+    if guard:
+        guard.parameters, guard.refusal = parameters, ""
+        guard.note(settings | {f"The content of {key}": digest for key, digest in data.items()})
+    if shell:
+        settings |= {key: shareable_path(settings[key]) for key in data}
+        stamp = {"notebook": name, "parameters": settings, "data": data}
+        stamp["cell"] = parameters_digest(ran[-1]) if ran else ""
+        display({}, raw=True, metadata={STAMP: stamp})
 
 
-def save_report(namespace: Mapping[str, Any]) -> None:
-    """If ``save_to`` names a folder, write this run into it: ``save_report(globals())``."""
-    if _in_a_command() or not namespace["save_to"]:  # a command writes to its --out only
-        return
-    if not (_run and _run.notebook and _run.checking_cell in _run.recorder.cells):
-        raise Refusal(f"Nothing was saved: the cells above have not all run. {_AGAIN}")
-    values = _values(_run.notebook, namespace)
-    if _without_frames(values | {"save_to": ""}) != _run.parameters:
-        raise Refusal(f"Nothing was saved: a parameter changed after the results. {_AGAIN}")
-    _run.saving_cell = _run.recorder.current
-    _run.save(Path(values["save_to"]).expanduser())
-
-
-def _in_a_command() -> bool:
+def in_a_command() -> bool:
+    """Whether this kernel was started by ``fslib run`` or its like, which runs each cell once."""
     return "FSLIB_COMMAND" in os.environ
 
 
-def _values(notebook: Notebook, namespace: Mapping[str, Any]) -> dict[str, Any]:
-    parameters = declared(notebook)
-    if absent := [name for name in parameters if name not in namespace]:
-        raise Refusal(f"{absent[0]} is not set. Check its spelling, and run the parameters' cell.")
-    return {name: parameter.convert(namespace[name]) for name, parameter in parameters.items()}
+def parameters_digest(cell: str) -> str:
+    """Changes with any edit to the cell of parameters that could change a result."""
+    lines = [line for line in cell.splitlines() if not line.startswith("save_to")]
+    return hashlib.sha256("".join(lines).encode()).hexdigest()[:16]
 
 
-def _without_frames(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {k: "a DataFrame" if hasattr(v, "columns") else v for k, v in values.items()}
+def _settings(
+    notebook: Notebook, namespace: Mapping[str, Any]
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """The parameters that results depend on, and the checksum of each input file or DataFrame."""
+    values = {key: namespace[key] for key in declared(notebook) if key != "save_to"}
+    frames = {key: value for key, value in values.items() if hasattr(value, "columns")}
+    data = fingerprints(input_files(notebook, values | dict.fromkeys(frames)))
+    for key, frame in frames.items():
+        from pandas.util import hash_pandas_object
+
+        data[key] = hashlib.sha256(hash_pandas_object(frame).to_numpy().tobytes()).hexdigest()
+        values[key] = "a DataFrame"
+    return values, data
 
 
-def _frame_digests(values: Mapping[str, Any]) -> dict[str, str]:
-    from pandas.util import hash_pandas_object
+def _declares(cell: str, parameters: Collection[str]) -> bool:
+    """Whether this is the cell of parameters. A kernel sees no tags, so its form must tell."""
+    return 2 * len(re.findall(r"(?m)^\w+: [\w\[\]]+ =", cell)) > len(parameters)
 
-    return {
-        name: hashlib.sha256(hash_pandas_object(value).to_numpy().tobytes()).hexdigest()
-        for name, value in values.items()
-        if hasattr(value, "columns")
-    }
+
+def _misspelling(cell: str, parameters: Collection[str]) -> str:
+    """What to say of a name that stands in the place of a parameter, or is nearly one."""
+    names = re.findall(r"(?m)^(\w+)(?:: [\w\[\]]+)? *=", cell)
+    absent = [name for name in parameters if name not in names]
+    for name in names:
+        is_used = re.search(rf"=[^#\n\"']*\b{name}\b", cell)  # as in: data = my_data
+        is_suspect = absent or get_close_matches(name, parameters)
+        if name not in parameters and is_suspect and not is_used:
+            return f"There is no parameter {name!r}. {suggestion(name, absent or parameters)}"
+    return ""
+
+
+class _Guard:
+    """Follows which of a kernel's names hold results, and deletes them when they go stale."""
+
+    def __init__(self, shell: Any) -> None:
+        self.shell, self.namespace = shell, shell.user_ns
+        self.parameters: Collection[str] = ()
+        self.settings: dict[str, Any] = {}
+        self.results: set[str] = set()
+        self.deleted: set[str] = set()
+        self.changed, self.refusal = "A parameter", ""  # why they were deleted
+        shell.events.register("post_run_cell", self._after_cell)
+        shell.set_custom_exc((NameError,), self._explain)
+
+    def note(self, settings: Mapping[str, Any]) -> None:
+        """Delete the results if any of these settings is not the one that they came from."""
+        for name, value in settings.items():
+            if self.settings.get(name, value) != value:
+                self.changed = name
+                self._delete_results()
+            self.settings[name] = copy(value)
+
+    def refuse(self, parameters: Collection[str], refusal: Refusal) -> None:
+        """Leave nothing to compute or show a result with: Run All may go on after an error."""
+        ours = [name for name, value in self.namespace.items() if _is_from_fslib(value)]
+        self.refusal = str(refusal)
+        self._delete_results(*parameters, *ours)
+
+    def _delete_results(self, *others: str) -> None:
+        for name in {*self.results, *others}:
+            self.namespace.pop(name, None)
+            self.deleted.add(name)
+        self.results.clear()
+
+    def _after_cell(self, outcome: Any) -> None:
+        if not outcome or outcome.error_before_exec:
+            return
+        cell = self.shell.transform_cell(outcome.info.raw_cell)
+        if _declares(cell, self.parameters) and (typo := _misspelling(cell, self.parameters)):
+            self.refusal = typo
+            self._delete_results(*self.parameters)
+        # Anything but a plain value is the user's own variable, as in df = pd.read_csv(...).
+        now = {name: self.namespace.get(name) for name in self.settings}
+        self.note({k: v for k, v in now.items() if isinstance(v, int | float | str | list)})
+
+        nodes = ast.walk(ast.parse(cell))
+        read = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
+        if read.isdisjoint({"globals", *self.parameters, *self.results}):
+            self.results -= _assigned(cell)
+        else:  # a list or dict may have been filled without an assignment
+            filled = {name for name in read if isinstance(self.namespace.get(name), list | dict)}
+            self.results |= (_assigned(cell) | filled) - set(self.parameters)
+
+    def _explain(self, shell: Any, kind: type, error: NameError, trace: Any, **_: Any) -> None:
+        if error.name in self.deleted:
+            cause = self.refusal or f"{self.changed} has changed, so this cell would mix settings."
+            shell.showtraceback((Refusal, Refusal(f"{cause} {RUN_ALL}"), None))
+        else:
+            shell.showtraceback((kind, error, trace))
+
+
+_guard = cache(_Guard)  # one for a kernel
+
+
+def _assigned(cell: str) -> set[str]:
+    """The names that a cell defines, other than by importing them or inside its functions."""
+    symbols = symtable.symtable(cell, "cell", "exec").get_symbols()
+    return {symbol.get_name() for symbol in symbols if symbol.is_assigned()}
+
+
+def _is_from_fslib(value: Any) -> bool:
+    return getattr(inspect.getmodule(value), "__name__", "").partition(".")[0] == "fslib"

@@ -15,7 +15,7 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
 from fslib.data import HOW_TO_GET
-from fslib.workbook.catalog import Notebook
+from fslib.workbook.catalog import FOLDER, Notebook
 from fslib.workbook.results import SCOREBOARD, Home, anchors, gather, of_the_source, tally
 
 
@@ -28,10 +28,18 @@ class _Prose(IPythonRenderer):
         return f'<h{level} id="{name}">{text}</h{level}>\n'
 
     def inline_math(self, body: str) -> str:
-        return mathml(body)
+        return _formula(body, "inline")
 
     def block_math(self, body: str) -> str:
-        return mathml(body, display="block")
+        return _formula(body, "block")
+
+    def latex_environment(self, name: str, body: str) -> str:
+        return _formula(rf"\begin{{{name}}}{body}\end{{{name}}}", "block")
+
+    def image(self, text: str, url: str, title: str | None = None) -> str:
+        """A pasted picture is embedded. Of one that has lost its attachment, the alt text stays."""
+        is_lost = url.startswith("attachment:") and url.partition(":")[2] not in self.attachments
+        return text if is_lost else super().image(text, url, title)
 
     def link(self, text: str, url: str, title: str | None = None) -> str:
         """Point a link to another study at its report; other local links would lead nowhere."""
@@ -41,8 +49,15 @@ class _Prose(IPythonRenderer):
         return super().link(text, url, title) if url.startswith(("http", "#")) else text
 
 
-def _markdown(source: str, has_siblings: bool) -> Markup:
-    renderer = _Prose(escape=False)
+def _formula(latex: str, display: str) -> str:
+    try:
+        return mathml(latex, display=display)
+    except Exception:  # the converter's errors, as for x_a_b, have no common class
+        return f"<code>{Markup.escape(latex)}</code>"
+
+
+def _markdown(source: str, attachments: Any = None, *, has_siblings: bool) -> Markup:
+    renderer = _Prose(escape=False, attachments=attachments)
     renderer.has_siblings = has_siblings
     return Markup(MarkdownWithMath(renderer=renderer).render(source))
 
@@ -82,12 +97,20 @@ def report(
     home: Home | None,
 ) -> str:
     """A run as a page. A study shows its code; a report on a table only what the user added."""
-    stock = {"".join(cell["source"]) for cell in notebook.document["cells"]}
+    shipped = [Notebook(path).document["cells"] for path in FOLDER.glob("your_data/*.ipynb")]
+    stock = {"".join(cell["source"]) for cells in shipped for cell in cells}
+    # The first cell has the title. On a report, its stock text only says how to run the notebook.
+    first, title, cells = document.cells[0], notebook.title, list(document.cells)
+    if first.cell_type == "markdown" and first.source.startswith("# "):
+        title, _, text = first.source[2:].partition("\n")
+        is_stock = text in {source.partition("\n")[2] for source in stock}
+        cells[0] = NotebookNode(first, source="" if is_stock else text)
     results = gather(document)
     return page(
         "report",
         notebook=notebook,
-        cells=document.cells,
+        title=title,
+        cells=cells,
         changed=changed,
         results=results,
         shown=results["shown"],

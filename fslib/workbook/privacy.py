@@ -2,12 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-# Folders up to a last separator, in Unix's or Windows's spelling, and not within a URL or a tag.
-_FOLDERS = re.compile(r"""(?<![\w:/.<>~])(?:/|[A-Za-z]:[\\/]+)(?:[^\s"'<>/\\]+[/\\]+)+""")
+from fslib.workbook.catalog import PACKAGE
+
+_QUOTED_PATH = re.compile(r"""(?<=["'])(?:/|[A-Za-z]:[\\/])[^"'\n]+(?=["'])""")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # in a traceback
 
 
 def shareable_path(path: str) -> str:
@@ -16,30 +20,35 @@ def shareable_path(path: str) -> str:
     return spelt.name if spelt.anchor or path.startswith("~") else path
 
 
-def make_shareable(document: Any, paths: Iterable[Path]) -> None:
-    """Drop a notebook's warnings, and the folders from the absolute paths in its text.
+def without_folders(paths: Iterable[Path]) -> Callable[[str], str]:
+    """A function that drops from a text the folders of ``paths``, the user's, and Python's.
 
-    The folders of ``paths`` are known by name, spaces and all. Others are known by existing.
+    Only folders that are known by name go, so a column such as "cost /usr/ unit" stays as typed.
     """
-    places = {Path.home(), Path.cwd(), *(path.expanduser().absolute().parent for path in paths)}
-    known = [str(place) + os.sep for place in places if place != place.parent]
-    known += [folder.replace("\\", spelling) for folder in known for spelling in ("/", "\\\\")]
-    named = "|".join(map(re.escape, sorted(set(known), key=len, reverse=True)))
+    places = {Path.home(), Path.cwd(), *(Path(entry).absolute() for entry in sys.path)}
+    places |= {PACKAGE.parent, *(path.absolute().parent for path in paths)}
+    known = {str(place) for place in places if place != place.parent}
+    known |= {folder.replace("\\", spelling) for folder in known for spelling in ("/", "\\\\")}
+    longest_first = "|".join(map(re.escape, sorted(known, key=len, reverse=True)))
+    # A folder that begins a path, or that ends a line or a quoted text.
+    pattern = re.compile(rf"""(?m)(?<![\w/.<])(?:{longest_first})(?:[/\\]+(?=\S)|(?=["']|$))""")
+    return partial(pattern.sub, "")
 
-    def cleaned(text: Any) -> Any:
-        if not isinstance(text, str):
-            return text
-        text = re.sub(rf"(?<![\w/.])(?:{named})", "", text) if named else text
-        return _FOLDERS.sub(lambda found: "" if os.path.isdir(found[0]) else found[0], text)
 
+def make_shareable(document: Any, paths: Iterable[Path]) -> None:
+    """Drop a notebook's warnings, and the folders of ``paths`` and of the paths in its code."""
+    code = [cell for cell in document.cells if cell.cell_type == "code"]
+    quoted = [Path(text) for cell in code for text in _QUOTED_PATH.findall(cell.source)]
+    cleaned = without_folders([*paths, *(path for path in quoted if os.path.isdir(path.parent))])
     for cell in document.cells:
         cell.source = cleaned(cell.source)
-        if cell.cell_type != "code":
-            continue
+    for cell in code:
         cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
         for output in cell.outputs:
-            if "text" in output:
-                output.text = cleaned(output.text)
+            for key in output.keys() & {"text", "evalue"}:
+                output[key] = cleaned(output[key])
+            if "traceback" in output:
+                output.traceback = [cleaned(_COLOUR.sub("", line)) for line in output.traceback]
             for kind in output.get("data", ()):
                 if kind.startswith("text/"):
                     output.data[kind] = cleaned(output.data[kind])

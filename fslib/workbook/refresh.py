@@ -8,7 +8,8 @@ import nbformat
 
 from fslib.data import HOW_TO_GET, missing
 from fslib.workbook.catalog import FOLDER, Notebook, find, notebooks, parameter_cell
-from fslib.workbook.kernel import execute, failure
+from fslib.workbook.executed import failure
+from fslib.workbook.kernel import execute
 from fslib.workbook.pool import available_cores, side_by_side
 from fslib.workbook.results import gather, of_the_source, tally
 

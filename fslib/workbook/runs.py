@@ -56,7 +56,7 @@ def reproduce(out: Path) -> Path:
 
 
 def run_folder(path: Path, job: Job) -> OutputFolder:
-    return OutputFolder(path, f"run {job.name}")
+    return OutputFolder(path, f"run {job.name}", inputs=job.inputs)
 
 
 def read_results(folder: OutputFolder) -> dict[str, Any]:

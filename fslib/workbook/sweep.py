@@ -13,6 +13,7 @@ from fslib.workbook.folder import OutputFolder
 from fslib.workbook.grid import folder_name
 from fslib.workbook.job import RESULTS, Job, input_files, perform, plan
 from fslib.workbook.pool import available_cores, side_by_side
+from fslib.workbook.privacy import without_folders
 from fslib.workbook.results import SWEEP
 from fslib.workbook.runs import read_results, run_folder, store_all
 
@@ -34,7 +35,9 @@ def sweep(
             from fslib.workbook.cluster import connect, on_cluster
 
             client = stack.enter_context(connect(scheduler))
-        top = stack.enter_context(OutputFolder(out, f"sweep {notebook.name}").claimed())
+        inputs = list({path for job in planned for path in job.inputs})
+        top = OutputFolder(out, f"sweep {notebook.name}", inputs=inputs)
+        stack.enter_context(top.claimed())
         top.check("summary.csv", "index.html")
         pending = [k for k, job in enumerate(planned) if not _is_finished(job, folders[k])]
         for k in pending:
@@ -57,7 +60,7 @@ def sweep(
                 job.parameters | names[k],
                 folder.path.name,
                 {} if errors.get(k) else read_results(folder),
-                errors.get(k, ""),
+                _to_hand_on(errors.get(k, ""), job, out),
             )
             for k, (job, folder) in enumerate(zip(planned, folders, strict=True))
         ]
@@ -67,6 +70,13 @@ def sweep(
             f"{failed} of {len(rows)} runs failed. The rest are in {out / 'index.html'}"
         )
     return out / "index.html"
+
+
+def _to_hand_on(error: str, job: Job, out: Path) -> str:
+    """An error as the sweep's files give it. The terminal has had it in full."""
+    if error and job.parameters.get("exclude"):
+        return "The run failed. The command prints why, as the reason may quote an excluded column."
+    return without_folders([*job.inputs, out])(error)
 
 
 def _file_names(jobs: list[Job]) -> list[dict[str, str]]:

@@ -1,4 +1,6 @@
+import contextlib
 import errno
+import itertools
 import os
 import shutil
 from pathlib import Path
@@ -57,22 +59,58 @@ def test_a_full_disk_costs_no_earlier_result(folder, monkeypatch):
     assert contents(folder) == {"old.csv": b"1", "results.json": b"2"}
 
 
-@pytest.mark.parametrize("moves", range(4))
-def test_a_write_that_is_cut_off_never_looks_whole_and_can_be_repeated(folder, monkeypatch, moves):
+@pytest.mark.parametrize("has_moved", [False, True])
+@pytest.mark.parametrize("move", range(7))
+def test_ctrl_c_around_any_rename_leaves_the_earlier_result(folder, monkeypatch, move, has_moved):
+    new = {"new.csv": b"3", "results.json": b"4"}
+    old, replace, moves = contents(folder), os.replace, itertools.count()
+
+    def interrupted(source, target):
+        is_now = next(moves) == move
+        if has_moved or not is_now:
+            with contextlib.suppress(FileNotFoundError):
+                replace(source, target)
+        if is_now:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(os, "replace", interrupted)
+        folder.write(new)
+    assert contents(folder) == old
+    folder.write(new)
+    assert contents(folder) == new
+
+
+@pytest.mark.parametrize("moves", range(7))
+def test_a_write_that_is_killed_never_looks_whole_and_can_be_repeated(folder, monkeypatch, moves):
     new = {"old.csv": b"3", "results.json": b"4"}
     old, replace, allowed = contents(folder), os.replace, iter(range(moves))
 
-    def cut_off(source, target):
+    def cut_off(source, target):  # nothing moves any more, so nothing is undone either
         if next(allowed, None) is None:
-            raise KeyboardInterrupt
+            raise SystemExit
         replace(source, target)
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+    with monkeypatch.context() as patch, contextlib.suppress(SystemExit):
         patch.setattr(os, "replace", cut_off)
         folder.write(new)
     assert contents(folder) in (old, new) or not folder.is_whole()
     folder.write(new)
     assert contents(folder) == new
+
+
+def test_an_input_is_never_replaced(folder):
+    reading = OutputFolder(folder.path, "run toy", inputs=[folder.path / "../out/old.csv"])
+    with pytest.raises(Refusal, match=r"old\.csv is an input"):
+        reading.write({"results.json": b"4"})
+    assert contents(folder) == {"old.csv": b"1", "results.json": b"2"}
+
+
+@pytest.mark.parametrize("text", ["", "[]", "{}", '{"purpose": "run toy", "files": 3}'])
+def test_a_damaged_ledger_is_refused(folder, text):
+    (folder.path / ".fslib/ledger.json").write_text(text)
+    with pytest.raises(Refusal, match="is damaged"):
+        folder.write({"results.json": b"4"})
 
 
 @pytest.mark.parametrize("locked", ["old.csv", "kept.csv", "results.json"])

@@ -1,4 +1,4 @@
-"""A report saved from JupyterLab, in a real browser."""
+"""JupyterLab in a real browser: a saved report, and sliders in a reopened notebook."""
 
 import json
 import os
@@ -9,16 +9,32 @@ import sys
 
 import nbformat
 import pytest
-from nbformat.v4 import new_code_cell
+from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from fslib.workbook.catalog import find
+PARAMETERS = """\
+data: str = ""  # a table (file)
+df: int = 4  # flexibility [0, 20]
+save_to: str = ""  # a folder"""
 
-FRAME = """\
-import numpy as np, pandas as pd
-data = pd.DataFrame(np.random.default_rng(0).normal(size=(41, 2)), columns=["dose", "noise"])
-data = data.eval("gain = 3 * dose + 0.1 * noise ** 2")
-target, save_to = "gain", "mine"
-print("my own", len(data), "rows")"""
+CELLS = [
+    "from fslib.workbook import check_parameters, save_report\nimport pandas as pd\n"
+    "data = pd.DataFrame({'dose': range(41)})",
+    "check_parameters('toy.ipynb', globals())\nfit = len(data) * df",
+    "print('the fit is', fit)",
+    "from IPython.display import Image, Math\n"
+    "display(Math('y^3'), Image(b'\\xff\\xd8 a photograph', format='jpeg'))",
+    "df = pd.DataFrame({'mine': [1]})",
+    "save_report(globals())",
+    "print('scratch', 'work')",
+]
+
+SLIDERS = """\
+from fslib.display import explore, figure, say
+def draw(slope=2, colour="red"):
+    with figure("A line") as ax:
+        ax.plot([0, 1 / (slope - 5)], color=colour)
+    say(f"The slope is {slope}.")
+explore(draw, slope=(0, 9), colour=["blue", "red"])"""
 
 
 @pytest.fixture
@@ -41,7 +57,7 @@ def lab(browser, tmp_path, wait_until):
             return probe.connect_ex(("127.0.0.1", port)) == 0
 
     def open_notebook(name):
-        page = browser.new_page()
+        page = browser.new_page(viewport={"width": 1200, "height": 2000})
         page.goto(f"http://127.0.0.1:{port}/lab/tree/{name}?token={token}&reset")
         ready = "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus"
         page.wait_for_function(f"{ready} === 'idle'", timeout=120_000)
@@ -78,42 +94,70 @@ def errors(page):
     return [line for output in outputs(page) for line in output.get("traceback", ())]
 
 
-def test_the_saved_report_is_the_run_on_screen(lab, tmp_path):
-    notebook = nbformat.read(find("additive_model").path, 4)
-    notebook.cells.insert(3, new_code_cell())
-    notebook.cells.append(new_code_cell("print('an afterthought')"))
-    nbformat.write(notebook, tmp_path / "renamed.ipynb")
-    page, saved = lab("renamed.ipynb"), tmp_path / "mine"
+def run_cells(page, *indexes):
+    for index in indexes:
+        edit(page, index, "", "")
+        command(page, "notebook:run-cell")
 
-    edit(page, 2, "seed: int = 0", "seed: int = 2/5")
-    command(page, "notebook:run-all-cells")
-    assert errors(page) == ["seed must be a whole number, not 0.4. Its default is 0."]
-    command(page, "docmanager:save")
 
-    edit(page, 2, "2/5", "7")  # neither edit is saved
-    edit(page, 3, "", FRAME)
+def test_the_saved_report_is_the_notebook_on_screen(lab, write_notebook, tmp_path):
+    notebook = nbformat.read(write_notebook("toy.ipynb", PARAMETERS, *CELLS), 4)
+    note = new_markdown_cell("My note, $x_a_b$ ![pasted](attachment:p.png)")
+    note.attachments = {"p.png": {"image/png": "cGFzdGVk"}}
+    notebook.cells[5:5] = [note, new_code_cell(SLIDERS)]
+    nbformat.write(notebook, tmp_path / "first.ipynb")
+    page, saved = lab("first.ipynb"), tmp_path / "mine"
+    fit, sliders, saving, scratch = 4, 6, 9, 10
+
+    def report():
+        return (saved / "report.html").read_text("utf-8")
+
+    page.evaluate("jupyterapp.shell.currentWidget.context.rename('renamed.ipynb')")
+    edit(page, 1, 'save_to: str = ""', 'save_to: str = "mine"')  # no edit is saved by hand
+    edit(page, 5, "My note", "My later note")
     command(page, "notebook:run-all-cells")
     assert not errors(page)
     assert not [output for output in outputs(page) if output.get("name") == "stderr"]
-    report, results = (
-        (saved / "report.html").read_text("utf-8"),
-        (saved / "results.json").read_text(),
-    )
-    for output in outputs(page):
-        assert "".join(output.get("data", {}).get("text/html", output.get("text", ""))) in report
-    assert "my own 41 rows" in report and "an afterthought" in report
-    assert json.loads(results)["parameters"]["seed"] == 7
-    assert str(tmp_path) not in report + (saved / "additive_model.ipynb").read_text("utf-8")
+    photograph = "image/jpeg;base64,/9ggYSBwaG90b2dyYXBo"
+    in_order = [
+        "fit is 164",
+        "My later note",
+        "x_a_b",
+        "cGFzdGVk",
+        "slope is 2",
+        "<mi>y",
+        photograph,
+    ]
+    places = [report().index(text) for text in in_order]
+    assert places == sorted(places)
+    assert "scratch work" not in report() and "Saving" not in report()
+    results = json.loads((saved / "results.json").read_bytes())
+    assert results["parameters"] == {"data": "a DataFrame", "df": 4, "save_to": ""}
 
-    opened = lab("mine/additive_model.ipynb")
-    command(opened, "docmanager:save")
-    edit(page, 3, "(41, 2)", "(43, 2)")
-    command(page, "notebook:run-all-cells")
-    assert "Read 43 samples" in (saved / "report.html").read_text("utf-8")
+    page.locator(".noUi-handle").press("ArrowRight")
+    page.get_by_text("The slope is 3.").wait_for()
+    edit(page, fit, "the fit", "our fit")
+    run_cells(page, scratch, fit, saving)
+    assert report().index("our fit") < report().index("slope is 3") < report().index("scratch work")
+    edit(page, scratch, "", "")
+    command(page, "notebook:delete-cell")
+    run_cells(page, saving)
+    assert "scratch" not in report()
 
-    edit(page, 2, "seed: int = 7", "seed: int = 8")
-    for index in (2, 3, 4, len(notebook.cells) - 2):  # the results stay those of seed 7
-        edit(page, index, "", "")
-        command(page, "notebook:run-cell")
-    assert errors(page)[0].startswith("Nothing was saved: some cells ran with other parameters")
-    assert json.loads((saved / "results.json").read_text())["parameters"]["seed"] == 7
+    before = report()
+    edit(page, 1, "df: int = 4", "df: int = 5")
+    run_cells(page, 1, 2, 3, saving)  # the fit on the screen stays that of 4
+    assert errors(page)[0].endswith("Choose Run All Cells.")
+    assert report() == before
+
+    run_cells(page, sliders)
+    for _ in range(3):  # to a slope at which the drawing fails
+        page.locator(".noUi-handle").press("ArrowRight")
+    page.get_by_text("ZeroDivisionError").wait_for()
+    assert page.locator("img[alt='A line'], .jp-RenderedImage img[src*='png']").count() == 0
+
+    (tmp_path / "reopened.ipynb").write_bytes((tmp_path / "renamed.ipynb").read_bytes())
+    page = lab("reopened.ipynb")
+    page.get_by_text("The slope is 3.").wait_for()
+    assert page.locator(".jp-RenderedImage img[src*='png']").count() == 1
+    assert "IntSlider" not in page.content()

@@ -1,0 +1,108 @@
+"""The report of a notebook that has been run, built from its file without running it again."""
+
+import json
+import os
+import secrets
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import nbformat
+
+from fslib.workbook.catalog import Notebook, find, parameter_cell
+from fslib.workbook.errors import Refusal
+from fslib.workbook.executed import PASSING, without_traces_of_the_run
+from fslib.workbook.folder import OutputFolder
+from fslib.workbook.job import Job, fingerprints, published_files, result_files
+from fslib.workbook.live import RUN_ALL, STAMP, in_a_command, parameters_digest
+
+_WAIT_SECONDS = 60  # for JupyterLab to save, or for the user to press Ctrl+S
+
+
+def save(saved: Notebook, out: Path, option: str = "--out") -> Path:
+    """Write the files that ``fslib run`` would, and return the path of the report."""
+    document = nbformat.v4.to_notebook_json(saved.as_saved())
+    stamp = _stamp_of_one_whole_run(document)
+    notebook = find(stamp["notebook"])
+    data = fingerprints(published_files(notebook)) | stamp["data"]
+    job = Job(notebook, {**stamp["parameters"], "save_to": ""}, data)
+    files = result_files(job, without_traces_of_the_run(document), [saved.path, out])
+    with OutputFolder(out, f"run {job.name}", option, [saved.path]).claimed() as folder:
+        folder.write(files)
+    return out / "report.html"
+
+
+def _stamp_of_one_whole_run(document: Any) -> dict[str, Any]:
+    """What ``check_parameters`` noted. Refuses outputs that failed, are missing or are older."""
+    stamp, checked_at, below_the_save = {}, 0, False
+    for cell in document.cells:
+        if cell.cell_type != "code" or not cell.source.strip():
+            continue
+        if "save_report(" in cell.source:  # it is still running, or an earlier save was refused
+            cell.outputs = [output for output in cell.outputs if "ename" not in output]
+            below_the_save = True
+            continue
+        start = f"Nothing was saved: the cell that begins {cell.source.strip().splitlines()[0]!r}"
+        for output in cell.outputs:
+            if "ename" in output:
+                raise Refusal(f"{start} ended in {output.ename}. Mend or delete it. {RUN_ALL}")
+            if STAMP in output.get("metadata", {}):
+                stamp, checked_at = output.metadata[STAMP], cell.execution_count
+        if not (cell.execution_count or below_the_save):
+            raise Refusal(f"{start} has not been run. {RUN_ALL}")
+        if cell.outputs and (cell.execution_count or 0) < checked_at:
+            raise Refusal(f"{start} ran before the parameters were last checked. {RUN_ALL}")
+    if not stamp:
+        raise Refusal(f"Nothing was saved: `check_parameters` has not been run. {RUN_ALL}")
+    if (edited := parameter_cell(document)["source"]) and (
+        parameters_digest(edited) != stamp["cell"]
+    ):
+        raise Refusal(f"Nothing was saved: a parameter changed after the results. {RUN_ALL}")
+    return stamp
+
+
+def save_report(namespace: Mapping[str, Any]) -> None:
+    """If ``save_to`` names a folder, write this run into it: ``save_report(globals())``.
+
+    A kernel sees neither Markdown cells nor the order on the screen, and does not know its
+    notebook's present name. So this shows a random mark, has JupyterLab save, and takes the
+    notebook whose file holds the mark.
+    """
+    from IPython.display import display
+
+    if in_a_command() or not (folder := namespace["save_to"]):  # a command has its --out
+        return
+    mark = secrets.token_hex()
+    passing = {"raw": True, "metadata": {PASSING: mark}}
+    waiting = {"text/plain": "Saving. If this stays, press Ctrl+S."}
+    line = display(waiting, display_id=True, **passing)
+    text = ""
+    try:
+        if path := _saved_by_jupyterlab(mark):
+            report = save(Notebook(path), Path(folder).expanduser(), "save_to")
+            text = f"Saved {report.resolve()}, with its tables beside it."
+        else:
+            text = f'Save this notebook, then run: fslib save NOTEBOOK.ipynb --out "{folder}"'
+    finally:
+        line.update({"text/plain": text}, **passing)
+
+
+def _saved_by_jupyterlab(mark: str) -> Path | None:
+    if not (session := os.environ.get("JPY_SESSION_NAME")):
+        return None
+    if find_spec("ipylab"):
+        from ipylab import JupyterFrontEnd
+
+        # "docmanager:save" would save whichever tab is in front.
+        JupyterFrontEnd().commands.execute("docmanager:save-all")
+    deadline = time.monotonic() + _WAIT_SECONDS
+    while time.monotonic() < deadline:
+        for path in Path(session).parent.glob("[!.]*.ipynb"):
+            with suppress(OSError, ValueError):  # it is being written
+                if mark in (text := path.read_text("utf-8")) and json.loads(text):
+                    return path
+        time.sleep(0.3)
+    return None
