@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from fslib.basis.effects import Predictor
 from fslib.basis.families import Binomial, Gamma, Gaussian, Poisson, two_classes
 from fslib.basis.fixed import model as fixed
 from fslib.basis.fixed.terms import Design, make_terms
+from fslib.basis.groups import as_cases, find_samples, intraclass_correlation, moulton_factor
 from fslib.basis.penalised import model as penalised
 from fslib.core import checks
 from fslib.core.arrays import Floats, Ints
@@ -120,7 +122,9 @@ class _AdditiveModel(BaseEstimator):
         """Place the knots, choose the penalties or the terms, and fit them.
 
         ``sample_weight`` multiplies each row's deviance; 0 leaves the row out. Rows with the same
-        label in ``groups`` stay in one fold, where a ``selection`` cross-validates.
+        label in ``groups`` are not independent: the penalised model allows for that, and predicts
+        for new groups. Where a ``selection`` cross-validates, they stay in one fold. Without
+        ``groups``, the copies and replicates of a row are its group.
         """
         if self.df is not None:
             checks.check_count("df", self.df, 1, MAX_DF)
@@ -128,12 +132,16 @@ class _AdditiveModel(BaseEstimator):
         checks.check_choice("selection", self.selection, selections)
         checks.check_choice("criterion", self.criterion, ("aic", "bic"))
         given, labels = checks.training_data(self, X, y)
-        table, families, used = self._weighted_rows(given, labels, sample_weight, reset=True)
-        codes = None if groups is None else checks.group_codes(groups, len(given))
+        self._groups = codes = None if groups is None else checks.group_codes(groups, len(given))
+        table, families, used, samples = self._rows(given, labels, sample_weight, codes, reset=True)
         names = checks.column_names(self)
         found: dict[str, Any] = {}
         if self._penalised:
-            predictors = [penalised.fit(table, names, self.categories_, f) for f in families]
+            fits = (penalised.fit(table, names, self.categories_, f, samples) for f in families)
+            predictors = [
+                replace(fit, mean=fit.mean + family.offset)
+                for fit, family in zip(fits, families, strict=True)
+            ]
         else:
             # These two start from the full model.
             make = fixed.affordable_terms if self.selection in (None, "backward") else make_terms
@@ -222,27 +230,39 @@ class _AdditiveModel(BaseEstimator):
         return self._by_class([pd.DataFrame(part, index) for part in parts], axis=1)
 
     def drop_one(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
     ) -> pd.DataFrame:
         """Refit the kept terms on the training data, leaving out each in turn.
 
         The first row, "none", drops nothing. ``lrt`` is the likelihood-ratio statistic, and
         ``p_value`` its chi-squared tail, which makes no allowance for the selection. The penalised
         model chooses its penalties anew, and ``df`` is ``edf_``, but at least 1; the others refit
-        without a penalty.
+        without a penalty. Each ``lrt`` is divided by the number of rows of a group that count as
+        one for that term (Rao and Scott's correction). ``groups`` default to those of ``fit``.
         """
         check_is_fitted(self)
         given, labels = checks.training_data(self, X, y, reset=False)
-        table, families, _ = self._weighted_rows(given, labels, sample_weight, reset=False)
-        drop_each: Any = penalised.drop_each if self._penalised else fixed.drop_each
+        groups = self._groups if groups is None else groups
+        table, families, _, samples = self._rows(given, labels, sample_weight, groups, reset=False)
+        drop_each: Any = (
+            partial(penalised.drop_each, groups=samples) if self._penalised else fixed.drop_each
+        )
         tables = []
         for each, family in zip(self._predictors, families, strict=True):
             terms = [effect.term for effect in each.kept.values()]
             deviance, sizes = np.transpose(drop_each(terms, table, family))
+            alike = [intraclass_correlation(e.values(table), samples) for e in each.kept.values()]
+            residuals = family.residuals(each.values(table) - family.offset)
+            repeats = moulton_factor(np.array([0, *alike]), residuals, samples)
             lost = [max(each.edf(name), 1) for name in each.kept]
             df = np.append(np.nan, lost if self._penalised else sizes[0] - sizes[1:])
             misfit = family.misfit(deviance)
-            lrt = np.where(df > 0, np.maximum(misfit - misfit[0], 0), np.nan)
+            lrt = np.where(df > 0, np.maximum(misfit - misfit[0], 0) / repeats, np.nan)
             columns = {"df": df, "deviance": deviance, "aic": misfit + 2 * sizes, "lrt": lrt}
             index = pd.Index(["none", *each.kept], name="term")
             tables.append(pd.DataFrame(columns | {"p_value": chdtrc(df, lrt)}, index))
@@ -253,7 +273,7 @@ class _AdditiveModel(BaseEstimator):
         tags.input_tags.allow_nan = self._penalised
         return tags
 
-    def _families(self, y: Any, weights: Floats, reset: bool) -> list[Any]:
+    def _families(self, X: Floats, y: Any, weights: Floats, reset: bool) -> list[Any]:
         """The target of each linear predictor."""
         raise NotImplementedError
 
@@ -262,14 +282,18 @@ class _AdditiveModel(BaseEstimator):
             return parts[0]
         return pd.concat(parts, axis=axis, keys=self.classes_, names=["class"])
 
-    def _weighted_rows(
-        self, X: Floats, y: Any, sample_weight: ArrayLike | None, reset: bool
-    ) -> tuple[Floats, list[Any], Ints]:
-        """The inputs and the families of the rows that have weight, and which rows those are."""
+    def _rows(
+        self, X: Floats, y: Any, sample_weight: ArrayLike | None, groups: Any, reset: bool
+    ) -> tuple[Floats, list[Any], Ints, Ints]:
+        """Of the rows that have weight: the inputs, the families, their positions and samples."""
         weights = checks.row_weights(sample_weight, len(X))
+        samples = checks.group_codes(groups, len(X))
+        if groups is None and self._penalised:
+            samples, weights = find_samples(X, y, weights)
         used = np.flatnonzero(weights)
         table = np.asfortranarray(X if weights.all() else X[used])  # every term reads one column
-        return table, self._families(y[used], weights[used], reset), used
+        samples = samples if weights.all() else pd.factorize(samples[used])[0]
+        return table, self._families(table, y[used], weights[used], reset), used, samples
 
     def _linear_predictor(self, X: ArrayLike) -> Floats:
         table = checks.new_inputs(self, X)
@@ -316,25 +340,20 @@ class AdditiveRegressor(RegressorMixin, _AdditiveModel):
     family: str = "gaussian"
 
     def predict(self, X: ArrayLike) -> Floats:
-        """The intercept plus every kept term.
-
-        For counts and amounts, its exponential, but no more than the largest training target.
-        """
+        """The intercept plus every kept term; for counts and amounts, its exponential."""
         eta = self._linear_predictor(X)
-        return eta if self.family == "gaussian" else np.exp(np.minimum(eta, np.log(self._largest)))
+        return eta if self.family == "gaussian" else np.exp(eta)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.positive_only = self.family != "gaussian"
         return tags
 
-    def _families(self, y: Floats, weights: Floats, reset: bool) -> list[Any]:
+    def _families(self, X: Floats, y: Floats, weights: Floats, reset: bool) -> list[Any]:
         checks.check_choice("family", self.family, _FAMILIES)
         if self.family != "gaussian" and not self._penalised:
             raise ValueError(f"family={self.family!r} needs df=None and selection=None.")
         checks.require_varying(y)
-        if reset:
-            self._largest = y.max()
         return [_FAMILIES[self.family](y, weights)]
 
 
@@ -390,14 +409,13 @@ class AdditiveClassifier(ClassifierMixin, _AdditiveModel):
         eta = self._linear_predictor(X)
         return np.outer(eta, [-1, 1]) if eta.ndim == 1 else eta
 
-    def _families(self, y: NDArray[Any], weights: Floats, reset: bool) -> list[Any]:
+    def _families(self, X: Floats, y: NDArray[Any], weights: Floats, reset: bool) -> list[Any]:
         check_classification_targets(y)
         classes = np.unique(y) if self._penalised else two_classes(y)
         if len(classes) == 1:
             raise ValueError(f"y has 1 class, {classes[0]!r}, so no column can explain it.")
         if reset:
             self.classes_ = classes
-        if self._penalised:  # weights count cases, and a row is at least one
-            weights = weights / min(weights.mean(), 1.0)
+        cases = as_cases(X, y, weights) if self._penalised else weights
         modelled = classes[1:] if len(classes) == 2 else classes
-        return [Binomial((y == label).astype(np.float64), weights) for label in modelled]
+        return [Binomial((y == label).astype(np.float64), cases, weights) for label in modelled]

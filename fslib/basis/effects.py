@@ -39,6 +39,7 @@ class Predictor:
     mean: float
     effects: list[Effect]
     deviance: float
+    evidence: float = np.nan  # of a penalised fit: twice the log of its marginal likelihood
 
     @cached_property
     def kept(self) -> dict[str, Effect]:

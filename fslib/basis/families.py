@@ -17,7 +17,7 @@ class Gaussian:
     """A numeric target. Its deviance is the residual sum of squares, weighted by ``prior``."""
 
     max_weight = 1.0
-    least_noise = 0.0
+    least_noise = offset = 0.0
 
     def __init__(self, y: Floats, prior: Floats) -> None:
         self.y, self.prior = y, prior
@@ -40,14 +40,21 @@ class Gaussian:
 
 
 class Binomial:
-    """A target of zeros and ones. A row counts ``prior`` times."""
+    """A target of zeros and ones. A row counts ``prior`` times.
+
+    If the classes are to weigh as they do in ``wanted``, the fitted log-odds need an ``offset``:
+    the prior correction of King and Zeng (2001).
+    """
 
     max_weight = 0.25
-    unit = 1.0
+    unit = least_noise = 1.0
 
-    def __init__(self, y: Floats, prior: Floats) -> None:
+    def __init__(self, y: Floats, prior: Floats, wanted: Floats | None = None) -> None:
         self.y, self.prior = y, prior
         self.null_eta = logit(np.average(y, weights=prior))
+        self.offset = (
+            0.0 if wanted is None else logit(np.average(y, weights=wanted)) - self.null_eta
+        )
         self.sign = 2 * y - 1
 
     def residuals(self, eta: Floats) -> Floats:
@@ -68,7 +75,7 @@ class Binomial:
 class _Logarithmic:
     """A target whose mean is exp(eta), and whose noise is estimated as for a Gaussian."""
 
-    least_noise = 0.0
+    least_noise = offset = 0.0
 
     def __init__(self, y: Floats, prior: Floats) -> None:
         self.y, self.prior = y, prior

@@ -183,7 +183,7 @@ def test_overdispersion_is_not_taken_for_signal(rng, family):
     y = rng.poisson(y) if family == "poisson" else y
     model = AdditiveRegressor(family=family).fit(X, y)
     assert rms(np.log(model.predict(X) / 20) - wave_and_line(X)) < 0.13
-    assert model.predict(X * 1e9).max() <= y.max()
+    assert np.isfinite(model.predict(X * 1e9)).all()
 
 
 def test_separated_classes_and_runs_of_zeros_stay_finite(rng):
@@ -191,6 +191,57 @@ def test_separated_classes_and_runs_of_zeros_stay_finite(rng):
     assert AdditiveClassifier().fit(X, X[:, 0] > 0).score(new, new[:, 0] > 0) > 0.98
     counts = AdditiveRegressor(family="poisson").fit(X, (X[:, 0] > 0) * rng.poisson(5, 400))
     assert np.median(np.abs(counts.predict(new) - 5 * (new[:, 0] > 0))) < 0.2
+
+
+def test_a_logarithm_takes_little_freedom(rng):
+    x = rng.lognormal(0, 2, (400, 1))
+    y = rng.normal(np.log(x[:, 0]), 0.3)
+    model, mirrored = AdditiveRegressor().fit(x, y), AdditiveRegressor().fit(5 - x, y)
+    assert 1.5 < model.edf_["x0"] < 6
+    assert_allclose(mirrored.predict(5 - x), model.predict(x), atol=1e-6)
+
+
+@pytest.mark.parametrize("truth", [np.log, np.positive])
+def test_a_sample_of_a_large_table_finds_the_scale(rng, truth):
+    x = rng.lognormal(0, 2, (6000, 1))
+    model = AdditiveRegressor().fit(x, rng.normal(truth(x[:, 0]), 0.3))
+    assert rms(model.predict(x) - truth(x[:, 0])) < 0.03
+
+
+def test_a_curve_does_not_swing_between_tenfold_doses(rng):
+    dose, between = np.repeat([0, 0.001, 0.01, 0.1, 1, 10, 100], 20), np.geomspace(0.001, 100)
+    model = AdditiveRegressor().fit(dose[:, None], rng.normal(1 / (0.01 + dose), 2))
+    assert_allclose(model.predict(between[:, None]), 1 / (0.01 + between), atol=5)
+
+
+def test_a_term_with_one_degree_of_freedom_is_a_line(rng):
+    lines = 0
+    for X in rng.integers(0, [3, 4, 50], (40, 150, 3)):
+        y = rng.normal(0.5 * (X[:, 0] == 1) + np.log1p(X[:, 1]) / 2 + X[:, 2] / 60)
+        model = AdditiveRegressor().fit(X, y)
+        for name in model.edf_.index[model.edf_ < 1.2]:
+            lines += 1
+            assert abs(model.term_curve(name).corr().loc["value", "effect"]) > 0.98
+    assert lines > 20
+
+
+def test_growth_goes_on_beyond_the_largest_target(rng):
+    day = rng.uniform(0, 10, (120, 1))
+    model = AdditiveRegressor(family="gamma").fit(day, rng.gamma(400, np.exp(day[:, 0] / 2) / 400))
+    assert model.predict([[12]])[0] == pytest.approx(np.exp(6), rel=0.1)
+
+
+def test_a_curve_goes_on_as_it_ends(rng):
+    x = rng.uniform(-1, 1, (300, 1))
+    model = AdditiveRegressor().fit(x, rng.normal(x[:, 0] ** 2, 0.02))
+    assert_allclose(model.predict([[-1.2], [1.2]]), 1.2**2, atol=0.2)
+
+
+def test_rates_weighted_by_exposure_stand_in_for_an_offset(rng):
+    x, exposure = rng.uniform(0, 6, (400, 1)), rng.uniform(1, 30, 400)
+    rates = rng.poisson(np.exp(np.sin(x[:, 0])) * exposure) / exposure
+    model = AdditiveRegressor(family="poisson").fit(x, rates, sample_weight=exposure)
+    assert rms(np.log(model.predict(x)) - np.sin(x[:, 0])) < 0.06
 
 
 def test_several_classes():

@@ -7,65 +7,78 @@ from math import comb, log
 import numpy as np
 import pandas as pd
 
-from fslib.basis.effects import Effect, Predictor
+from fslib.basis.effects import MAX_LEVELS, Effect, Predictor
 from fslib.basis.families import AnyFamily, Binomial
+from fslib.basis.groups import design_effect, group_size, intraclass_correlation, moulton_factor
 from fslib.basis.penalised.pirls import Solution, solve
 from fslib.basis.penalised.screening import screen
-from fslib.basis.penalised.terms import Basis, Smooth, make_smooth
-from fslib.core.arrays import Floats
+from fslib.basis.penalised.terms import Basis, Smooth, make_smooth, on_two_scales
+from fslib.core.arrays import Floats, Ints
 from fslib.core.linalg import weighted_gram
 from fslib.core.progress import progress
 
 MAX_COLUMNS = 6_000
 _FEW_INPUTS, _MOST_INPUTS = 10, 150  # never screened, and always
 _ROWS_PER_INPUT = 5
-_MOST_SCREENED = 600
-_MOST_SHARED = 2_500  # rows or columns, whichever are fewer
+_MOST_SHARED = 2_500  # rows or columns, whichever are fewer, for which the ridge model competes
+_SAMPLE = 2_000  # rows that choose the inputs' scale, on a table with over twice as many
+_NEARLY_INDEPENDENT = 1.1  # a design effect that changes a standard error by under 5%
 
 
 def fit(
-    table: Floats, names: Sequence[str], levels: dict[int, pd.Index], family: AnyFamily
+    table: Floats,
+    names: Sequence[str],
+    levels: dict[int, pd.Index],
+    family: AnyFamily,
+    groups: Ints,
 ) -> Predictor:
     """Curves of all inputs, unless they are so many that a penalty for each would fit the noise.
 
     Then two models compete by their evidence: curves of a few screened inputs, and straight lines
-    of all under one penalty.
+    of all under one penalty. ``groups`` numbers each row's group, from 0.
     """
-    n, p = table.shape
+    (n, p), alike, repeats = table.shape, np.zeros(table.shape[1]), 1.0
+    if _are_dependent(groups):  # for a typical input, ``repeats`` rows count as one
+        alike = np.array([intraclass_correlation(x, groups) for x in table.T])
+        repeats = moulton_factor(alike.mean(), family.residuals(family.null_eta), groups)
 
-    def basis_of(positions: Sequence[int], size: int = 0) -> Basis:
-        size = size or _spline_size(n, len(positions))
+    def terms_of(positions: Sequence[int], size: int) -> list[Smooth]:
         made = (make_smooth(names[j], j, table[:, j], levels.get(j), size) for j in positions)
-        return Basis([term for term in made if term], table)
+        return [term for term in made if term]
+
+    def curves_of(positions: Sequence[int]) -> Predictor:
+        size = _spline_size(n, len(positions))
+        pairs = [on_two_scales(term, size) for term in terms_of(positions, size)]
+        return _on_likelier_scale(pairs, table, family, repeats)
 
     rows = n
     if isinstance(family, Binomial):  # the rarer class sets how much can be learnt
         rows = min(family.y.sum(), n - family.y.sum())
-    if p <= min(_MOST_INPUTS, max(_FEW_INPUTS, rows / _ROWS_PER_INPUT)):
-        return _curves(basis_of(range(p)), family)[0]
-    coarse = basis_of(range(p), 6)
-    kept = screen(coarse, table, family, _MOST_SCREENED) if coarse.terms else []
-    curves, evidence = _curves(basis_of(kept), family)
-    if not coarse.terms or min(n, p) > _MOST_SHARED:
-        return curves
-    # The curves pay for the choice of their inputs, and each model for its penalties.
-    evidence -= 2 * log(comb(p, len(kept))) + 2 * len(kept)
-    lines = _Lines(coarse, table, family.prior)
-    # On spectra the evidence has two peaks, and the better one has the lighter penalty.
-    solution = solve(lines, family, start=1.0 if isinstance(family, Binomial) else 1e3)
-    if solution.evidence(family) - 4 > evidence:
-        return lines.predictor(solution, family.prior)
-    return curves
+    few = p <= min(_MOST_INPUTS, max(_FEW_INPUTS, rows / repeats / _ROWS_PER_INPUT))
+    if few or not (coarse := terms_of(range(p), 6)):
+        return _for_new_groups(curves_of(range(p)), table, family, groups)
+    basis = Basis(coarse, table)
+    kept = screen(basis, table, family, groups, alike)
+    curves = curves_of(kept)
+    if min(n, p) <= _MOST_SHARED:
+        lines = _Lines(basis, table, family.prior)
+        # On spectra the evidence has two peaks, and the better one has the lighter penalty.
+        solution = solve(lines, family, repeats, start=1 if isinstance(family, Binomial) else 1e3)
+        # The curves pay for the choice of their inputs, and each model for its penalties.
+        if solution.evidence - 4 > curves.evidence - 2 * log(comb(p, len(kept))) - 2 * len(kept):
+            return lines.predictor(solution, family.prior)
+    return _for_new_groups(curves, table, family, groups)
 
 
 def drop_each(
-    terms: Sequence[Smooth], table: Floats, family: AnyFamily
+    terms: Sequence[Smooth], table: Floats, family: AnyFamily, groups: Ints
 ) -> list[tuple[float, float]]:
     """The deviance and the parameters of the fit of all terms, and then without each in turn."""
     if len(terms) > _MOST_INPUTS:
         raise ValueError(f"drop_one takes at most {_MOST_INPUTS} terms; there are {len(terms):,}.")
     subsets = [terms, *([term for term in terms if term is not out] for out in terms)]
-    fits = (_curves(Basis(some, table), family)[0] for some in progress(subsets, "Refitting"))
+    plain = (_curves(some, table, family) for some in progress(subsets, "Refitting"))
+    fits = (_for_new_groups(fit, table, family, groups) for fit in plain)
     return [(fit.deviance, fit.size) for fit in fits]
 
 
@@ -75,23 +88,70 @@ def _spline_size(rows: int, inputs: int) -> int:
     return max(min(40, 120 // inputs, rows // 20), min(16, 1200 // inputs), 4)
 
 
-def _curves(basis: Basis, family: AnyFamily) -> tuple[Predictor, float]:
-    """The model with a penalty for each block, and its evidence."""
-    if not basis.terms:
-        deviance = family.deviances(np.full(len(family.y), family.null_eta)).sum()
-        return Predictor(family.null_eta, [], deviance), -float(family.misfit(deviance))
+def _are_dependent(groups: Ints) -> bool:
+    """Whether there are several groups, and they are large enough to matter."""
+    return groups.any() and group_size(groups) > _NEARLY_INDEPENDENT
+
+
+def _on_likelier_scale(
+    pairs: list[tuple[Smooth, Smooth]], table: Floats, family: AnyFamily, repeats: float
+) -> Predictor:
+    """The fit with all skewed inputs as they are, or with their logarithms, as evidence says."""
+    scales = [[plain for plain, _ in pairs]]
+    if any(logged.log_scale for _, logged in pairs):
+        scales.append([logged for _, logged in pairs])
+        if len(table) > 2 * _SAMPLE:  # rows spread evenly over y, so that both classes are there
+            rows = np.argsort(family.y)[np.linspace(0, len(table) - 1, _SAMPLE).astype(int)]
+            sample = table[rows], type(family)(family.y[rows], family.prior[rows])
+            scales = [max(scales, key=lambda terms: _curves(terms, *sample).evidence)]
+    fits = (_curves(terms, table, family, repeats) for terms in scales)
+    return max(fits, key=lambda fit: fit.evidence)
+
+
+def _for_new_groups(plain: Predictor, table: Floats, family: AnyFamily, groups: Ints) -> Predictor:
+    """Refit the terms in two ways that cannot learn the groups by heart, and keep the closer fit.
+
+    The pooled model counts each group as one row. The mixed model has a random intercept for each,
+    and so sees weaker effects within groups; but those need not hold between groups, as among
+    replicates. It is judged by its curves alone.
+    """
+    if not _are_dependent(groups):
+        return plain
+    terms, size = [effect.term for effect in plain.effects], group_size(groups)
+    if groups.max() >= MAX_LEVELS or size < 2:
+        # So many groups, or such small ones, leave residuals that show how alike their rows are.
+        residuals = family.residuals(plain.values(table))
+        return _curves(terms, table, family, design_effect(residuals, groups))
+    pooled = _curves(terms, table, family, size)
+    wider = np.asfortranarray(np.column_stack([table, groups]))
+    random = make_smooth("groups", table.shape[1], wider[:, -1], pd.RangeIndex(groups.max() + 1), 0)
+    assert random is not None
+    mixed = _curves([*terms, random], wider, family)
+    mixed = replace(mixed, effects=mixed.effects[:-1])
+    mixed = replace(mixed, deviance=family.deviances(mixed.values(table)).sum())
+    return min(pooled, mixed, key=lambda fit: fit.deviance)
+
+
+def _curves(
+    terms: Sequence[Smooth], table: Floats, family: AnyFamily, repeats: float = 1.0
+) -> Predictor:
+    """The model with a penalty for each block, in which ``repeats`` rows count as one."""
+    if not terms:
+        deviance = family.deviances(np.full(len(table), family.null_eta)).sum()
+        return Predictor(family.null_eta, [], deviance, -float(family.misfit(deviance)) / repeats)
+    basis = Basis(terms, table)
     if len(basis.block) > MAX_COLUMNS:
-        widest = max(basis.terms, key=lambda term: term.mixing.shape[1])
+        widest = max(terms, key=lambda term: term.mixing.shape[1])
         raise ValueError(
             f"The terms need {len(basis.block):,} coefficients; the limit is {MAX_COLUMNS:,}. "
             f"Drop or merge categories, first those of {widest.name!r}."
         )
-    solution = solve(basis, family, basis.columns)
+    solution = solve(basis, family, repeats, select=True)
     parts = (
         (term, solution.coef[own], solution.covariance(own), solution.edf[own].sum())
-        for term, own in zip(basis.terms, basis.columns, strict=True)
+        for term, own in zip(terms, basis.columns, strict=True)
     )
-    return _predictor(basis, solution, family.prior, parts), solution.evidence(family)
+    return _predictor(basis, solution, family.prior, parts)
 
 
 def _predictor(
@@ -108,8 +168,9 @@ def _predictor(
             continue
         mixing = term.mixing - mean @ term.mixing
         mixing[term.blank] = 0.0
+        edf += term.log_scale is not None  # as for a fractional polynomial, the scale counts
         effects.append(Effect(term, mean, mixing @ coef, mixing @ covariance @ mixing.T, edf))
-    return Predictor(shares @ solution.eta, effects, solution.deviance)
+    return Predictor(shares @ solution.eta, effects, solution.deviance, solution.evidence)
 
 
 class _Lines:
@@ -118,7 +179,7 @@ class _Lines:
     def __init__(self, basis: Basis, table: Floats, prior: Floats) -> None:
         self.basis, self.terms, rows, shares = basis, [], [], prior / prior.sum()
         for term in basis.terms:
-            mixing, x = term.plainest(), table[:, term.position]
+            mixing, x = term.mixing[:, : term.widths[0]], table[:, term.position]
             own = np.array([term.values(x, column.copy()) for column in mixing.T])
             own -= (own @ shares)[:, None]
             scale = (own**2 @ shares).sum() ** 0.5  # every term gets the same prior variance

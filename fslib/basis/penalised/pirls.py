@@ -3,7 +3,6 @@
 REML updates the penalties at each reweighting, which is known as performance iteration.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -17,7 +16,7 @@ _MAX_STEPS = 100
 _MOST_VARIANCE = 1e3  # of a block, which separated classes or zeros would raise for ever
 _ROUGH, _CLOSE = 0.5, 0.01  # gains not worth a step of REML, before and after terms are dropped
 _NEAR, _SETTLED = 10.0, 0.05  # changes in the fit, in units of the noise variance
-_LEAST_EVIDENCE = 2.0  # in twice the log-likelihood: what AIC asks of one more parameter
+_LEAST_EVIDENCE = 1.0  # in twice the restricted log-likelihood; a line gains that at |t| = 1.8
 
 
 class Columns(Protocol):
@@ -42,75 +41,79 @@ class Solution:
     coef: Floats
     eta: Floats
     deviance: float
+    evidence: float  # twice the log marginal likelihood (Laplace's approximation), less a constant
     edf: Floats  # of each column
     ridge: Ridge
     used: Ints
 
     def covariance(self, term: slice) -> Floats:
-        start, stop = self.used.searchsorted([term.start, term.stop])
-        if start == stop:
-            return np.zeros((term.stop - term.start,) * 2)
-        return self.ridge.covariance(slice(start, stop))
-
-    def evidence(self, family: AnyFamily) -> float:
-        """Twice the log of the marginal likelihood, by Laplace's approximation, less a constant."""
-        penalty = self.coef[self.used] ** 2 @ (1 / self.ridge.variances[self.ridge.problem.block])
-        return -float(family.misfit(self.deviance + penalty)) - self.ridge.log_determinant
+        """Of a run of coefficients; 0 for those that were dropped."""
+        inside = slice(*self.used.searchsorted([term.start, term.stop]))
+        whole, own = np.zeros((term.stop - term.start,) * 2), self.used[inside] - term.start
+        whole[own[:, None], own] = self.ridge.covariance(inside)
+        return whole
 
 
 def solve(
-    columns: Columns, family: AnyFamily, terms: Sequence[slice] = (), start: float = 0.3
+    columns: Columns,
+    family: AnyFamily,
+    repeats: float = 1.0,
+    select: bool = False,
+    start: float = 0.3,
 ) -> Solution:
     """The coefficients, with a penalty for each block that REML has chosen.
 
-    Those of ``terms``, which are runs of columns, that have little evidence are left out. The
-    search begins where the blocks together vary at least ``start`` times as much as the noise.
+    It takes ``repeats`` rows to count as one. To ``select`` is to drop the blocks with little
+    evidence, once the fit is near its end. The search begins where the blocks together vary at
+    least ``start`` times as much as the noise.
     """
-    block, cases, exact = columns.block, len(family.y), isinstance(family, Gaussian)
-    coef, eta, used = np.zeros(len(block)), np.full(cases, family.null_eta), np.arange(len(block))
+    block, exact = columns.block, isinstance(family, Gaussian)
+    coef, used = np.zeros(len(block)), np.arange(len(block))
+    eta = np.full(len(family.y), family.null_eta)
     weights, steps = family.weights(eta), _MAX_STEPS if exact else 2
     mean, gram = columns.gram(weights)
     information = np.bincount(block, gram.diagonal()) + 1e-9 * weights.sum()
+    # The bounds on each block's variance. At its ``least``, a block counts as zero.
     least, most = 1e-6 / information, np.full(len(information), 1e10 / weights.sum())
-    if isinstance(family, Binomial):
-        most, cases = most.clip(max=_MOST_VARIANCE), family.prior.sum()
-    elif family.least_noise:
+    if family.least_noise:
         most = most.clip(max=_MOST_VARIANCE / family.least_noise)
-    variances = start * cases / len(information) / information
+    cases = family.prior.sum() if isinstance(family, Binomial) else len(eta)
+    variances = start * cases / repeats / len(information) / information
     for turn in range(_MAX_STEPS):
         residuals = family.residuals(eta)
-        shift = residuals.sum() / weights.sum()
+        shift = residuals.sum() / weights.sum()  # the intercept's step
         problem = _working(columns, family, coef, gram, residuals - shift * weights, weights)
+        problem = problem._replace(rows=problem.rows / repeats, noise=problem.noise * repeats)
         if turn == 0:  # a block starts with at least the variance that it would explain alone
             noise = problem.total / problem.rows if problem.rows else problem.noise
             alone = np.bincount(block, (problem.products / information[block]) ** 2) / noise
             variances = np.maximum(variances, alone).clip(least, most)
         ridge = Ridge(problem.on(used), variances)
-        ridge, settled = improve(ridge, least, most, steps, _ROUGH if terms else _CLOSE)
-        if terms and settled and (exact or _square(ridge.coef - coef, gram) < _NEAR * ridge.noise):
-            for index in ridge.weak(terms, _LEAST_EVIDENCE):
-                most[block[terms[index]]] = least[block[terms[index]]]
-            # If every term goes, one column stays, held at zero, so that no matrix is empty.
-            used = np.flatnonzero((most > least)[block]) if any(most > least) else used[:1]
-            terms = ()
-            if len(used) < len(block) or any(ridge.variances > most):
-                ridge = Ridge(problem.on(used), np.minimum(ridge.variances, most))
+        ridge, settled = improve(ridge, least, most, steps, _ROUGH if select else _CLOSE)
+        step = ridge.coef - coef[used]
+        if select and settled and (exact or step @ gram @ step < _NEAR * ridge.noise):
+            kept, select = ridge.supported(_LEAST_EVIDENCE), False
+            # A dropped block loses its columns, and its variance may not rise again. If all are
+            # dropped, one column stays at zero, so that no matrix is empty.
+            most = np.where(kept, most, least)
+            used = np.flatnonzero(kept[block]) if kept.any() else used[:1]
+            ridge = Ridge(problem.on(used), np.minimum(ridge.variances, most))
             ridge, settled = improve(ridge, least, most, steps, _CLOSE)
         variances, alive = ridge.variances, (ridge.variances > least)[block]
 
         move = np.bincount(used, ridge.coef, len(block)) * alive - coef
-        change = columns.times(move) + (shift - mean @ move)
+        change, penalties = columns.times(move) + (shift - mean @ move), alive / variances[block]
         size = 1.0
         if not exact and np.abs(change).max() > 1:  # the weights change much along the way
-            penalties = alive / variances[block]
             size = _safe_size(family, eta, change, coef, move, penalties, ridge.noise)
         coef, eta = coef + size * move, eta + size * change
         if exact or (settled and weights @ change**2 < _SETTLED * ridge.noise):
             break
         if (latest := family.weights(eta)) is not weights:
             weights, (mean, gram) = latest, columns.gram(latest)
-    edf = np.bincount(used, ridge.edf, len(block)) * alive
-    return Solution(coef * alive, eta, family.deviances(eta).sum(), edf, ridge, used)
+    deviance, edf = family.deviances(eta).sum(), np.bincount(used, ridge.edf, len(block)) * alive
+    misfit = float(family.misfit(deviance + penalties @ coef**2)) / repeats
+    return Solution(coef * alive, eta, deviance, -misfit - ridge.log_determinant, edf, ridge, used)
 
 
 def _working(
@@ -126,10 +129,6 @@ def _working(
         return problem._replace(noise=family.least_noise)
     total = float(pearson + coef @ (problem.products + score))
     return problem._replace(total=total, rows=len(left) - 1)
-
-
-def _square(move: Floats, gram: Floats) -> float:
-    return float(move @ gram @ move)
 
 
 def _safe_size(

@@ -4,7 +4,6 @@ Block b's coefficients have the prior variance ``variances[b]`` times that of th
 penalty is the reciprocal. Nothing here touches the rows.
 """
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,9 +11,10 @@ import numpy as np
 from scipy.linalg import lapack
 
 from fslib.basis.penalised import kernels
-from fslib.core.arrays import Floats, Ints
+from fslib.core.arrays import Bools, Floats, Ints
 
-_LONGEST_STEP = 4.0
+_LONGEST_STEP = 4.0  # in the logarithm of a variance
+_NOTICEABLE = 0.1  # the other blocks hardly notice the loss of one with a lower Wald statistic
 
 
 class Problem(NamedTuple):
@@ -28,7 +28,7 @@ class Problem(NamedTuple):
     products: Floats
     block: Ints
     total: float = 0.0
-    rows: int = 0
+    rows: float = 0
     noise: float = 1.0
 
     def on(self, used: Ints) -> "Problem":
@@ -75,25 +75,25 @@ class Ridge:
         whole, deviations = _symmetric(self._inverse[columns, columns]), self._deviations[columns]
         return self.noise * deviations * whole * deviations[:, None]
 
-    def weak(self, terms: Sequence[slice], evidence: float) -> list[int]:
-        """The runs of columns that lower the criterion by less than ``evidence``.
+    def supported(self, evidence: float) -> Bools:
+        """Which blocks lower the criterion by at least ``evidence``: backward elimination.
 
-        Each is judged without those found before it, so that one of two twins stays.
+        Each is judged without those that failed before it, so that one of two twins stays.
         """
         inverse, coef = _symmetric(self._inverse), self._standard / self.noise**0.5
+        block, diagonal = self.problem.block, inverse.diagonal()
         # The weakest go first, going by what their columns would gain one at a time.
-        starts, diagonal = [own.start for own in terms], inverse.diagonal()
-        rough = np.add.reduceat(coef**2 / diagonal + np.log(diagonal), starts)
-        found = []
+        rough = np.bincount(block, coef**2 / diagonal + np.log(diagonal))
+        kept, starts = np.ones(len(rough), bool), block.searchsorted(np.arange(len(rough) + 1))
         for index in np.argsort(rough, kind="stable").tolist():
-            own = terms[index]
+            own = slice(starts[index], starts[index + 1])
             root, solved, failed = lapack.dposv(inverse[own, own], coef[own])
-            if not failed and coef[own] @ solved + 2 * np.log(root.diagonal()).sum() < evidence:
-                found.append(index)
-                if coef[own] @ solved > 0.1:  # otherwise the others hardly notice
-                    coef = coef - solved @ inverse[own]
-                    inverse -= inverse[own].T @ lapack.dpotrs(root, inverse[own])[0]
-        return found
+            wald = coef[own] @ solved
+            kept[index] = failed or wald + 2 * np.log(root.diagonal()).sum() >= evidence
+            if not kept[index] and wald > _NOTICEABLE:  # the posterior, given that the block is 0
+                coef = coef - solved @ inverse[own]
+                inverse -= inverse[own].T @ lapack.dpotrs(root, inverse[own])[0]
+        return kept
 
     def newton_step(self, least: Floats, most: Floats) -> tuple[Floats, Floats, float]:
         """Each block's shrinkage factor s, its step in u, and the gain that the steps promise.

@@ -1,24 +1,31 @@
 """The terms of the penalised model, and products with their design matrix, which is never formed.
 
 A term has a sparse basis, as ``kernels`` describes it. ``mixing`` turns that into blocks of
-columns, each of which has a ridge penalty of its own.
+columns, each of which has a ridge penalty of its own: the mixed-model form of a penalised spline
+(Wood, 2017, section 5.8).
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import accumulate, pairwise
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.interpolate import BSpline
 
 from fslib.basis.effects import check_levels
 from fslib.basis.penalised import kernels
-from fslib.basis.splines import distinct_values, quantile_knots
+from fslib.basis.splines import ROUNDING, distinct_values, quantile_knots
 from fslib.core.arrays import Floats, Ints
+from fslib.core.scaling import ordinary_range
 
-_WIDE_GAP = 0.25  # as a share of the bulk's range; also how far a line runs beyond the data
+_RUN_ON = 0.25  # how far a curve goes on beyond the data, as a share of their range
+_SKEWED = 2.0  # one end of a skewed input is this many times as far from the median as the other
+_TILT = 12**0.5  # gives a line from 0 to 1 the variance 1, which the bends have together
+_MOST_VALUES = 1_001  # evenly spaced ranks, which are enough to place the knots
+_MANY_LEVELS = 100  # from which a factor's products are faster with a sparse matrix
 _WORK = 2**26  # products in one call of a kernel, so that Ctrl-C is heard
 
 
@@ -26,12 +33,13 @@ _WORK = 2**26  # products in one call of a kernel, so that Ctrl-C is heard
 class Smooth:
     """One input's basis. The last cell and the last function are those of a gap.
 
-    ``edges`` bound the cells of a number; the cells of a category are its ``levels``.
+    ``edges`` bound the cells of a number, or of its logarithm if it has a ``log_scale``. The cells
+    of a category are its ``levels``.
     """
 
     name: str
     position: int
-    span: tuple[float, float]
+    distinct: Floats  # the training values, or evenly spaced quantiles of them
     edges: Floats
     first: Ints
     pieces: Floats
@@ -39,23 +47,23 @@ class Smooth:
     widths: list[int]  # of the blocks
     blank: list[int]  # functions that no training row has, and so get the average effect
     levels: pd.Index | None = None
+    log_scale: tuple[float, float] | None = None  # the origin and the unit of ``_logarithm``
+
+    @property
+    def span(self) -> Floats:
+        return self.distinct[[0, -1]]
 
     @property
     def labels(self) -> list[str]:
         own = range(1, len(self.mixing)) if self.levels is None else [*self.levels, "unseen"]
         return [f"{self.name}_{label}" for label in [*own, "missing"]]
 
-    def plainest(self) -> Floats:
-        """The first block's part of ``mixing``; a line here runs on through any far values."""
-        mixing, edges = self.mixing[:, : self.widths[0]].copy(), self.edges
-        if self.levels is None and edges[-2] > edges[1]:
-            mixing[[0, -2], 0] = mixing[1] + (edges[[0, -1]] - edges[1]) / (edges[-2] - edges[1])
-        return mixing
-
     def locate(self, x: Floats) -> tuple[kernels.Cells, Floats]:
+        """Each value's cell, and its place in that cell."""
         cells, places = np.empty(len(x), np.int16), np.empty(len(x))
         if self.levels is None:
-            kernels.locate(np.array(x), self.edges, cells, places)
+            x = _logarithm(x, *self.log_scale) if self.log_scale else np.array(x)
+            kernels.locate(x, self.edges, cells, places)
         else:
             unseen = len(self.levels)
             cells[:], places[:] = np.where(x >= 0, x, unseen + np.isnan(x)), 0.0
@@ -68,11 +76,7 @@ class Smooth:
         return total
 
     def basis(self, x: Floats) -> Floats:
-        cells, places = self.locate(x)
-        basis = np.zeros((len(x), len(self.mixing) + 3))
-        four = np.einsum("id,idk->ik", places[:, None] ** np.arange(4), self.pieces[cells])
-        np.put_along_axis(basis, self.first[cells, None] + np.arange(4), four, axis=1)
-        return basis[:, :-3]
+        return np.column_stack([self.values(x, one) for one in np.eye(len(self.mixing))])
 
 
 def make_smooth(
@@ -84,97 +88,127 @@ def make_smooth(
     has_gaps, distinct = len(ordered) < len(x), distinct_values(ordered)
     if len(distinct) + has_gaps < 2:
         return None
-    if levels is None:
-        edges, first, pieces, blocks = _spline(distinct, size)
-        blank = []
-    else:
+    if levels is not None:
         check_levels(name, levels)
-        edges, (first, pieces, indicators) = distinct, _indicators(ordered, len(levels))
-        blank = np.setdiff1d(first[:-1], distinct).tolist()
-        blocks = [indicators] if len(distinct) > 1 else []
-    gap = np.zeros((first[-1] + 1, 1))
-    gap[-1] = 1.0
+        return _factor(name, position, distinct, levels, has_gaps)
+    if len(distinct) > _MOST_VALUES:
+        distinct = distinct[np.linspace(0, len(distinct) - 1, _MOST_VALUES).round().astype(int)]
+    return _spline(name, position, distinct, size, has_gaps)
+
+
+def on_two_scales(term: Smooth, size: int) -> tuple[Smooth, Smooth]:
+    """The term of an input as it is, and of its logarithm. They differ only if it is skewed.
+
+    The logarithm is shifted so that the median lands halfway between the ends. It is mirrored if
+    the long tail is on the left.
+    """
+    distinct, has_gaps = term.distinct, len(term.mixing) - 1 not in term.blank
+    middle = quantile_knots(distinct, 1)[0]
+    origin, tail = sorted(term.span, key=lambda end: abs(end - middle))
+    if term.levels is not None or not 0 < _SKEWED * abs(middle - origin) < abs(tail - middle):
+        return term, term
+    ratio = (middle - origin) / (tail - middle)
+    scale = origin, (tail - middle) * max(ratio**2 / (1 - ratio), ROUNDING)
+    logarithms = distinct_values(np.sort(_logarithm(distinct, *scale)))
+    logged = _spline(term.name, term.position, logarithms, size, has_gaps)
+    if len(distinct) < size:  # between a few uneven values, such as doses, bends could swing unseen
+        term = _spline(term.name, term.position, distinct, 0, has_gaps)
+    return term, replace(logged, distinct=distinct, log_scale=scale)
+
+
+def _logarithm(x: Floats, origin: float, unit: float) -> Floats:
+    """log(1 + the distance from ``origin``), which goes on straight on the other side of it."""
+    distance = (x - origin) / unit
+    return np.log(np.maximum(distance, 0) + 1) + np.minimum(distance, 0)
+
+
+def _factor(name: str, position: int, codes: Floats, levels: pd.Index, has_gaps: bool) -> Smooth:
+    """A random effect: one block of the levels' indicators. An unseen level has a cell too."""
+    first, pieces = np.arange(len(levels) + 2), np.zeros((len(levels) + 2, 4, 4))
+    pieces[:, 0] = [1, 0, 0, 0]  # in each cell one function is the constant 1
+    blocks = [1.0 * (first[:, None] == codes)] if len(codes) > 1 else []
+    penalised = _with_gap(blocks, len(first), np.setdiff1d(first[:-1], codes).tolist(), has_gaps)
+    return Smooth(name, position, codes, codes, first, pieces, *penalised, levels)
+
+
+def _spline(name: str, position: int, distinct: Floats, size: int, has_gaps: bool) -> Smooth:
+    """A number's blocks: its line; its bends, unless ``size`` is 0; and a ramp for each far end.
+
+    The cells are the far low values, the spline's intervals, the far high values, and the gap.
+    The functions are the low ramp, the B-splines, the high ramp, and the gap's indicator.
+    """
+    low, high = ordinary_range(distinct)
+    near = distinct[(low <= distinct) & (distinct <= high)] if low < high else distinct
+    intervals = max(1, min(size, len(near)) - 3)
+    knots = np.concatenate([near[:1], quantile_knots(near, intervals - 1), near[-1:]])
+    edges = np.concatenate([distinct[:1], knots, distinct[-1:]])
+    functions = intervals + 6
+    first = np.append(np.arange(intervals + 1), [functions - 3, functions - 1])
+    pieces, blocks = np.zeros((len(first), 4, 4)), []
+    # Across a ramp's cell one function falls as 1 - place, and the next rises as place.
+    constant, slope = pieces[:, 0], pieces[:, 1]
+    constant[[0, -2, -1], 0] = 1.0
+    slope[[0, -2]] = [-1, 1, 0, 0]
+    if len(near) > 1:
+        knots = (knots - near[0]) / (near[-1] - near[0])
+        kernels.cubic_pieces(knots, pieces[1:-2])
+        curve, ramps = _curve(knots), []
+        for ramp, edge, outwards in ((0, 0, -1), (-2, -1, 1)):  # the low end, and the high
+            if distinct[edge] != near[edge]:
+                ramps.append(np.eye(functions)[:, [ramp]])
+            else:  # no value is far, so the ramp goes on at the curve's mean slope near this end
+                edges[edge] += outwards * _RUN_ON * (near[-1] - near[0])
+                curve[ramp] += curve[ramp] - _at(curve, curve[ramp, 0] - outwards * _RUN_ON * _TILT)
+        # The bends' block has the line too, so that a term with one degree of freedom is straight.
+        blocks = [curve[:, :1], curve, *ramps] if size and len(near) > 2 else [curve[:, :1], *ramps]
+    penalised = _with_gap(blocks, functions, [], has_gaps)
+    return Smooth(name, position, distinct, edges, first, pieces, *penalised)
+
+
+def _with_gap(
+    blocks: list[Floats], functions: int, blank: list[int], has_gaps: bool
+) -> tuple[Floats, list[int], list[int]]:
+    """A term's ``mixing``, ``widths`` and ``blank``, with one more block if it has gaps."""
     if has_gaps:
-        blocks.append(gap)
+        blocks = [*blocks, np.eye(functions)[:, -1:]]
     else:
-        blank.append(len(gap) - 1)
-    widths, span = [block.shape[1] for block in blocks], (ordered[0], ordered[-1])
-    mixing = np.concatenate(blocks, axis=1)
-    return Smooth(name, position, span, edges, first, pieces, mixing, widths, blank, levels)
+        blank = [*blank, functions - 1]
+    return np.hstack(blocks), [block.shape[1] for block in blocks], blank
 
 
-def _indicators(codes: Floats, count: int) -> tuple[Ints, Floats, Floats]:
-    """Cells for ``count`` levels, an unseen one and a gap; and a column for each level in use."""
-    first, pieces = np.arange(count + 2), np.zeros((count + 2, 4, 4))
-    pieces[:, 0, 0] = 1.0
-    shares = np.bincount(codes.astype(np.intp), minlength=count) / len(codes)
-    seen = np.flatnonzero(shares)
-    indicators = (first[:, None] == seen) - shares[seen]
-    indicators[-1] = 0.0
-    return first, pieces, indicators
+def _curve(knots: Floats) -> Floats:
+    """Columns of coefficients: the centred straight line, then the bends with no straight part."""
+    to_line, bends, products = _even_spline(len(knots) - 1)
+    line = _TILT * to_line @ knots[:, None]
+    overlap = line.T @ products
+    return np.hstack([line, bends - line * (overlap @ bends / (overlap @ line))])
 
 
-def _spline(distinct: Floats, size: int) -> tuple[Floats, Ints, Floats, list[Floats]]:
-    """The edges, cells and blocks of a number: its line, its curve, and any far ends."""
-    low, high = _core(distinct)
-    core = distinct[low : high + 1]
-    count = max(1, min(size, len(core)) - 3)
-    edges = np.empty(count + 3)
-    edges[0], edges[1], edges[-2], edges[-1] = distinct[0], core[0], core[-1], distinct[-1]
-    edges[2:-2] = quantile_knots(core, count - 1)
-    first, pieces, to_line, curve, products = _layout(count)
-    if len(core) == 1:
-        return edges, first, pieces, []
-    pieces, unit = pieces.copy(), (edges[1:-1] - core[0]) / (core[-1] - core[0])
-    kernels.cubic_pieces(unit, pieces[1:-2])
-    line = to_line @ unit
-    blocks = [line[:, None]]
-    if len(core) > 2:  # a curve with no straight part
-        overlap = products @ line
-        blocks.append(curve - blocks[0] * (overlap @ curve / (overlap @ line)))
-    for end, edge, outwards, far in ((0, 0, -1, low > 0), (-2, -1, 1, high < len(distinct) - 1)):
-        if far:
-            blocks.append(np.eye(len(line))[:, [end]])
-        else:  # the line goes on a little beyond the data
-            edges[edge] += outwards * _WIDE_GAP * (core[-1] - core[0])
-            line[end] += outwards * _WIDE_GAP
-    return edges, first, pieces, blocks
-
-
-def _core(distinct: Floats) -> tuple[int, int]:
-    """The first and the last of the values that no wide gap parts from the bulk."""
-    last = len(distinct) - 1
-    few = max(min(4, last // 4), last // 100)
-    reach = (distinct[last - few] - distinct[few]) * max(_WIDE_GAP, 4 / max(last - 2 * few, 1))
-    lowest, highest = distinct[: few + 1].tolist(), distinct[last - few :].tolist()
-    low = max((k + 1 for k in range(few) if lowest[k + 1] - lowest[k] > reach), default=0)
-    high = min((k for k in range(few) if highest[k + 1] - highest[k] > reach), default=few)
-    return low, last - few + high
+def _at(curve: Floats, height: float) -> Floats:
+    """Roughly, each column's value where the line has this height: that of its control polygon."""
+    row, share = divmod(np.interp(height, curve[1:-2, 0], np.arange(1, len(curve) - 2)), 1)
+    return [1 - share, share] @ curve[int(row) : int(row) + 2]
 
 
 @cache
-def _layout(count: int) -> tuple[Ints, Floats, Floats, Floats, Floats]:
-    """What all splines of ``count`` intervals share.
+def _even_spline(intervals: int) -> tuple[Floats, Floats, Floats]:
+    """What splines share when their knots, which are quantiles, are taken as evenly spaced.
 
-    Their functions are a ramp for the far low values, the B-splines, a ramp for the far high
-    values, and the gap. Returns ``first``, the ramps' and the gap's pieces, the matrix that takes
-    the knots to the centred line, the curve's columns, and the functions' mean products.
-    Knots are quantiles, so means and curvature are taken as if they were evenly spaced.
+    Returns the matrix that takes the knots to the line's coefficients; the bends, scaled so that
+    their curvature penalty is the identity; and the mean products of the functions.
     """
-    size = count + 3
-    first, pieces = np.append(np.arange(count + 1), [size, size + 2]), np.zeros((size, 4, 4))
-    pieces[[0, -2], :2, :2] = [[1, 0], [-1, 1]]
-    pieces[-1, 0, 0] = 1.0
-    knots = np.clip(np.arange(-3, count + 4), 0, count)
-    splines, grid = BSpline(knots, np.eye(size), 3), np.arange(0.125, count, 0.25)
-    basis, bends = splines(grid), splines(grid, 2)
-    to_line = np.mean([np.eye(count + 1)[knots[k : k + size]] for k in (1, 2, 3)], axis=0)
-    values, vectors = np.linalg.eigh(bends.T @ bends)
-    curve = vectors[:, 2:] / np.sqrt(values[2:])  # whose penalty is the identity
-    curve /= (basis @ curve).var(axis=0).sum() ** 0.5
-    held = np.eye(size)[[0, *range(size), -1]] - basis.mean(axis=0)  # a ramp starts out level
-    held = np.pad(held, ((0, 1), (0, 0)))
-    return first, pieces, held @ to_line, held @ curve, np.pad(basis.T @ basis / len(grid), (1, 2))
+    size = intervals + 3
+    knots = np.clip(np.arange(-3, intervals + 4), 0, intervals)
+    splines, grid = BSpline(knots, np.eye(size), 3), np.arange(0.125, intervals, 0.25)
+    basis, curvature = splines(grid), splines(grid, 2)
+    # A line's coefficients are the means of three successive knots: the Greville abscissae.
+    greville = np.mean([np.eye(intervals + 1)[knots[k : k + size]] for k in (1, 2, 3)], axis=0)
+    values, vectors = np.linalg.eigh(curvature.T @ curvature)
+    bends = vectors[:, 2:] / np.sqrt(values[2:])  # the first two, a constant and a line, are free
+    bends /= (basis @ bends).var(axis=0).sum() ** 0.5
+    # Centre the B-splines. Each ramp repeats its neighbour, and so is level; the gap gets 0.
+    centred = np.pad(np.eye(size)[[0, *range(size), -1]] - basis.mean(axis=0), ((0, 1), (0, 0)))
+    return centred @ greville, centred @ bends, np.pad(basis.T @ basis / len(grid), (1, 2))
 
 
 class Basis:
@@ -188,6 +222,10 @@ class Basis:
             self.cells[j], self.places[j] = term.locate(table[:, term.position])
         self.functions = _slices([len(term.mixing) for term in terms])
         self.columns = _slices([term.mixing.shape[1] for term in terms])
+        self.mixings = [
+            sparse.csr_array(term.mixing) if len(term.mixing) > _MANY_LEVELS else term.mixing
+            for term in terms
+        ]
         widths = [width for term in terms for width in term.widths]
         self.block = np.repeat(np.arange(len(widths)), widths)
 
@@ -217,9 +255,11 @@ class Basis:
     def gram(self, weights: Floats) -> tuple[Floats, Floats]:
         """The weighted means of Z's columns, and Z'WZ about them."""
         terms, (p, n) = self.terms, self.cells.shape
-        parts = list(zip(terms, self.functions, self.columns, strict=True))
+        parts = list(zip(self.mixings, self.functions, self.columns, strict=True))
         first_cell = np.cumsum([0] + [len(term.first) for term in terms])
-        first = np.concatenate([term.first + own.start for term, own, _ in parts])
+        first = np.concatenate(
+            [t.first + own.start for t, own in zip(terms, self.functions, strict=True)]
+        )
         pieces = np.concatenate([term.pieces for term in terms])
         raw = np.zeros((self.functions[-1].stop + 3,) * 2)
         step = max(1, _WORK // p**2)
@@ -228,12 +268,12 @@ class Basis:
             kernels.add_gram(self.cells, self.places, first_cell, first, pieces, weights, rows, raw)
         half, gram = np.zeros((len(raw), len(self.block))), np.empty((len(self.block),) * 2)
         mean = np.empty(len(self.block))
-        for term, own, columns in parts:
-            half[: own.stop, columns] = raw[: own.stop, own] @ term.mixing
+        for mixing, own, columns in parts:
+            half[: own.stop, columns] = raw[: own.stop, own] @ mixing
             mean[columns] = half[own, columns].sum(axis=0)  # a term's functions add up to 1
-        for term, own, columns in parts:
+        for mixing, own, columns in parts:
             later = slice(columns.start, None)
-            gram[columns, later] = strip = term.mixing.T @ half[own, later]
+            gram[columns, later] = strip = mixing.T @ half[own, later]
             gram[later, columns] = strip.T
         total = weights.sum()
         gram -= mean[:, None] * (mean / total)

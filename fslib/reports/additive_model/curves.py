@@ -10,14 +10,13 @@ from scipy.special import expit
 from sklearn.base import is_classifier
 
 from fslib.core.arrays import Bools, Floats
-from fslib.core.scaling import median_and_scale
+from fslib.core.scaling import is_far, median_and_scale
 from fslib.display import BLACK, COLOURS, GREY, figure, literal, significant
 from fslib.reports.additive_model.model import additive_of
 from fslib.reports.evaluation import Evaluation
 
 MOST_CLASSES = 6
-_FAR = 12  # robust standard deviations from the median, beyond which a value is off the axis
-_RARE = 0.02  # the share of the samples, at either end, that has no say in an axis's range
+_RARE = 0.02  # the share of the samples, at either end, that has no say in the vertical range
 _MOST_POINTS = 1_500
 _BINS = 15
 
@@ -68,10 +67,7 @@ class Curves:
     def near(self, name: str) -> Bools:
         """The rows whose value of a numeric input is given, and on the axis."""
         x = self.X[name].to_numpy()
-        centre, spread = median_and_scale(x[~np.isnan(x)])
-        low, high = np.nanquantile(x, [_RARE, 1 - _RARE], method="nearest")
-        stray = (np.abs(x - (low + high) / 2) > high - low) & (high > low)
-        return (np.abs(x - centre) <= _FAR * spread) & ~stray
+        return ~np.isnan(x) & ~is_far(x)
 
     def table(self, name: str) -> pd.DataFrame:
         """The curve along its axis, at the ends of the data, and at a gap if there are any."""

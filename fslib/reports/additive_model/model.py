@@ -84,7 +84,7 @@ class BestFamily(RegressorMixin, BaseEstimator):
             splits = splits[: -(-_ENOUGH_ROWS * cv // len(y))]
             measured = np.concatenate([y[held] for _, held in splits])
             for family, model in models.items():
-                predicted = np.concatenate(cross_fit(model, X, y, None, splits)[1])
+                predicted = np.concatenate(cross_fit(model, X, y, groups, splits)[1])
                 errors[family] = np.mean((predicted.clip(self._floor) - measured) ** 2) ** 0.5
         self.errors_ = pd.Series(errors, dtype=float)
         best = self.errors_.idxmin() if errors else "gaussian"
