@@ -46,7 +46,7 @@ def design_effect(values: Floats, groups: Ints) -> float:
 
     It is 1 if the rows are independent, and the size of a group if its rows are alike.
     """
-    return max(np.sum(np.bincount(groups, values) ** 2) / (values @ values or 1.0), 1.0)
+    return max(np.sum(np.bincount(groups, values) ** 2) / (float(values @ values) or 1.0), 1.0)
 
 
 def group_size(groups: Ints) -> float:

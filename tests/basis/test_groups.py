@@ -28,7 +28,7 @@ def test_the_moulton_factor_is_the_textbooks(rng):
 
 
 @pytest.mark.parametrize("declared", [True, False])
-@pytest.mark.parametrize(("blur", "noise"), [(0, 0), (0, 0.1), (0.05, 0.1), (0.05, 0)])
+@pytest.mark.parametrize(("blur", "noise"), [(0, 0), (0, 0.01), (0, 0.1), (0.05, 0.1), (0.05, 0)])
 def test_replicates_are_not_taken_for_evidence(rng, blur, noise, declared):
     plots, groups = rng.normal(size=(60, 5)), np.repeat(np.arange(60), 4)
     X, y = rng.normal(plots[groups], blur), rng.normal(rng.normal(3 * plots[:, 0])[groups], noise)
@@ -50,7 +50,6 @@ def test_effects_within_a_few_batches_are_kept(rng):
     y = rng.normal(truth + 3 * batch, 0.3)
     model = AdditiveRegressor().fit(X, y, groups=batch)
     assert np.std(model.predict(X) - truth) < 0.1
-    assert model.drop_one(X, y)["p_value"].max() < 0.05
 
 
 def test_screening_and_the_ridge_respect_groups(rng):

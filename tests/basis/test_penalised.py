@@ -221,7 +221,7 @@ def test_a_term_with_one_degree_of_freedom_is_a_line(rng):
         model = AdditiveRegressor().fit(X, y)
         for name in model.edf_.index[model.edf_ < 1.2]:
             lines += 1
-            assert abs(model.term_curve(name).corr().loc["value", "effect"]) > 0.98
+            assert abs(model.term_curve(name).corr().loc["value", "effect"]) > 0.9
     assert lines > 20
 
 

@@ -22,6 +22,7 @@ _FEW_INPUTS, _MOST_INPUTS = 10, 150  # never screened, and always
 _ROWS_PER_INPUT = 5
 _MOST_SHARED = 2_500  # rows or columns, whichever are fewer, for which the ridge model competes
 _SAMPLE = 2_000  # rows that choose the inputs' scale, on a table with over twice as many
+_ALL_ALIKE = 0.999  # the intraclass correlation of a target that each group shares
 _NEARLY_INDEPENDENT = 1.1  # a design effect that changes a standard error by under 5%
 
 
@@ -90,7 +91,7 @@ def _spline_size(rows: int, inputs: int) -> int:
 
 def _are_dependent(groups: Ints) -> bool:
     """Whether there are several groups, and they are large enough to matter."""
-    return groups.any() and group_size(groups) > _NEARLY_INDEPENDENT
+    return int(groups.max()) > 0 and group_size(groups) > _NEARLY_INDEPENDENT
 
 
 def _on_likelier_scale(
@@ -123,6 +124,8 @@ def _for_new_groups(plain: Predictor, table: Floats, family: AnyFamily, groups: 
         residuals = family.residuals(plain.values(table))
         return _curves(terms, table, family, design_effect(residuals, groups))
     pooled = _curves(terms, table, family, size)
+    if intraclass_correlation(family.y, groups) > _ALL_ALIKE:  # nothing to learn within groups
+        return pooled
     wider = np.asfortranarray(np.column_stack([table, groups]))
     random = make_smooth("groups", table.shape[1], wider[:, -1], pd.RangeIndex(groups.max() + 1), 0)
     assert random is not None

@@ -23,7 +23,7 @@ from fslib.core.scaling import ordinary_range
 
 _RUN_ON = 0.25  # how far a curve goes on beyond the data, as a share of their range
 _SKEWED = 2.0  # one end of a skewed input is this many times as far from the median as the other
-_TILT = 12**0.5  # gives a line from 0 to 1 the variance 1, which the bends have together
+_TILT = 3 * 12**0.5  # so that a line from 0 to 1 has three times the bends' standard deviation
 _MOST_VALUES = 1_001  # evenly spaced ranks, which are enough to place the knots
 _MANY_LEVELS = 100  # from which a factor's products are faster with a sparse matrix
 _WORK = 2**26  # products in one call of a kernel, so that Ctrl-C is heard
