@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from dataclasses import asdict, dataclass, fields
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,17 +13,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fslib.auto.calibration import (
-    STEPS,
-    Domain,
-    Equation,
-    Part,
-    Pretreatment,
-    interpolated,
-    long_gaps,
-)
+from fslib.auto.calibration import STEPS, Domain, Equation, Part, Pretreatment, faults, interpolated
 from fslib.core.arrays import Floats
-from fslib.core.wording import listing
+from fslib.core.wording import count, listing
 from fslib.tables import (
     EXCLUDED,
     MAX_BYTES,
@@ -34,10 +27,12 @@ from fslib.tables import (
     read_new_targets,
 )
 
-FORMAT, VERSION = "fslib calibration", 1
+FORMAT, VERSION = "fslib calibration", 2
 READING = ("samples_in", "header_row", "decimal", "encoding", "separator", "missing")
 
 UNLIKE = "unlike the calibration spectra"
+_ABOUT_NUMBERS = "lower and upper bound a 95% interval for the reference value"
+_ABOUT_CLASSES = "probability is that of the predicted class"
 
 
 class CalibrationError(ValueError):
@@ -49,8 +44,9 @@ class Predictions:
     """New samples' predictions, their errors if they came with reference values, and a summary."""
 
     table: pd.DataFrame
-    errors: pd.DataFrame | None
     summary: str
+    errors: pd.DataFrame | None = None
+    validated: bool | None = None  # whether the errors are as promised; None without references
 
 
 @dataclass(frozen=True)
@@ -61,8 +57,8 @@ class Calibration:
     model: str
     classes: list[str]  # empty for a number
     range: list[float]  # of the targets that it learnt from; empty for classes
-    wavelengths: dict[str, float]  # every channel of the instrument, by its column's name
-    channels: list[str]  # those that the equation uses, in order
+    wavelengths: dict[str, float]  # every channel of the calibration's table, by its column's name
+    channels: list[str]  # those that the equation has a coefficient for, in order
     id_column: str
     excluded: list[str]  # columns that must not name the samples
     reading: dict[str, Any]
@@ -85,6 +81,20 @@ class Calibration:
             equation,
         )
 
+    @property
+    def needed(self) -> list[str]:
+        """The channels that a file of new spectra must have."""
+        return list(compress(self.channels, self.equation.inputs))
+
+    @property
+    def legend(self) -> str:
+        """What the columns of the predictions mean."""
+        return (
+            f"In the table, {_ABOUT_CLASSES if self.classes else _ABOUT_NUMBERS}. outside flags a "
+            "prediction that is not to be trusted, and note says why. T2 is how extreme a spectrum "
+            "is in the usual ways of varying, and Q how much of it is new; above 1 is outside."
+        )
+
     def to_json(self) -> str:
         plain = json.loads(json.dumps(asdict(self), default=np.ndarray.tolist, allow_nan=False))
         content = {"format": FORMAT, "version": VERSION} | plain
@@ -99,37 +109,41 @@ class Calibration:
         return self.apply(source, sheet, **reading).table
 
     def apply(self, source: Source, sheet: str | None = None, **reading: Any) -> Predictions:
-        """As ``predict``, with the errors and a summary."""
-        X = pd.DataFrame(np.empty((0, len(self.channels))), columns=self.channels)
+        """As ``predict``, with a summary, and a verdict on any reference values."""
         kind = pd.CategoricalDtype(self.classes) if self.classes else float
         like = Table(
-            X.rename_axis(self.id_column),
+            pd.DataFrame(columns=self.needed, dtype=float).rename_axis(self.id_column),
             pd.Series(name=self.target, dtype=kind),
             wavelengths=self.wavelengths,
             left_out=dict.fromkeys(self.excluded, EXCLUDED),
             layout=Layout(**self.reading | reading),
         )
         new = read_new_samples(source, like, sheet)
-        table = self._predicted(new)
-        summary = " ".join([_about_flags(table), *new.attrs["notes"]])
+        if new.index.dtype.kind == "i":  # no ids, only places in the file
+            new.index = pd.RangeIndex(1, len(new) + 1, name="sample")
+        given = new.reindex(columns=self.channels).to_numpy(float)
+        table = self._predicted(given).set_axis(new.index)
+        summary = " ".join([self._about(table), *new.attrs["notes"]])
         try:
             measured = read_new_targets(source, like, sheet)
         except TableError as error:  # a reference value such as "<0.1" must not stop a prediction
-            measured, summary = None, f"{summary} The reference values were not used. {error}"
+            return Predictions(table, f"{summary} The reference values were not used. {error}")
         if measured is None:
-            return Predictions(table, None, summary)
-        table["measured"] = measured.to_numpy()
-        errors = _errors(table, bool(self.classes))
-        return Predictions(table, errors, f"{summary} {_about_errors(errors)}".strip())
+            return Predictions(table, summary)
+        return self._validated(table.assign(measured=measured.to_numpy()), given, summary)
 
-    def _predicted(self, spectra: pd.DataFrame) -> pd.DataFrame:
-        given = spectra.to_numpy(float)
-        X = interpolated(given, np.array([self.wavelengths[name] for name in self.channels]))
+    def _filled(self, given: Floats) -> Floats:
+        """Gaps are interpolated, and so are the channels that were not read, to no effect."""
+        return interpolated(given, np.array([self.wavelengths[name] for name in self.channels]))
+
+    def _predicted(self, given: Floats) -> pd.DataFrame:
+        X, inputs = self._filled(given), self.equation.inputs
         guess, (T2, Q) = self.equation.predict(X), self.equation.distances(X).T
-        notes, empty = faults(given), np.isnan(given)
+        notes, empty = faults(given, inputs), np.isnan(given[:, inputs])
         notes[UNLIKE] = self.equation.is_outside(X)
         outside = notes.any(axis=1).to_numpy()
         notes["interpolated"] = empty.any(axis=1) & ~outside
+        notes[f"only {self.model}"] = self.equation.is_constant
         if self.classes:
             likeliest = np.array(self.classes, dtype=object)[guess.argmax(axis=1)]
             columns = {"predicted": likeliest, "probability": guess.max(axis=1)}
@@ -137,15 +151,35 @@ class Calibration:
             lower, upper = self.equation.interval(X).T
             columns = {"predicted": guess, "lower": lower, "upper": upper}
             notes["beyond the calibrated range"] = (upper < self.range[0]) | (lower > self.range[1])
-        table = pd.DataFrame(columns, spectra.index)
+        table = pd.DataFrame(columns)
         table.loc[empty.all(axis=1)] = np.nan
         return table.assign(outside=outside, note=in_words(notes), T2=T2, Q=Q)
 
+    def _about(self, table: pd.DataFrame) -> str:
+        about, flagged = f"New samples: {len(table):,}", table.index[table["outside"]]
+        if self.equation.is_constant:
+            about = f"This calibration is only {self.model}, whatever the spectrum. {about}"
+        if flagged.empty:
+            return f"{about}, none flagged."
+        return (
+            f"{about}, with {len(flagged):,} flagged ({flagged.name} "
+            f"{listing(list(map(str, flagged)))}). Do not trust a flagged prediction."
+        )
 
-def faults(X: Floats) -> pd.DataFrame:
-    """For each spectrum, what makes it unfit for any calibration."""
-    flat = np.fmax.reduce(X, axis=1) == np.fmin.reduce(X, axis=1)
-    return pd.DataFrame({"a long gap": long_gaps(X).any(axis=1), "flat": flat & (X.shape[1] > 3)})
+    def _validated(self, table: pd.DataFrame, given: Floats, summary: str) -> Predictions:
+        from fslib.auto.calibration import validate  # slow to load, and often not needed
+
+        known = table[["measured", "predicted"]].notna().all(axis=1).to_numpy()
+        foreign = known & ~table["measured"].isin(self.classes).to_numpy() & bool(self.classes)
+        if foreign.any():
+            labels, flags = table["measured"][foreign].unique(), table["outside"][foreign]
+            summary += (
+                f" The errors leave out {count(len(flags), 'sample')} of a class that it never "
+                f"learnt ({listing(list(labels))}), with {flags.sum()} flagged."
+            )
+        judged = known & ~foreign
+        verdict, errors, holds = validate(table[judged], self._filled(given[judged]), self.equation)
+        return Predictions(table, f"{summary} {verdict}", errors, holds)
 
 
 def in_words(marks: pd.DataFrame) -> list[str]:
@@ -154,9 +188,14 @@ def in_words(marks: pd.DataFrame) -> list[str]:
     return ["; ".join(words[row]) for row in marks.to_numpy()]
 
 
+def calibration_file(path: str | PathLike[str]) -> Path:
+    given = Path(path).expanduser()
+    return given / "calibration.json" if given.is_dir() else given
+
+
 def load_calibration(path: str | PathLike[str]) -> Calibration:
-    """Read a ``calibration.json``. It holds plain data, so nothing in it is ever run."""
-    file = Path(path).expanduser()
+    """Read a ``calibration.json``, or that of a result's folder. Nothing in it is ever run."""
+    file = calibration_file(path)
     damaged = f"{file.name} is damaged, or was edited. Use the file as the report saved it."
     foreign = f"{file.name} is not a calibration. Give the calibration.json of select_wavelengths."
     if file.stat().st_size > MAX_BYTES:
@@ -174,12 +213,12 @@ def load_calibration(path: str | PathLike[str]) -> Calibration:
             f"{VERSION}. Upgrade fslib."
         )
     try:
-        if content.pop("sha256") != _checksum(content) or version != VERSION:
+        if content.pop("sha256") != _checksum(content) or version not in (1, VERSION):
             raise ValueError
         entries = {each.name: content[each.name] for each in fields(Calibration)}
-        entries["equation"] = _equation(**entries["equation"])
+        entries["equation"] = _equation(**{"widening": 0.0} | entries["equation"])  # 1 had none
         calibration = Calibration(**entries)
-        calibration._predicted(pd.DataFrame([np.arange(len(calibration.channels))]))  # shapes
+        calibration._predicted(np.zeros((1, len(calibration.channels))))  # tries the shapes
         Layout(**calibration.reading)
     except (ValueError, TypeError, LookupError, AttributeError):
         raise CalibrationError(damaged) from None
@@ -208,45 +247,3 @@ def _compact(value: Any, **options: Any) -> str:
 
 def _checksum(content: dict[str, Any]) -> str:
     return hashlib.sha256(_compact(content, sort_keys=True).encode()).hexdigest()
-
-
-def _errors(table: pd.DataFrame, of_classes: bool) -> pd.DataFrame:
-    """For all samples that have a reference value, and for those of them that are not flagged."""
-    known = table.dropna(subset=["measured", "predicted"])
-    sets = {"all": known}
-    if 0 < known["outside"].sum() < len(known):
-        sets["not flagged"] = known[~known["outside"]]
-    rows = {}
-    for name, part in sets.items():
-        if of_classes:
-            figures = {"error rate": (part["predicted"] != part["measured"]).mean()}
-        else:
-            misses = part["predicted"] - part["measured"]
-            figures = {"RMSEP": (misses**2).mean() ** 0.5, "bias": misses.mean()}
-            figures["SEP"] = misses.std()
-            figures["within interval"] = (
-                part["measured"].between(part["lower"], part["upper"]).mean()
-            )
-        rows[name] = {"count": len(part)} | figures
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("samples")
-
-
-def _about_flags(table: pd.DataFrame) -> str:
-    flagged = [str(name) for name in table.index[table["outside"]]]
-    if not flagged:
-        return f"New samples: {len(table):,}, none flagged."
-    return (
-        f"New samples: {len(table):,}, with {len(flagged):,} flagged ({table.index.name} "
-        f"{listing(flagged)}). Do not trust the prediction of a flagged spectrum: it is {UNLIKE}, "
-        "is flat, or has a long gap."
-    )
-
-
-def _about_errors(errors: pd.DataFrame) -> str:
-    row, which = errors.iloc[-1], " and no flag" * (len(errors) > 1)
-    about = f"For the {row['count']:,.0f} with a reference value{which},"
-    if "RMSEP" not in row:
-        return f"{about} the class is wrong for {row['error rate']:.1%}." if row["count"] else ""
-    figures = row[["RMSEP", "bias", "SEP"]].dropna()
-    said = ", ".join(f"{name} is {value:.3g}" for name, value in figures.items())
-    return f"{about} {said}." if said else ""

@@ -77,7 +77,8 @@ def prediction_statistics(measured: ArrayLike, predicted: ArrayLike) -> dict[str
     """RMSE, R2, bias, SEP, the slope of predicted on measured, and RPD.
 
     The bias is the mean of predicted minus measured, SEP the standard deviation of those errors,
-    and RPD the standard deviation of the measured values over SEP.
+    and RPD the standard deviation of the measured values over SEP. A figure that needs
+    the measured values to vary is NaN if they do not.
 
     Examples
     --------
@@ -86,16 +87,16 @@ def prediction_statistics(measured: ArrayLike, predicted: ArrayLike) -> dict[str
     """
     y, fitted = column_or_1d(measured, dtype=np.float64), column_or_1d(predicted, dtype=np.float64)
     check_consistent_length(y, fitted)
-    checks.require_varying(y)
     errors = fitted - y
-    sep = float(errors.std(ddof=1))
+    sep = float(errors.std(ddof=1)) if len(y) > 1 else np.nan
+    spread = float(y.std()) if np.ptp(y) else np.nan
     return {
         "RMSE": float(np.sqrt(np.mean(errors**2))),
-        "R2": float(1 - np.mean(errors**2) / y.var()),
+        "R2": float(1 - np.mean(errors**2) / spread**2),
         "bias": float(errors.mean()),
         "SEP": sep,
-        "slope": float(np.cov(y, fitted)[0, 1] / y.var(ddof=1)),
-        "RPD": float(y.std(ddof=1)) / sep if sep else np.inf,
+        "slope": float(np.mean((y - y.mean()) * (fitted - fitted.mean())) / spread**2),
+        "RPD": spread / float(errors.std()) if errors.std() else np.inf,
     }
 
 

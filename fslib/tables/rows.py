@@ -140,6 +140,7 @@ def _second_axes(sheet: Sheet) -> dict[int, str]:
         both = np.array([positions, 1 / positions])  # wavenumbers are reciprocal wavelengths
         both = (both.T - both.mean(axis=1)) / both.std(axis=1)
         fit = np.fmax.reduce((rows @ both) ** 2, axis=1) / len(axis) ** 2 / rows.var(axis=1)
+    fit[np.ptp(rows, axis=1) == 0] = 0.0  # or else it is rounding over nothing
     is_an_axis = fit > _EXACT_AXIS
     # A spectrum on a sloping baseline may fit as well as a rounded axis, but lies among the others.
     is_an_axis[0] |= fit[0] > _ROUNDED_AXIS and is_far(levels)[0]

@@ -103,7 +103,7 @@ def sweep(
 @app.command()
 def predict(
     calibration: Annotated[
-        Path, typer.Argument(metavar="CALIBRATION", help="A run's calibration.json.")
+        Path, typer.Argument(metavar="CALIBRATION", help="A run's folder, or its calibration.json.")
     ],
     spectra: Annotated[Path, typer.Argument(metavar="FILE", help="The new spectra.")],
     settings: Settings = None,
@@ -112,7 +112,8 @@ def predict(
     """Apply a calibration that select_wavelengths saved to new spectra.
 
     The file is read as the calibration's was. To change that, set predict_sheet, samples_in,
-    decimal, encoding, separator or missing.
+    decimal, encoding, separator, missing or keep. If it has reference values, they validate the
+    calibration.
     """
     from fslib.workbook.predict import predict
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 
-from fslib.calibration import CalibrationError, load_calibration
+from fslib.calibration import CalibrationError, calibration_file, load_calibration
 from fslib.core.spreadsheet import csv_text
 from fslib.data import checksum
 from fslib.tables import TableError
@@ -17,10 +17,10 @@ _SETTINGS = ("predict_sheet", "samples_in", "decimal", "encoding", "separator", 
 
 
 def predict(saved: Path, spectra: Path, given: Mapping[str, str], out: Path) -> tuple[str, Path]:
-    """Write the predictions, and return their summary and their path."""
+    """Write the predictions, and return what to say of them, and their path."""
     for name in given.keys() - set(_SETTINGS):
         raise Refusal(f"predict has no setting {name!r}. {suggestion(name, _SETTINGS)}")
-    inputs = {"calibration": saved.expanduser(), "predict": spectra.expanduser()}
+    inputs = {"calibration": calibration_file(saved), "predict": spectra.expanduser()}
     for path in inputs.values():
         if not path.is_file():
             raise Refusal(f"There is no such file as {path.absolute()}.")
@@ -41,7 +41,11 @@ def predict(saved: Path, spectra: Path, given: Mapping[str, str], out: Path) -> 
         if table is not None
     }
     record = {"target": calibration.target, "model": calibration.model, "summary": found.summary}
+    metrics = {"new_outside": int(found.table["outside"].sum())}
+    if found.validated is not None:
+        metrics["validated"] = found.validated
     sources = {
+        "metrics": metrics,
         "parameters": {name: path.name for name, path in inputs.items()} | dict(given),
         "data": {name: checksum(path) for name, path in inputs.items()},
         "versions": {"fslib": version("fslib-workbook")},
@@ -49,4 +53,4 @@ def predict(saved: Path, spectra: Path, given: Mapping[str, str], out: Path) -> 
     files["results.json"] = json.dumps(record | sources, indent=1).encode() + b"\n"
     with OutputFolder(out, "predict").claimed() as folder:
         folder.write(files)
-    return found.summary, out / "new_predictions.csv"
+    return f"{found.summary}\n{calibration.legend}", out / "new_predictions.csv"

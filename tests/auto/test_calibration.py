@@ -10,7 +10,7 @@ from sklearn.decomposition import PCA
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from fslib import PLSCV, AutoPLS, AutoPLSClassifier
+from fslib import CARS, PLSCV, AutoPLS, AutoPLSClassifier
 from fslib.auto.calibration.pretreatment import Pretreatment, interpolated, long_gaps
 from fslib.auto.calibration.search import Search, smoothed
 from fslib.data import load_corn
@@ -101,6 +101,34 @@ def test_intervals_cover_and_sound_spectra_pass():
     assert np.mean(alarms) <= 0.04
 
 
+def test_intervals_hold_for_channels_that_the_same_samples_chose():
+    noise = np.random.default_rng(1).normal(size=(540, 301))
+    X, y = noise[:, 1:], noise[:, 0]
+    model = AutoPLS([], channels=CARS().fit(X[:40], y[:40]).get_support()).fit(X[:40], y[:40])
+    lower, upper = model.predict_interval(X[40:]).T
+    assert model.rmsecv_.min() < 0.5
+    assert np.mean((lower < y[40:]) & (y[40:] < upper)) > 0.88
+
+
+def test_an_interval_widens_with_what_is_new_in_a_spectrum():
+    model, new = AutoPLS().fit(*mixtures(80)), mixtures(1, 1)[0]
+    tainted = new + np.outer([0, 0.05, 0.1], band(33, 1.5))
+    widths = np.diff(model.predict_interval(tainted))[:, 0]
+    assert widths[1] > 1.5 * widths[0] and widths[2] > 1.5 * widths[1]
+
+
+@pytest.mark.parametrize("steps", [(), ("first_derivative",), ("second_derivative",), ("snv",)])
+def test_a_pretreatment_knows_which_channels_it_reads(steps):
+    pretreatment, used = Pretreatment(steps, 7, (40, 45)), np.isin(AXIS, [1, 20, 38, 42, 79])
+    X = mixtures(1)[0]
+    moved = pretreatment.transform(X + np.eye(80)) - pretreatment.transform(X)
+    matters = np.abs(moved[:, used]).max(axis=1) > 1e-12
+    spare = pretreatment.inputs(used).astype(int) - matters
+    assert (
+        spare.min() == 0 and spare.sum() <= 2 * used.sum()
+    )  # a filter's weight may happen to be 0
+
+
 @pytest.mark.parametrize("kind", [AutoPLS, AutoPLSClassifier])
 def test_spoilt_spectra_are_outside(kind):
     (X, y), new = mixtures(80), mixtures(1, 1)[0][0]
@@ -125,6 +153,12 @@ def test_a_small_set_spreads_its_weight():
         merit = used["RMSECV"] ** -power
         assert_allclose(used["weight"], merit / merit.sum())
         assert used["pretreatment"].nunique() <= 3 < len(used)
+
+
+def test_undeclared_replicates_count_as_one_sample():
+    X, y = mixtures(25)
+    scans = X.repeat(3, axis=0) + np.random.default_rng(0).normal(0, 1e-3, (75, 80))
+    assert AutoPLS().fit(scans, y.repeat(3)).equation_.n_samples == 25
 
 
 def test_units_do_not_matter():

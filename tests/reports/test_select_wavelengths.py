@@ -2,14 +2,17 @@
 
 import hashlib
 import json
+import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import stats
 from scipy.signal import savgol_filter
 
 from fslib import AutoPLS, AutoPLSClassifier, RandomFrog, reports
@@ -44,10 +47,12 @@ def read(data, **given):
     return report.read(unset | {"data": data, "target": "fat", "window": 11} | given, "")
 
 
-def study(data, model="best", preprocess=(), **given):
+def study(data, model="best", preprocess=(), n_keep=None, **given):
     found = read(data, **given)
     kind = AutoPLSClassifier if reports.has_classes(found.table) else AutoPLS
-    return report.compare(found, kind(preprocess), RandomFrog(n_iter=30, n_chains=2), model, 0)
+    return report.compare(
+        found, kind(preprocess), RandomFrog(n_keep, n_iter=30, n_chains=2), model, 0
+    )
 
 
 @pytest.fixture
@@ -85,8 +90,12 @@ def test_a_run_saves_a_calibration_that_predicts_the_same(tmp_path):
     ]
     done = fslib("run", "select_wavelengths", *words, "drop_wavelengths=1160-1164")
     assert done.returncode == 0, done.stderr
-    done = fslib("predict", "result/calibration.json", "new.csv")
+    done = fslib("predict", "result", "new.csv")
     assert "5 flagged (id S1, S2, S3, S5, S6)" in done.stdout
+    assert "95% interval for the reference value" in done.stdout
+    for folder in ("result", "predictions"):  # two unflagged samples are too few
+        metrics = json.loads((tmp_path / folder / "results.json").read_bytes())["metrics"]
+        assert metrics["validated"] is False
     for name in ("new_predictions.csv", "new_errors.csv"):
         ours, theirs = (pd.read_csv(tmp_path / each / name) for each in ("result", "predictions"))
         pd.testing.assert_frame_equal(ours, theirs, rtol=1e-9)
@@ -97,7 +106,7 @@ def test_a_run_saves_a_calibration_that_predicts_the_same(tmp_path):
 
 def test_new_samples_get_flags_and_errors():
     new = spoilt()
-    found = study(spectra(), predict=new).new
+    found = study(spectra(), "full_spectrum", predict=new).new
     assert found.table["outside"].tolist() == [False, True, True, True, False, True, True]
     assert found.table.loc["S4", "note"] == "interpolated"
     assert np.isnan(found.table.loc["S5", "predicted"])
@@ -109,10 +118,8 @@ def test_new_samples_get_flags_and_errors():
 
 def test_the_delivered_intervals_cover():
     new = spectra(500, 1)
-    covered = [
-        study(spectra(60, seed), "random_frog", predict=new).new.errors["within interval"].iloc[0]
-        for seed in (2, 3, 4)
-    ]
+    saved = (study(spectra(60, seed), "random_frog").calibration for seed in (2, 3, 4))
+    covered = [each.apply(new).errors["within interval"].iloc[0] for each in saved]
     assert 0.9 < np.mean(covered) < 0.99
 
 
@@ -121,7 +128,7 @@ def test_typos_and_long_gaps_are_set_aside_and_short_gaps_are_harmless(said):
     frame.iloc[[7, 18], -1] *= [10, 1.3]
     frame.iloc[30, 10:20] = frame.iloc[2, 46] = frame.iloc[3, 0] = np.nan
     found = study(frame)
-    assert found.samples.index[~found.samples["used"]].tolist() == ["S7", "S18", "S30"]
+    assert found.screened.index[~found.screened["used"]].tolist() == ["S7", "S18", "S30"]
     assert found.result.errors().min() < 0.15 and found.calibration.range[1] < 21
     report.show_answer(found)
     assert "id S7, S18, S30" in said()
@@ -143,11 +150,15 @@ def test_unlabelled_replicates_of_noise_do_not_beat_the_mean(said):
     assert (found.result.recommended, len(set(found.result.units))) == ("the mean", 20)
     assert_allclose(found.new.table["predicted"], frame["fat"].mean())
     report.show_answer(found)
-    assert "no wavelengths can be recommended" in said() and "as 20 groups" in said()
+    assert "only the mean was saved" in said() and "as 20 groups" in said()
+    assert (
+        "only the mean" in found.new.summary and "only the mean" in found.new.table["note"].iloc[0]
+    )
+    assert found.calibration.apply(frame).validated is False
 
 
 def test_a_target_that_hardly_varies_is_refused():
-    with pytest.raises(TableError, match="Nearly all samples have the target 0"):
+    with pytest.raises(TableError, match="No calibration can be made and tested"):
         study(
             spectra().assign(fat=[3.0, 5.0, 7.0] + [0.0] * 37, lot=[*"aaa", *"bcde" * 9, "b"]),
             groups="lot",
@@ -161,7 +172,11 @@ def test_classes_with_a_single_rare_sample():
     frame.iloc[0, -1] = "odd"
     found = study(frame, predict=new)
     assert found.calibration.classes == ["lean", "odd", "rich"]
-    assert found.new.errors["error rate"].iloc[0] < 0.15
+    assert found.new.errors["error rate"].iloc[0] < 0.15 and found.new.validated
+    new.iloc[0, -1] = "adulterated"
+    mixed = found.calibration.apply(new)
+    assert mixed.errors["count"].iloc[0] == 29 and "never learnt (adulterated)" in mixed.summary
+    assert not found.calibration.apply(new.assign(fat="lean")).validated
 
 
 def test_no_derivative_reaches_across_a_dropped_range():
@@ -170,7 +185,9 @@ def test_no_derivative_reaches_across_a_dropped_range():
     X = found.spectra.table.X.to_numpy()
     assert X.shape == (39, 44)
     expected = np.hstack([savgol_filter(part, 11, 2, 1) for part in (X[:, :25], X[:, 25:])])
-    assert_allclose(found.equation.parts[0].pretreatment.transform(X), expected, atol=1e-12)
+    assert_allclose(
+        found.calibration.equation.parts[0].pretreatment.transform(X), expected, atol=1e-12
+    )
 
 
 def test_channels_that_are_often_empty_are_dropped():
@@ -187,7 +204,6 @@ def test_channels_that_are_often_empty_are_dropped():
         ({"drop_wavelengths": ["water"]}, "such as 1900-1950"),
         ({"drop_wavelengths": ["0-2000"]}, "drops too much"),
         ({"preprocess": ["none", "snv"]}, "stand alone"),
-        ({"preprocess": ["first_derivative"], "window": 10}, "must be odd"),
     ],
 )
 def test_bad_parameters_are_named(given, words):
@@ -214,7 +230,18 @@ def test_version_1_reads_and_means_what_the_manual_says():
     assert_allclose(found["predicted"], expected)
     assert_allclose(found["predicted"], new["fat"], atol=0.4)
     assert_allclose(found["T2"], scores**2 @ (1 / domain["variances"]) / domain["limits"][0])
-    assert load_calibration(SAMPLE).to_json() == SAMPLE.read_text()
+    T2, n, freedom = found["T2"] * domain["limits"][0], equation["n_samples"], scores.shape[1]
+    reach = stats.t.isf(0.025, n - freedom - 1) * equation["error"] * np.sqrt(1 + (1 + T2) / n)
+    assert_allclose(found["upper"] - found["predicted"], reach)
+
+
+def test_version_1_keeps_its_intervals_far_from_the_calibration_even_if_saved_again(tmp_path):
+    (tmp_path / "calibration.json").write_text(load_calibration(SAMPLE).to_json())
+    old, again = (load_calibration(path).predict(spoilt()) for path in (SAMPLE, tmp_path))
+    pd.testing.assert_frame_equal(old, again)
+    equation, X = load_calibration(SAMPLE).equation, spoilt().iloc[[6], :-1].to_numpy()
+    widened = np.diff(replace(equation, widening=3.0).interval(X))
+    assert old.loc["S6", "upper"] - old.loc["S6", "lower"] < widened.item() / 5
 
 
 def resealed(text):
@@ -230,7 +257,7 @@ def resealed(text):
         (lambda text: text[:2000], "damaged"),
         (lambda text: text.replace('"n_samples":40', '"n_samples":41'), "damaged"),
         (lambda text: resealed(text.replace('"mean":[', '"mean":[0,')), "damaged"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade fslib"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "Upgrade fslib"),
         (lambda text: '{"format": 2}', "not a calibration"),
         (lambda text: "id,1100\n", "not a calibration"),
     ],
@@ -260,22 +287,64 @@ def test_predict_refuses_another_axis_and_spares_the_users_files(tmp_path):
 
 @pytest.mark.parametrize("copies", [0, 4])
 def test_new_spectra_that_were_learnt_from_are_no_test(said, copies):
-    new = pd.concat([spectra(3, 1).add_prefix("new", axis=0), spectra().iloc[:copies]])
+    new = pd.concat([spectra(12, 1).add_prefix("new", axis=0), spectra().iloc[:copies]])
     report.show_answer(study(spectra(), predict=new, drop_wavelengths=["1160-1164"]))
-    assert ("learnt from 4 of these new" in said()) == bool(copies)
+    assert ("Not validated: it learnt from 4 of the new" in said()) == bool(copies)
+    assert ("Validated on" in said()) != bool(copies)
+
+
+@pytest.mark.parametrize(("steps", "most"), [([], 4), (["first_derivative"], 44)])
+def test_the_best_few_channels_are_all_that_a_new_file_needs(said, steps, most):
+    found, new = study(spectra(), preprocess=steps, n_keep=4), spectra(9, 1)
+    calibration, selection = found.calibration, found.selection
+    assert calibration.model == "Random Frog"
+    assert selection["selected"].sum() == found.bands["channels"].sum() == 4
+    assert set(selection.index[selection["to measure"]]) == set(calibration.needed)
+    assert len(calibration.needed) <= most
+    short = calibration.predict(new[calibration.needed])
+    assert_allclose(short["predicted"], found.model.predict(new.drop(columns="fat")))
+    pd.testing.assert_frame_equal(
+        short, calibration.predict(new.assign(**{"1200": 1})).iloc[:, :-1]
+    )
+    report.show_answer(found)
+    assert "Random Frog's" in said() and "4 of 50 channels" in said()
+
+
+def test_the_headline_is_of_the_calibration_that_was_saved(said):
+    report.show_answer(study(spectra(), "blend"))
+    assert "is the AutoPLS blend" in said() and "short list, which was not saved" in said()
+
+
+@pytest.fixture(scope="module")
+def calibration():
+    return study(spectra(60), "full_spectrum").calibration
 
 
 @pytest.mark.parametrize(
-    ("axis", "uneven"),
+    ("bias", "noise", "words"),
     [
-        (np.round(900 + 1.7 * np.arange(50)), False),
-        (np.round(1e7 / np.linspace(9e3, 5e3, 50)), True),
+        (0, 0, "Validated on 40 samples"),
+        (0.12, 0, "The bias is -0.1.*, beyond chance"),
+        (0, 0.2, "expected .* which is beyond chance.*too few"),
     ],
 )
-def test_a_rounded_axis_is_not_called_uneven(said, axis, uneven):
-    frame = spectra().set_axis([*axis.astype(int).astype(str), "fat"], axis=1)
-    report.show_reading(study(frame, preprocess=["first_derivative"]))
-    assert ("The axis is uneven" in said()) == uneven
+def test_references_get_a_verdict(calibration, bias, noise, words):
+    new = spectra(40, 1)
+    new["fat"] += bias + noise * np.resize([1, -1], 40)
+    found = calibration.apply(new)
+    assert re.search(words, found.summary)
+    assert found.validated is (bias == noise == 0)
+    assert calibration.apply(new.drop(columns="fat")).validated is None
+
+
+def test_a_sound_calibration_usually_passes_and_replicates_count_once(calibration):
+    assert np.mean([calibration.apply(spectra(20, seed)).validated for seed in range(1, 21)]) >= 0.9
+    scans = pd.concat([spectra(20, 1)] * 3, ignore_index=True)
+    scans.iloc[:, :-1] += np.random.default_rng(0).normal(0, 1e-4, (60, 50))
+    found = calibration.apply(scans)
+    assert "on 20 samples" in found.summary
+    assert found.table.index.tolist() == list(range(1, 61))
+    assert "needs 5 or more" in calibration.apply(spectra(1, 1)).summary
 
 
 def test_the_wavelengths_of_noise_are_called_chance(said):

@@ -4,10 +4,14 @@ from .equation import Part as Part
 from .estimators import AutoPLS as AutoPLS
 from .estimators import AutoPLSClassifier as AutoPLSClassifier
 from .estimators import Blend as Blend
-from .pretreatment import DERIVATIVES as DERIVATIVES
 from .pretreatment import STEPS as STEPS
 from .pretreatment import Pretreatment as Pretreatment
+from .pretreatment import faults as faults
 from .pretreatment import interpolated as interpolated
 from .pretreatment import long_gaps as long_gaps
-from .pretreatment import longest_short_gap as longest_short_gap
 from .pretreatment import without_scatter as without_scatter
+from .screening import DOUBTFUL as DOUBTFUL
+from .screening import GROSS as GROSS
+from .screening import screen as screen
+from .short_list import ShortList as ShortList
+from .validation import validate as validate

@@ -1,20 +1,26 @@
 """Learning which spectra a calibration has seen."""
 
+from math import ceil
+
 import numpy as np
 from scipy.linalg import eigh
 
-from fslib.auto.calibration.equation import Domain
+from fslib.auto.calibration.equation import MARGIN, Domain
 from fslib.core.arrays import Floats, Ints
 from fslib.core.folds import make_splits, within
 
 _MOST_ROWS = 500  # enough for 20 components and a 90th percentile
-_QUANTILE, _MARGIN = 0.9, 3.0
+_QUANTILE = 0.9  # high, yet out of the reach of a few faulty spectra
 _NEGLIGIBLE = 1e-12  # of the total variance
 
 
 def fit_domain(Z: Floats, Y: Floats, groups: Ints, emphasis: Floats, n_components: int) -> Domain:
-    """The limits come from held-out rows, since a row lies too near components fitted to it."""
-    order = np.lexsort(Y.T)[:: -(-len(Z) // _MOST_ROWS)]  # they span the targets
+    """Principal components of the emphasised spectra, with limits of Hotelling's T² and of Q.
+
+    The limits come from held-out rows, since a row lies too near components fitted to it. Every
+    fold's components come from the one matrix X X', centred on that fold's training rows.
+    """
+    order = np.lexsort(Y.T)[:: ceil(len(Z) / _MOST_ROWS)]  # they span the targets
     rows = np.sort(order)
     dealt = make_splits(5, Z, None, groups if np.ptp(groups[rows]) else None, order)
     splits = within(rows, dealt)
@@ -31,7 +37,7 @@ def fit_domain(Z: Floats, Y: Floats, groups: Ints, emphasis: Floats, n_component
         held_out.append(np.c_[squares @ (1 / variances), centred[held, held] - squares.sum(axis=1)])
     duals, variances = _components(gram, n_components)
     least = [1.0, _NEGLIGIBLE * np.trace(gram) / len(X) or np.finfo(float).tiny]
-    limits = np.maximum(_MARGIN * np.quantile(np.vstack(held_out), _QUANTILE, axis=0), least)
+    limits = np.maximum(MARGIN * np.quantile(np.vstack(held_out), _QUANTILE, axis=0), least)
     # Nine decimals halve a saved calibration, and stay far below the least limit of Q.
     return Domain(mean, emphasis, (duals.T @ X).round(9), variances, limits)
 

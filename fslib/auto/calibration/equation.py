@@ -1,7 +1,5 @@
 """A fitted calibration as plain numbers: its predictions, its intervals and its domain."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +7,8 @@ from scipy.special import softmax, stdtrit
 
 from fslib.auto.calibration.pretreatment import Pretreatment
 from fslib.core.arrays import Bools, Floats
+
+MARGIN = 3.0  # a limit of T² or Q is this many times the 90th percentile of held-out spectra
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,29 @@ class Equation:
     domain: Domain
     n_samples: int
     error: float  # the standard deviation that intervals start from
+    widening: float = MARGIN  # of an interval with the distance; 0 in a file of version 1
+
+    @property
+    def freedom(self) -> int:
+        """The degrees of freedom of ``error``."""
+        return max(self.n_samples - len(self.domain.variances) - 1, 1)
+
+    @property
+    def expected_error(self) -> float:
+        """The RMSEP of samples like the calibration's, whose mean T² is one per component."""
+        return self.error * (1 + (1 + len(self.domain.variances)) / self.n_samples) ** 0.5
+
+    @property
+    def is_constant(self) -> bool:
+        return not any(part.coefficients.any() for part in self.parts)
+
+    @property
+    def inputs(self) -> Bools:
+        """The raw channels that predictions and distances depend on. The others may be anything."""
+        watched = self.domain.emphasis.reshape(len(self.parts), -1) > 0
+        used = zip(self.parts, watched, strict=True)
+        masks = [part.pretreatment.inputs(part.coefficients.any(0) | seen) for part, seen in used]
+        return np.any(masks, axis=0)
 
     def predict(self, X: Floats) -> Floats:
         """A number for each spectrum, or its probability of each class."""
@@ -63,8 +86,14 @@ class Equation:
         return ~(self.distances(X).max(axis=1) <= 1)
 
     def interval(self, X: Floats, level: float = 0.95) -> Floats:
-        """Lower and upper limits of the reference value, wider where the leverage is high."""
-        freedom = max(self.n_samples - len(self.domain.variances) - 1, 1)
-        leverage = (1 + self.distances(X)[:, 0] * self.domain.limits[0]) / self.n_samples
-        reach = stdtrit(freedom, (1 + level) / 2) * self.error * np.sqrt(1 + leverage)
+        """Lower and upper limits of the reference value.
+
+        This is the textbook interval of a regression, which allows for the leverage. It assumes
+        that the model holds, so beyond the distances of nine in ten calibration spectra the
+        variance also grows in proportion to the larger of T² and Q.
+        """
+        distances = self.distances(X)
+        leverage = (1 + distances[:, 0] * self.domain.limits[0]) / self.n_samples
+        inflation = np.maximum(1 + leverage, self.widening * distances.max(axis=1))
+        reach = stdtrit(self.freedom, (1 + level) / 2) * self.error * np.sqrt(inflation)
         return self.predict(X)[:, None] + np.outer(reach, [-1, 1])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY
+from math import ceil
 from numbers import Number
 from typing import Any, Self
 
@@ -65,7 +66,8 @@ class Blend(BaseEstimator):
         No derivative reaches across one.
     channels : array of int or bool, or None
         None blends many models. Positions, or a selector's mask, give instead the one best model
-        of those channels of the pretreated spectrum.
+        of those channels of the pretreated spectrum. The same samples may have chosen them, so its
+        interval starts from the error of all channels, if that is the larger.
     max_components : int
         The most PLS components to try in each model.
     cv : int, splitter or list of splits
@@ -136,9 +138,16 @@ class Blend(BaseEstimator):
         if self.channels is None:
             models = search.blend(self._pretreatments(X), regions=Y.shape[1] == 1)
             shares = search.shares(models)
+            error = float(shares @ [model.error for model in models])
         else:
-            models = search.single(self._pretreatments(X), self._positions(X.shape[1]))
-            shares = np.eye(len(models))[np.argmin([model.error for model in models])]
+            channels, every = self._positions(X.shape[1]), np.arange(X.shape[1])
+            models = search.single(self._pretreatments(X), channels)
+            best = min(models, key=lambda model: model.error)
+            shares, error = np.array([float(model is best) for model in models]), best.error
+            if len(channels) < len(every):
+                # Channels that these samples chose look good in any folds, even if they are noise.
+                unchosen = search.single([best.pretreatment], every)
+                error = max(error, min(model.error for model in unchosen))
         self._describe(models, shares)
 
         totals, coefficients = _by_pretreatment(models, shares, X.shape[1])
@@ -148,9 +157,9 @@ class Blend(BaseEstimator):
         sizes = np.linalg.norm(lines, axis=0).reshape(len(parts), -1)
         effects = (sizes * Z.std(axis=0).reshape(sizes.shape)).sum(axis=0)
         self.importances_ = effects / (effects.sum() or 1.0)
-        error = float(shares @ [model.error for model in models])
         n_components = round(self.models_["weight"] @ self.models_["components"])
-        domain = fit_domain(Z, Y, codes, np.sqrt(smoothed(sizes**2)).ravel(), n_components)
+        emphasis = np.sqrt(smoothed(sizes**2)) * (sizes > 0)  # an unused channel may be absent
+        domain = fit_domain(Z, Y, codes, emphasis.ravel(), n_components)
         self.equation_ = Equation(parts, intercept, domain, int(codes.max()) + 1, error)
         return self
 
@@ -174,18 +183,17 @@ class Blend(BaseEstimator):
         return lines, np.average(Y - Z @ lines.T, axis=0, weights=weights)
 
     def _orders(self, Y: Floats, codes: Ints) -> list[Ints]:
-        """For each deal: the rows by class, or by target and shuffled within each round."""
+        """For each deal: the rows by class or by target, and otherwise shuffled."""
         random = np.random.default_rng(draw_seed(self.random_state))
         if not isinstance(self.cv, Number):
             return [np.arange(len(Y))]
         n_folds: Any = self.cv
         check_count("cv", n_folds, 2)
-        deals = range(min(-(-_HELD_OUT // len(Y)), _MOST_DEALS))
-        if Y.shape[1] > 1:
-            return [shuffled_order(codes, Y.argmax(axis=1), random) for _ in deals]
-        ranks = np.argsort(pd.unique(codes[target_order(Y[:, 0], codes)]))
-        turns = (ranks // n_folds + random.random(len(ranks))[ranks] for _ in deals)
-        return [np.argsort(turn[codes], kind="stable") for turn in turns]
+        strata = Y.argmax(axis=1)
+        if Y.shape[1] == 1:  # each run of samples with like targets is spread over the folds
+            strata = np.argsort(pd.unique(codes[target_order(Y[:, 0], codes)]))[codes] // n_folds
+        n_deals = min(ceil(_HELD_OUT / len(Y)), _MOST_DEALS)
+        return [shuffled_order(codes, strata, random) for _ in range(n_deals)]
 
     def _pretreatments(self, X: Floats) -> list[Pretreatment]:
         for position in self.breaks:
@@ -212,11 +220,8 @@ class Blend(BaseEstimator):
         given = np.asarray(self.channels)
         if given.dtype == bool and given.shape == (n_channels,):
             given = np.flatnonzero(given)
-        if (
-            given.dtype.kind not in "iu"
-            or not given.size
-            or not np.isin(given, range(n_channels)).all()
-        ):
+        are_positions = given.dtype.kind in "iu" and np.isin(given, range(n_channels)).all()
+        if not (are_positions and given.size):
             raise ValueError(
                 f"channels must be positions from 0 to {n_channels - 1}, or a mask of length "
                 f"{n_channels}, and give at least one."
@@ -269,7 +274,8 @@ class AutoPLS(RegressorMixin, Blend):
     def predict_interval(self, X: ArrayLike, level: float = LEVEL) -> Floats:
         """Lower and upper limits, as two columns, that hold a share ``level`` of reference values.
 
-        They do not hold for a spectrum that `is_outside`.
+        They widen as a spectrum lies further from those in ``fit``, but do not hold for one that
+        `is_outside`.
         """
         check_number("level", level, 0, 1, above=True)
         X = new_inputs(self, X)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from chemotools.derivative import SavitzkyGolay
+import pandas as pd
+from scipy.signal import savgol_filter
 
 from fslib.core.arrays import Bools, Floats
 
@@ -42,13 +43,14 @@ class Pretreatment:
         return f"after {self}" if self.steps else "without pretreatment"
 
     def fitted(self, X: Floats) -> Pretreatment:
+        """With the reference of MSC: the mean of these spectra, after the steps before it."""
         if "msc" not in self.steps:
             return self
         before = replace(self, steps=self.steps[: self.steps.index("msc")])
         return replace(self, reference=before.transform(X).mean(axis=0))
 
     def transform(self, X: Floats) -> Floats:
-        """The pretreated spectra. A flat one stays flat, where chemotools' SNV would give NaN."""
+        """The pretreated spectra. A flat one stays flat, where a plain SNV would give NaN."""
         for step in self.steps:
             X = X - X[:, :1]  # no step depends on the offset, and a flat spectrum is now exactly 0
             if step in DERIVATIVES:
@@ -66,13 +68,27 @@ class Pretreatment:
             X += level
         return X
 
+    def inputs(self, used: Bools) -> Bools:
+        """The raw channels that the ``used`` channels of the pretreated spectrum depend on."""
+        for step in self.steps:
+            if step not in DERIVATIVES:  # a correction of scatter looks at the whole spectrum
+                return np.ones_like(used)
+            used = np.concatenate(
+                [_windows(each, self.window) for each in np.split(used, self.breaks)]
+            )
+        return used
+
 
 def _derivative(X: Floats, window: int, order: int) -> Floats:
+    """Savitzky and Golay's: the derivative of a parabola that is fitted to each window."""
     window = min(window, X.shape[1] - 1 + X.shape[1] % 2)
-    if window < 3:
-        return np.zeros_like(X)
-    derivative = SavitzkyGolay(window, 2, order, mode="interp")
-    return derivative.set_output(transform="default").fit_transform(X)
+    return savgol_filter(X, window, 2, order) if window >= 3 else np.zeros_like(X)
+
+
+def _windows(used: Bools, window: int) -> Bools:
+    """The window around each used channel. At an end it is moved inwards, as the filter's is."""
+    starts = (np.flatnonzero(used) - window // 2).clip(0, max(len(used) - window, 0))
+    return np.isin(np.arange(len(used)), starts[:, None] + np.arange(window))
 
 
 def usual_pretreatments(n_channels: int, breaks: tuple[int, ...]) -> list[Pretreatment]:
@@ -89,19 +105,21 @@ def usual_pretreatments(n_channels: int, breaks: tuple[int, ...]) -> list[Pretre
     return [each for one in filters for each in (one, replace(one, steps=(*one.steps, "snv")))]
 
 
-def longest_short_gap(n_channels: int) -> int:
-    """The most channels in a row that a straight line can stand in for."""
-    return max(3, n_channels // 100)
-
-
 def long_gaps(X: Floats) -> Bools:
-    """The empty cells that lie in runs too long to interpolate."""
-    found, most = np.zeros(X.shape, dtype=bool), longest_short_gap(X.shape[1])
+    """The empty cells in runs too long for a straight line: over 3 channels, and 1% of the axis."""
+    found, most = np.zeros(X.shape, dtype=bool), max(3, X.shape[1] // 100)
     for row in np.flatnonzero(np.isnan(X).any(axis=1)):
         empty = np.isnan(X[row])
-        run = np.cumsum(~empty)
+        run = np.cumsum(~empty)  # the cells of one gap follow the same number of values
         found[row] = empty & ((np.bincount(run, empty)[run] > most) | empty.all())
     return found
+
+
+def faults(X: Floats, inputs: Bools | slice = slice(None)) -> pd.DataFrame:
+    """For each spectrum, what makes it unfit for any calibration of the channels ``inputs``."""
+    used = X[:, inputs]
+    flat = (np.fmax.reduce(used, axis=1) == np.fmin.reduce(used, axis=1)) & (used.shape[1] > 3)
+    return pd.DataFrame({"a long gap": long_gaps(X)[:, inputs].any(axis=1), "flat": flat})
 
 
 def interpolated(X: Floats, axis: Floats) -> Floats:

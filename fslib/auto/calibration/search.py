@@ -29,7 +29,7 @@ class Model(NamedTuple):
     region: str
     rmsecv: Floats  # with 1, 2, ... components
     coefficients: Floats  # (folds + 1, targets, channels in the span); last the fit to all rows
-    span: slice
+    span: slice | Ints  # the channels that it uses
 
     @property
     def error(self) -> float:
@@ -65,14 +65,11 @@ class Search:
 
     def single(self, pretreatments: list[Pretreatment], channels: Ints) -> list[Model]:
         """A model of these channels after each pretreatment."""
-        models = []
-        for pretreatment, spectra in self._pretreated(pretreatments):
-            laid_out = self._laid_out(spectra.take(channels, axis=1))
-            for model in self._of_spectrum(pretreatment, *laid_out, regions=False):
-                wide = np.zeros((*model.coefficients.shape[:2], spectra.shape[1]))
-                wide[..., channels] = model.coefficients
-                models.append(model._replace(coefficients=wide))
-        return models
+        return [
+            model._replace(span=channels)
+            for pretreatment, spectra in self._pretreated(pretreatments)
+            for model in self._of_spectrum(pretreatment, *self._laid_out(spectra.take(channels, 1)))
+        ]
 
     def shares(self, models: list[Model]) -> Floats:
         """Each model's weight. Only those of the best three pretreatments have one."""
@@ -102,13 +99,14 @@ class Search:
             yield (last := each), spectra
 
     def _laid_out(self, spectra: Floats) -> tuple[DualFolds, Floats]:
+        """The spectra centred and weighted, as ``DualFolds`` takes them."""
         Z = spectra - spectra[0]  # which leaves a constant channel exactly 0
         Z -= self.weights @ Z / self.weights.sum()
         Z *= self.folds.intercept[:, None]
         return self.folds.compressed(Z)
 
     def _of_spectrum(
-        self, pretreatment: Pretreatment, folds: DualFolds, Z: Floats, regions: bool
+        self, pretreatment: Pretreatment, folds: DualFolds, Z: Floats, regions: bool = False
     ) -> Iterator[Model]:
         """The whole spectrum, its windows, and its autoscaled form if the units seem to differ."""
         (n, p), most = Z.shape, self.max_components

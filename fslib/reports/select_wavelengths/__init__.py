@@ -1,7 +1,6 @@
 """A calibration from spectra: Random Frog's short list beside the full spectrum and the blend."""
 
 from fslib.reports.select_wavelengths.comparison import compare
-from fslib.reports.select_wavelengths.screening import read
 from fslib.reports.select_wavelengths.sections import (
     show_answer,
     show_calibration,
@@ -11,6 +10,7 @@ from fslib.reports.select_wavelengths.sections import (
     show_reading,
     show_wavelengths,
 )
+from fslib.reports.select_wavelengths.spectra import read
 
 __all__ = [
     "compare",
