@@ -11,7 +11,7 @@ from scipy.special import entr
 from fslib.basis.families import Gaussian
 from fslib.basis.fixed.likelihood import ALIASED, Fit, Likelihood, weighted_root
 from fslib.basis.fixed.terms import Design
-from fslib.core.arrays import Bools, Floats
+from fslib.core.arrays import Floats
 from fslib.core.progress import progress
 from fslib.core.ranking import best_first
 
@@ -86,12 +86,12 @@ def _drop_bounds(
 ) -> tuple[Floats, Floats]:
     """For each term, a lower bound on the criterion without it, and its Wald statistic."""
     family, blocks = model.family, [design.blocks[term] for term in terms]
-    aliased = _aliased(design, model, terms, fit)
     rises = np.zeros(len(terms))
+    if len(fit.columns) < len(design.columns(terms)):  # terms stand in for each other: no bound
+        return rises - np.inf, rises
     moves = np.zeros((len(terms), design.matrix.shape[1]))  # Newton's first step without the term
-    for index in np.flatnonzero(~aliased):
-        start = fit.columns.searchsorted(blocks[index][0])
-        own = slice(start, start + len(blocks[index]))
+    for index, block in enumerate(blocks):
+        own = slice(*fit.columns.searchsorted([block[0], block[-1] + 1]))
         multiplier = np.linalg.lstsq(fit.inverse[own, own], fit.coef[own])[0]
         rises[index] = multiplier @ fit.coef[own]
         moves[index, fit.columns] = -multiplier @ fit.inverse[own]
@@ -108,19 +108,7 @@ def _drop_bounds(
         deviances = 2 * (entr(wrong) + entr(1 - wrong)) @ family.prior
         deviances = np.where(family.misfit(fit.deviance), deviances, 0.0)
     sizes = len(fit.columns) - np.array([len(block) for block in blocks])
-    return np.where(aliased, -np.inf, family.misfit(deviances) + penalty * sizes), rises
-
-
-def _aliased(design: Design, model: Likelihood, terms: list[int], fit: Fit) -> Bools:
-    """The terms that take part in a linear dependency, so that others can stand in for them."""
-    columns = design.columns(terms)
-    if len(columns) == len(fit.columns):
-        return np.zeros(len(terms), dtype=bool)
-    kept, gram = np.isin(columns, fit.columns), model.gram(columns)
-    combination = np.linalg.solve(gram[kept][:, kept], gram[kept][:, ~kept])
-    involved = np.ones(design.matrix.shape[1], dtype=bool)
-    involved[fit.columns] = (combination**2).max(axis=1) > ALIASED
-    return np.array([involved[design.blocks[term]].any() for term in terms])
+    return family.misfit(deviances) + penalty * sizes, rises
 
 
 def _score_tests(design: Design, model: Likelihood, fit: Fit) -> tuple[Floats, Floats]:

@@ -27,25 +27,6 @@ def _add_four(target: Floats, i: int, factor: float, source: Floats, j: int) -> 
         target[at(i + k)] += factor * four[k]
 
 
-@kernel()
-def cubic_pieces(edges: Floats, pieces: Floats) -> None:
-    """Fill in the cubic B-splines between increasing ``edges``, by de Boor's recursion."""
-    last = len(edges) - 1
-    for cell in range(last):
-        start, width = edges[cell], edges[cell + 1] - edges[cell]
-        pieces[cell, 0, 0] = 1.0
-        for degree in range(1, 4):
-            for k in range(degree - 1, -1, -1):
-                low, high = edges[max(cell + k + 1 - degree, 0)], edges[min(cell + k + 1, last)]
-                level, slope = (start - low) / (high - low), width / (high - low)
-                for d in range(degree, -1, -1):
-                    rising = level * pieces[cell, d, k]
-                    if d:
-                        rising += slope * pieces[cell, d - 1, k]
-                    pieces[cell, d, k + 1] += rising
-                    pieces[cell, d, k] -= rising
-
-
 @kernel(reorder=False)
 def locate(x: Floats, edges: Floats, cells: Cells, places: Floats) -> None:
     """Fill in each value's cell and place. Values are held at the ends; gaps get one more cell."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from math import comb, log
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ MAX_COLUMNS = 6_000
 _FEW_INPUTS, _MOST_INPUTS = 10, 150  # never screened, and always
 _ROWS_PER_INPUT = 5
 _MOST_SHARED = 2_500  # rows or columns, whichever are fewer, for which the ridge model competes
+_COARSE = 6  # B-splines, which are enough to screen an input or to choose its scale
 _SAMPLE = 2_000  # rows that choose the inputs' scale, on a table with over twice as many
 _ALL_ALIKE = 0.999  # the intraclass correlation of a target that each group shares
 _NEARLY_INDEPENDENT = 1.1  # a design effect that changes a standard error by under 5%
@@ -56,7 +58,7 @@ def fit(
     if isinstance(family, Binomial):  # the rarer class sets how much can be learnt
         rows = min(family.y.sum(), n - family.y.sum())
     few = p <= min(_MOST_INPUTS, max(_FEW_INPUTS, rows / repeats / _ROWS_PER_INPUT))
-    if few or not (coarse := terms_of(range(p), 6)):
+    if few or not (coarse := terms_of(range(p), _COARSE)):
         return _for_new_groups(curves_of(range(p)), table, family, groups)
     basis = Basis(coarse, table)
     kept = screen(basis, table, family, groups, alike)
@@ -104,7 +106,8 @@ def _on_likelier_scale(
         if len(table) > 2 * _SAMPLE:  # rows spread evenly over y, so that both classes are there
             rows = np.argsort(family.y)[np.linspace(0, len(table) - 1, _SAMPLE).astype(int)]
             sample = table[rows], type(family)(family.y[rows], family.prior[rows])
-            scales = [max(scales, key=lambda terms: _curves(terms, *sample).evidence)]
+            trials = [_curves([t.coarse(_COARSE) for t in terms], *sample) for terms in scales]
+            scales = [scales[np.argmax([trial.evidence for trial in trials])]]
     fits = (_curves(terms, table, family, repeats) for terms in scales)
     return max(fits, key=lambda fit: fit.evidence)
 
@@ -157,20 +160,13 @@ def _curves(
     return _predictor(basis, solution, family.prior, parts)
 
 
-def _predictor(
-    basis: Basis,
-    solution: Solution,
-    prior: Floats,
-    parts: Iterable[tuple[Smooth, Floats, Floats, float]],
-) -> Predictor:
-    """From each term's coefficients, their covariance and its degrees of freedom."""
+def _predictor(basis: Basis, solution: Solution, prior: Floats, parts: Iterable[Any]) -> Predictor:
+    """``parts`` has each term, its coefficients, their covariance and its degrees of freedom."""
     effects, shares = [], prior / prior.sum()
     for mean, (term, coef, covariance, edf) in zip(basis.sums(shares), parts, strict=True):
-        if not coef.any():
-            effects.append(Effect(term, mean, 0 * mean, np.zeros((len(mean),) * 2), 0.0))
-            continue
         mixing = term.mixing - mean @ term.mixing
-        mixing[term.blank] = 0.0
+        # An unseen level, or a gap in a column that had none, gets the average effect.
+        mixing[(mean == 0) & ~term.mixing.any(axis=1)] = 0.0
         edf += term.log_scale is not None  # as for a fractional polynomial, the scale counts
         effects.append(Effect(term, mean, mixing @ coef, mixing @ covariance @ mixing.T, edf))
     return Predictor(shares @ solution.eta, effects, solution.deviance, solution.evidence)

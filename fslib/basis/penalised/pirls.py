@@ -105,7 +105,10 @@ def solve(
         change, penalties = columns.times(move) + (shift - mean @ move), alive / variances[block]
         size = 1.0
         if not exact and np.abs(change).max() > 1:  # the weights change much along the way
-            size = _safe_size(family, eta, change, coef, move, penalties, ridge.noise)
+            # Halve the step until the penalised deviance rises by no more than the noise.
+            allowed = _objective(family, eta, coef, penalties) + ridge.noise
+            while _objective(family, eta + size * change, coef + size * move, penalties) > allowed:
+                size /= 2
         coef, eta = coef + size * move, eta + size * change
         if exact or (settled and weights @ change**2 < _SETTLED * ridge.noise):
             break
@@ -131,21 +134,7 @@ def _working(
     return problem._replace(total=total, rows=len(left) - 1)
 
 
-def _safe_size(
-    family: AnyFamily,
-    eta: Floats,
-    change: Floats,
-    coef: Floats,
-    move: Floats,
-    penalties: Floats,
-    slack: float,
-) -> float:
-    """The longest step, halving from 1, that raises the penalised deviance by at most ``slack``."""
-
-    def objective(size: float) -> float:
-        with np.errstate(over="ignore", invalid="ignore"):
-            deviance = family.deviances(eta + size * change).sum()
-        return deviance + penalties @ (coef + size * move) ** 2
-
-    allowed = objective(0.0) + slack
-    return next((size for size in 0.5 ** np.arange(30) if objective(size) <= allowed), 0.0)
+def _objective(family: AnyFamily, eta: Floats, coef: Floats, penalties: Floats) -> float:
+    """The penalised deviance; infinite if it overflows."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.nan_to_num(family.deviances(eta).sum() + penalties @ coef**2, nan=np.inf)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import accumulate, pairwise
+from math import factorial
 
 import numpy as np
 import pandas as pd
@@ -45,7 +46,6 @@ class Smooth:
     pieces: Floats
     mixing: Floats
     widths: list[int]  # of the blocks
-    blank: list[int]  # functions that no training row has, and so get the average effect
     levels: pd.Index | None = None
     log_scale: tuple[float, float] | None = None  # the origin and the unit of ``_logarithm``
 
@@ -57,6 +57,15 @@ class Smooth:
     def labels(self) -> list[str]:
         own = range(1, len(self.mixing)) if self.levels is None else [*self.levels, "unseen"]
         return [f"{self.name}_{label}" for label in [*own, "missing"]]
+
+    def coarse(self, size: int) -> "Smooth":
+        """The same with only the smoothest bends, so that a number's blocks have up to ``size``."""
+        if self.levels is not None:
+            return self
+        kept = np.concatenate([np.arange(width) < size for width in self.widths])
+        return replace(
+            self, mixing=self.mixing[:, kept], widths=[min(w, size) for w in self.widths]
+        )
 
     def locate(self, x: Floats) -> tuple[kernels.Cells, Floats]:
         """Each value's cell, and its place in that cell."""
@@ -102,7 +111,7 @@ def on_two_scales(term: Smooth, size: int) -> tuple[Smooth, Smooth]:
     The logarithm is shifted so that the median lands halfway between the ends. It is mirrored if
     the long tail is on the left.
     """
-    distinct, has_gaps = term.distinct, len(term.mixing) - 1 not in term.blank
+    distinct, has_gaps = term.distinct, term.mixing[-1].any()
     middle = quantile_knots(distinct, 1)[0]
     origin, tail = sorted(term.span, key=lambda end: abs(end - middle))
     if term.levels is not None or not 0 < _SKEWED * abs(middle - origin) < abs(tail - middle):
@@ -127,8 +136,8 @@ def _factor(name: str, position: int, codes: Floats, levels: pd.Index, has_gaps:
     first, pieces = np.arange(len(levels) + 2), np.zeros((len(levels) + 2, 4, 4))
     pieces[:, 0] = [1, 0, 0, 0]  # in each cell one function is the constant 1
     blocks = [1.0 * (first[:, None] == codes)] if len(codes) > 1 else []
-    penalised = _with_gap(blocks, len(first), np.setdiff1d(first[:-1], codes).tolist(), has_gaps)
-    return Smooth(name, position, codes, codes, first, pieces, *penalised, levels)
+    mixing, widths = _joined(blocks, len(first), has_gaps)
+    return Smooth(name, position, codes, codes, first, pieces, mixing, widths, levels)
 
 
 def _spline(name: str, position: int, distinct: Floats, size: int, has_gaps: bool) -> Smooth:
@@ -142,8 +151,8 @@ def _spline(name: str, position: int, distinct: Floats, size: int, has_gaps: boo
     intervals = max(1, min(size, len(near)) - 3)
     knots = np.concatenate([near[:1], quantile_knots(near, intervals - 1), near[-1:]])
     edges = np.concatenate([distinct[:1], knots, distinct[-1:]])
-    functions = intervals + 6
-    first = np.append(np.arange(intervals + 1), [functions - 3, functions - 1])
+    count = intervals + 6  # of functions
+    first = np.append(np.arange(intervals + 1), [count - 3, count - 1])
     pieces, blocks = np.zeros((len(first), 4, 4)), []
     # Across a ramp's cell one function falls as 1 - place, and the next rises as place.
     constant, slope = pieces[:, 0], pieces[:, 1]
@@ -151,29 +160,31 @@ def _spline(name: str, position: int, distinct: Floats, size: int, has_gaps: boo
     slope[[0, -2]] = [-1, 1, 0, 0]
     if len(near) > 1:
         knots = (knots - near[0]) / (near[-1] - near[0])
-        kernels.cubic_pieces(knots, pieces[1:-2])
+        pieces[1:-2] = _cubics(knots)
         curve, ramps = _curve(knots), []
         for ramp, edge, outwards in ((0, 0, -1), (-2, -1, 1)):  # the low end, and the high
             if distinct[edge] != near[edge]:
-                ramps.append(np.eye(functions)[:, [ramp]])
+                ramps.append(np.eye(count)[:, [ramp]])
             else:  # no value is far, so the ramp goes on at the curve's mean slope near this end
                 edges[edge] += outwards * _RUN_ON * (near[-1] - near[0])
                 curve[ramp] += curve[ramp] - _at(curve, curve[ramp, 0] - outwards * _RUN_ON * _TILT)
         # The bends' block has the line too, so that a term with one degree of freedom is straight.
         blocks = [curve[:, :1], curve, *ramps] if size and len(near) > 2 else [curve[:, :1], *ramps]
-    penalised = _with_gap(blocks, functions, [], has_gaps)
-    return Smooth(name, position, distinct, edges, first, pieces, *penalised)
+    return Smooth(name, position, distinct, edges, first, pieces, *_joined(blocks, count, has_gaps))
 
 
-def _with_gap(
-    blocks: list[Floats], functions: int, blank: list[int], has_gaps: bool
-) -> tuple[Floats, list[int], list[int]]:
-    """A term's ``mixing``, ``widths`` and ``blank``, with one more block if it has gaps."""
-    if has_gaps:
-        blocks = [*blocks, np.eye(functions)[:, -1:]]
-    else:
-        blank = [*blank, functions - 1]
-    return np.hstack(blocks), [block.shape[1] for block in blocks], blank
+def _joined(blocks: list[Floats], count: int, has_gaps: bool) -> tuple[Floats, list[int]]:
+    """The ``mixing`` and ``widths`` of ``count`` functions, with one more block for any gaps."""
+    blocks = [*blocks, np.eye(count)[:, -1:]] if has_gaps else blocks
+    return np.hstack(blocks), [block.shape[1] for block in blocks]
+
+
+def _cubics(knots: Floats) -> Floats:
+    """The ``pieces`` of the cubic B-splines: their Taylor series at the start of each interval."""
+    breaks, cell = np.concatenate([[0, 0, 0], knots, [1, 1, 1]]), np.arange(len(knots) - 1)[:, None]
+    splines, widths = BSpline.construct_fast(breaks, np.eye(len(knots) + 2), 3), np.diff(knots)
+    series = [splines(knots[:-1], d) * widths[:, None] ** d / factorial(d) for d in range(4)]
+    return np.stack([term[cell, cell + np.arange(4)] for term in series], axis=1)
 
 
 def _curve(knots: Floats) -> Floats:
