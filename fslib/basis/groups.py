@@ -46,6 +46,7 @@ def design_effect(values: Floats, groups: Ints) -> float:
 
     It is 1 if the rows are independent, and the size of a group if its rows are alike.
     """
+    values = values / (np.abs(values).max() or 1.0)  # so that no square overflows
     return max(np.sum(np.bincount(groups, values) ** 2) / (float(values @ values) or 1.0), 1.0)
 
 

@@ -244,6 +244,18 @@ def test_rates_weighted_by_exposure_stand_in_for_an_offset(rng):
     assert rms(np.log(model.predict(x)) - np.sin(x[:, 0])) < 0.06
 
 
+def test_inputs_that_span_hundreds_of_decades_stay_finite(rng):
+    X = 10.0 ** rng.integers(-200, 200, (60, 2))
+    model = AdditiveRegressor().fit(X, rng.normal(X[:, 0] > 1, 0.1), groups=np.arange(60) // 2)
+    assert np.isfinite(model.predict(X)).all() and "x0" in model.terms_
+
+
+def test_drop_one_takes_the_ridge_models_lines(rng):
+    X = rng.normal(size=(40, 20))
+    y = rng.normal(X.sum(axis=1))
+    assert len(AdditiveRegressor().fit(X, y).drop_one(X, y)) == 21
+
+
 def test_several_classes():
     X, y = load_wine(return_X_y=True, as_frame=True)
     y = np.array(["a", "b", "c"])[y]

@@ -182,7 +182,7 @@ class _Lines:
             own = np.array([term.values(x, column.copy()) for column in mixing.T])
             own -= (own @ shares)[:, None]
             scale = (own**2 @ shares).sum() ** 0.5  # every term gets the same prior variance
-            self.terms.append(replace(term, mixing=mixing / scale))
+            self.terms.append(replace(term, mixing=mixing / scale, widths=term.widths[:1]))
             rows.extend(own / scale)
         self.rotation, lengths, directions = np.linalg.svd(rows, full_matrices=False)
         self.matrix, self.block = directions.T * lengths, np.zeros(len(lengths), np.intp)

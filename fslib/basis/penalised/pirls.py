@@ -12,7 +12,7 @@ from fslib.basis.families import AnyFamily, Binomial, Gaussian
 from fslib.basis.penalised.reml import Problem, Ridge, improve
 from fslib.core.arrays import Floats, Ints
 
-_MAX_STEPS = 100
+_MAX_STEPS, _MOST_HALVINGS = 100, 50
 _MOST_VARIANCE = 1e3  # of a block, which separated classes or zeros would raise for ever
 _ROUGH, _CLOSE = 0.5, 0.01  # gains not worth a step of REML, before and after terms are dropped
 _NEAR, _SETTLED = 10.0, 0.05  # changes in the fit, in units of the noise variance
@@ -107,8 +107,9 @@ def solve(
         if not exact and np.abs(change).max() > 1:  # the weights change much along the way
             # Halve the step until the penalised deviance rises by no more than the noise.
             allowed = _objective(family, eta, coef, penalties) + ridge.noise
-            while _objective(family, eta + size * change, coef + size * move, penalties) > allowed:
-                size /= 2
+            for size in 0.5 ** np.arange(_MOST_HALVINGS):
+                if _objective(family, eta + size * change, coef + size * move, penalties) < allowed:
+                    break
         coef, eta = coef + size * move, eta + size * change
         if exact or (settled and weights @ change**2 < _SETTLED * ridge.noise):
             break
@@ -135,6 +136,6 @@ def _working(
 
 
 def _objective(family: AnyFamily, eta: Floats, coef: Floats, penalties: Floats) -> float:
-    """The penalised deviance; infinite if it overflows."""
+    """The penalised deviance, which may overflow after too long a step."""
     with np.errstate(over="ignore", invalid="ignore"):
-        return np.nan_to_num(family.deviances(eta).sum() + penalties @ coef**2, nan=np.inf)
+        return family.deviances(eta).sum() + penalties @ coef**2

@@ -181,9 +181,10 @@ def _joined(blocks: list[Floats], count: int, has_gaps: bool) -> tuple[Floats, l
 
 def _cubics(knots: Floats) -> Floats:
     """The ``pieces`` of the cubic B-splines: their Taylor series at the start of each interval."""
-    breaks, cell = np.concatenate([[0, 0, 0], knots, [1, 1, 1]]), np.arange(len(knots) - 1)[:, None]
-    splines, widths = BSpline.construct_fast(breaks, np.eye(len(knots) + 2), 3), np.diff(knots)
-    series = [splines(knots[:-1], d) * widths[:, None] ** d / factorial(d) for d in range(4)]
+    widths = np.maximum(np.diff(knots), ROUNDING)  # or the derivatives could overflow
+    breaks, cell = np.cumsum([0, 0, 0, 0, *widths, 0, 0, 0]), np.arange(len(widths))[:, None]
+    splines = BSpline.construct_fast(breaks, np.eye(len(widths) + 3), 3)
+    series = [splines(breaks[3:-4], d) * widths[:, None] ** d / factorial(d) for d in range(4)]
     return np.stack([term[cell, cell + np.arange(4)] for term in series], axis=1)
 
 
