@@ -97,6 +97,8 @@ class OutputFolder:
         old = self._written()
         new = {name: _digests(name, content) for name, content in files.items()}
         after = old | new if keep_others else new
+        # Should the process be killed, a file of either run is known to be fslib's.
+        either = {name: old.get(name, []) + new.get(name, []) for name in old | new}
         leaving = [*reversed(list(files)), *(old.keys() - after.keys())]
         staging = self.path / _BOOKKEEPING / "staging"
         shutil.rmtree(staging, ignore_errors=True)  # that of a process that was killed
@@ -104,15 +106,17 @@ class OutputFolder:
         try:
             for name, content in files.items():
                 _write_through(staging / name, content)
-            # Should the process be killed, a file of either run is known to be fslib's.
-            self._record({name: old.get(name, []) + new.get(name, []) for name in old | new})
+            for stage, listed in {"before": old, "during": either, "after": after}.items():
+                ledger = {"purpose": self.purpose, "files": listed}
+                _write_through(staging / stage, json.dumps(ledger, indent=1).encode())
             try:
+                os.replace(staging / "during", self._ledger)
                 for name in leaving:
                     with suppress(FileNotFoundError):
                         os.replace(self.path / name, staging / f"{name}.earlier")
                 for name in files:
                     os.replace(staging / name, self.path / name)
-                self._record(after)
+                os.replace(staging / "after", self._ledger)
             except BaseException:
                 # What has moved is read from the disk: Ctrl-C can come between any two lines.
                 for name in leaving:
@@ -121,7 +125,7 @@ class OutputFolder:
                 for name in reversed(leaving):
                     if (earlier := staging / f"{name}.earlier").exists():
                         os.replace(earlier, self.path / name)
-                self._record(old)
+                os.replace(staging / "before", self._ledger)
                 raise
         except PermissionError as error:
             raise Refusal(
@@ -130,11 +134,6 @@ class OutputFolder:
             ) from None
         finally:
             shutil.rmtree(staging, ignore_errors=True)
-
-    def _record(self, files: Mapping[str, list[str]]) -> None:
-        fresh = self._ledger.with_suffix(".new")
-        _write_through(fresh, json.dumps({"purpose": self.purpose, "files": files}).encode())
-        os.replace(fresh, self._ledger)
 
 
 def _digests(name: str, content: bytes) -> list[str]:

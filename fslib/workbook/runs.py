@@ -8,15 +8,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from fslib.workbook.catalog import Notebook, notebooks
+from fslib.workbook.catalog import Notebook, find, notebooks
 from fslib.workbook.errors import Refusal, RunFailed
 from fslib.workbook.folder import OutputFolder
-from fslib.workbook.job import RESULTS, Job, Outcome, perform, plan
+from fslib.workbook.job import RESULTS, Job, Outcome, perform, plan, result_files
 from fslib.workbook.pool import available_cores, side_by_side
 from fslib.workbook.results import SCOREBOARD
 
 # Each notebook needs under 1 GB, and `reproduce` promises to stay within two.
 _STUDIES_AT_ONCE = 2
+# In this order no core waits at the end for a long study. One that is not listed starts first.
+_LONGEST_FIRST = ("random_frog", "robust_nca", "pca_lap", "orelm", "smoothers", "basis_expansion")
 
 
 def run(notebook: Notebook, given: Mapping[str, Any], out: Path) -> Path:
@@ -31,25 +33,34 @@ def run(notebook: Notebook, given: Mapping[str, Any], out: Path) -> Path:
 
 
 def reproduce(out: Path) -> Path:
-    """Run the overview and every study, and return the path of the scoreboard."""
+    """Run every study, and return the path of the scoreboard."""
+    import nbformat
+
+    from fslib.workbook.pages import scoreboard
+
     with OutputFolder(out, "reproduce").claimed() as top:
-        jobs = [plan(each, {}, SCOREBOARD) for each in notebooks() if not each.is_for_users_data]
+        studies = [notebook for notebook in notebooks() if notebook.is_study]
+        rank = {name: k for k, name in enumerate(_LONGEST_FIRST)}
+        jobs = [plan(each, {}, SCOREBOARD) for each in studies]
+        jobs.sort(key=lambda job: rank.get(job.name, -1))
         folders = [run_folder(out / job.name, job) for job in jobs]
         for folder in folders:
             folder.check(RESULTS, "report.html")
+        # The overview is a page of text that claims nothing, so it needs no kernel.
+        overview = plan(find("overview"), {}, SCOREBOARD)
+        stored = nbformat.read(overview.notebook.path, 4)
+        run_folder(out / overview.name, overview).write(result_files(overview, stored))
+
         at_once = min(_STUDIES_AT_ONCE, available_cores())
-        print(f"Running {len(jobs)} notebooks, {at_once} at a time.", file=sys.stderr)
+        print(f"Running {len(jobs)} studies, {at_once} at a time.", file=sys.stderr)
         work = partial(perform, cores=available_cores() // at_once)
         errors = store_all(side_by_side(work, jobs, at_once), folders)
-
-        from fslib.workbook.pages import scoreboard
-
-        studies = [
+        rows = [
             (job.notebook, {} if error else read_results(folder), error)
             for job, folder, error in zip(jobs, folders, errors, strict=True)
-            if job.notebook.is_study
         ]
-        top.write({"index.html": scoreboard(studies, has_overview=not errors[0]).encode()})
+        rows.sort(key=lambda row: row[0].path)
+        top.write({"index.html": scoreboard(rows, has_overview=True).encode()})
     if failed := [job.name for job, error in zip(jobs, errors, strict=True) if error]:
         raise RunFailed(f"{', '.join(failed)} failed. The rest is in {out / 'index.html'}")
     return out / "index.html"

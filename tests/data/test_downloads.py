@@ -1,4 +1,7 @@
 import hashlib
+import os
+import socket
+import struct
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -12,10 +15,20 @@ CONTENT = b"spectra " * 5000
 class Host(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests += 1
-        self.send_response(self.server.busy.pop() if self.server.busy else self.server.status)
+        status = self.server.busy.pop() if self.server.busy else self.server.status
+        if status == "reset":  # closing without lingering sends one
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            os.close(self.connection.detach())
+            return
+        if status == "silence":
+            self.rfile.read()  # until the client gives up
+            return
+        self.send_response(200 if status in ("cut", "stall") else status)
         self.send_header("Content-Length", str(len(CONTENT)))
         self.end_headers()
-        self.wfile.write(self.server.body)
+        self.wfile.write(CONTENT[:1000] if status in ("cut", "stall") else self.server.body)
+        if status == "stall":
+            self.rfile.read()
 
     def log_message(self, *_):
         pass
@@ -67,6 +80,22 @@ def test_a_busy_server_is_asked_again_and_others_may_read_the_file(host):
     host.busy = [503, 429]
     assert files.locate("corn.mat").stat().st_mode & 0o044 == 0o044
     assert host.requests == 3
+
+
+@pytest.mark.parametrize("fault", ["reset", "silence", "cut", "stall"])
+def test_a_broken_line_is_tried_again(host, monkeypatch, fault):
+    monkeypatch.setattr(files, "_TIMEOUT", 0.5)
+    host.busy = [fault]
+    assert files.locate("corn.mat").read_bytes() == CONTENT
+    assert not host.busy
+
+
+def test_without_a_server_nothing_is_waited_for(host, monkeypatch):
+    monkeypatch.setattr(files.time, "sleep", lambda _: pytest.fail("It waited."))
+    with socket.socket() as deaf, pytest.raises(DataUnavailable, match="download failed"):
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setattr(files, "_GITHUB", f"http://127.0.0.1:{deaf.getsockname()[1]}/")
+        files.locate("corn.mat")
 
 
 def test_an_intact_file_in_the_users_folder_needs_no_request(host, tmp_path):

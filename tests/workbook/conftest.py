@@ -1,4 +1,5 @@
 import contextlib
+import signal
 import subprocess
 import sys
 import time
@@ -7,6 +8,8 @@ import nbformat
 import psutil
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
+from fslib.workbook import cli
 
 PARAMETERS = """\
 seed: int = 1  # of the draws [0, inf]
@@ -59,13 +62,19 @@ def command():
 
 
 @pytest.fixture
-def fslib(command, tmp_path):
-    def run(*words, **options):
-        return subprocess.run(
-            command(*words), capture_output=True, text=True, cwd=tmp_path, timeout=240, **options
-        )
+def fslib(tmp_path, monkeypatch, capsys):
+    """Runs the command in tmp_path. It does so in this process, to pay for its imports once."""
 
-    return run
+    def run(*words):
+        monkeypatch.setattr(sys, "argv", ["fslib", *map(str, words)])
+        capsys.readouterr()
+        with contextlib.chdir(tmp_path), pytest.raises(SystemExit) as stop:
+            cli.main()
+        return subprocess.CompletedProcess(words, stop.value.code, *capsys.readouterr())
+
+    handler = signal.getsignal(signal.SIGTERM)
+    yield run
+    signal.signal(signal.SIGTERM, handler)
 
 
 @pytest.fixture

@@ -50,13 +50,15 @@ def results(out):
     return {path.relative_to(out): path.read_bytes() for path in files}
 
 
-def test_inputs_go_out_and_results_equal_the_local_ones(fslib, cluster, tmp_path):
-    table = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 3)), columns=list("abc"))
-    table.eval("d = a + b * b + c / 9").to_csv(tmp_path / "my table.csv")
-    words = ["sweep", "additive_model", "data=my table.csv", "target=a,d"]
+def test_inputs_go_out_and_results_equal_the_local_ones(fslib, cluster, write_notebook, tmp_path):
+    cell = 'display({}, raw=True, metadata={"fslib": {"tables": {"read": open(data).read()}}})'
+    path = write_notebook("reads.ipynb", 'data: str = ""  # a table (file)', cell)
+    for name in ("my table.csv", "other.csv"):
+        (tmp_path / name).write_text(f"the text of {name}")
+    words = ["sweep", path, "data=my table.csv,other.csv"]
     assert fslib(*words, "--out", "here").returncode == 0
     assert fslib(*words, "--out", "there", "--scheduler", cluster.scheduler.address).returncode == 0
-    assert len(results(tmp_path / "here")) > 10
+    assert b"the text of my table.csv" in b"".join(results(tmp_path / "there").values())
     assert results(tmp_path / "there") == results(tmp_path / "here")
 
 
@@ -79,7 +81,7 @@ def test_downloaded_data_go_out_too(fslib, cluster, write_notebook):
 @pytest.mark.parametrize(
     ("model", "learned"),
     [
-        (NCARegressorCV(n_jobs=2), "cv_loss_"),
+        (NCARegressorCV(cv=2, n_jobs=2), "cv_loss_"),
         (RandomFrog(n_iter=200, n_chains=3, n_jobs=2, random_state=0), "probability_"),
         (MCUVE(n_jobs=2, random_state=0), "coef_"),
     ],

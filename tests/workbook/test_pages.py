@@ -14,6 +14,7 @@ from fslib.workbook.results import SCOREBOARD, gather
 from fslib.workbook.summary import Row, summary_files
 
 A4 = 718  # pixels of text between Chromium's default margins
+LABEL_PIXELS = 9 / 72 * 110  # 9 points at 110 dots an inch
 STUDIES = [notebook for notebook in notebooks() if notebook.is_study]
 
 
@@ -61,6 +62,13 @@ def test_nothing_runs_off_a_phone_or_a_sheet(browser, site, medium, width):
         page.goto(path.as_uri())
         assert page.evaluate("document.documentElement.scrollWidth") <= width, path
         assert page.eval_on_selector_all(whole, beyond) == 0, path
+
+
+def test_on_a_phone_figures_keep_their_labels_readable(browser, site):
+    page = browser.new_page(viewport={"width": 390, "height": 800})
+    page.goto((site / "robust_nca/report.html").as_uri())
+    scales = page.eval_on_selector_all("img", "all => all.map(e => e.width / e.naturalWidth)")
+    assert min(filter(None, scales)) * LABEL_PIXELS >= 10
 
 
 def test_a_sweeps_page_says_what_changed_and_what_did_best(toy):

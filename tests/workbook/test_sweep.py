@@ -64,20 +64,20 @@ def test_one_failure_spares_the_others_and_sets_the_exit_status(fslib, toy, tmp_
 def test_a_stopped_sweep_leaves_no_kernel_and_resumes(
     fslib, command, toy, gate, wait_until, tmp_path, stop
 ):
-    words = ["sweep", toy, "seed=1..4", f"gate={gate.folder}", "--jobs", "2"]
+    words = ["sweep", toy, "seed=2..4", f"gate={gate.folder}", "--jobs", "2"]
     out = tmp_path / "sweep"
     # A shell's background jobs ignore Ctrl-C, and would pass that on.
     listening = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
     with subprocess.Popen(command(*words), cwd=tmp_path, preexec_fn=listening) as running:
-        wait_until(lambda: len(gate.kernels()) == 2 and len(finished(out)) == 2)
+        wait_until(lambda: len(gate.kernels()) == 2 and len(finished(out)) == 1)
         running.send_signal(stop)
     assert running.returncode in (130, -signal.SIGKILL)
     wait_until(gate.is_deserted)
     before = finished(out)
     gate.open()
-    assert "4 runs, 2 finished already" in fslib(*words).stderr
+    assert "3 runs, 1 finished already" in fslib(*words).stderr
     assert before.items() < finished(out).items()
-    assert pd.read_csv(out / "summary.csv")["metric.square"].tolist() == [1, 4, 9, 16]
+    assert pd.read_csv(out / "summary.csv")["metric.square"].tolist() == [4, 9, 16]
 
 
 def test_a_sweep_resumes_after_a_full_disk(toy, tmp_path, monkeypatch):
@@ -118,3 +118,11 @@ def test_results_of_other_data_or_code_are_not_reused(write_notebook, tmp_path, 
     newer = job._installed_versions() | {"fslib_source": "changed"}
     monkeypatch.setattr(job, "_installed_versions", lambda: newer)
     assert reran()
+
+
+def test_a_failed_sweep_quotes_no_excluded_value(fslib, write_notebook, tmp_path):
+    cell = "class TableError(Exception): ...\nraise TableError('Ann' + 'a has two targets')"
+    path = write_notebook("reads.ipynb", "exclude: list[str] = []  # columns", cell)
+    assert "Anna has two" in fslib("sweep", path, "exclude=patient").stderr
+    files = [file for file in (tmp_path / "sweep").rglob("*.*") if file.is_file()]
+    assert files and not [file for file in files if b"Anna" in file.read_bytes()]
