@@ -22,7 +22,7 @@ def read_arff(text: str) -> Sheet:
     check_size(len(lines) - 2, len(attributes))
     nominal = {j: _values(kind) for j, (_, kind) in enumerate(attributes) if kind.startswith("{")}
     # A sparse row lists positions and values, and leaves out each 0 and each first label.
-    zeros, rows = [nominal.get(j, ["0"])[0] for j in range(len(attributes))], []
+    zeros, rows = [(nominal.get(j) or ["0"])[0] for j in range(len(attributes))], []
     for number, line in enumerate(lines, header.count("\n") + 1):
         values = _values(line)
         if line.lstrip().startswith("{"):

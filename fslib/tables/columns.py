@@ -9,16 +9,16 @@ import pandas as pd
 from fslib.core.arrays import Bools
 from fslib.core.checks import MOST_CLASSES
 from fslib.core.wording import listing
+from fslib.tables.cells import are_lists, gaps_among, is_a_plain_word, is_gap, spellings
 from fslib.tables.errors import TableError
-from fslib.tables.labels import gaps_among, is_a_plain_word, is_gap, spellings
-from fslib.tables.numbers import are_lists
 from fslib.tables.sheet import Sheet
 
-# A spreadsheet's error, a detection limit, or a number with its unit.
+# A spreadsheet's error, a detection limit, or a number with its unit or a minus after it.
 _FAILED_NUMBER = re.compile(
-    r"#[A-Z/0]+[!?]|#{3,}|[<>≤≥]=? ?[\d.,]+|-?\d+([.,]\d+ ?| )[^\d\s.,-]{1,5}"
+    r"#[A-Z/0]+[!?]|#{3,}|[<>≤≥]=? ?[\d.,]+|-?\d+([.,]\d+ ?| )[^\d\s.,-]{1,5}|\d+-"
 )
 NO_READING = re.compile(r"n[./]?d\.?|bdl|<? ?lo[dq]|not detected|traces?|missing|#.*", re.I)
+_NO_LABEL = re.compile(f"{_FAILED_NUMBER.pattern}|{NO_READING.pattern}", re.I)
 _DATE = re.compile(
     r"\d{1,4}([-/. ])(\d{1,2}|[A-Za-z]{3,9})\1\d{2,4}(?!\d)"
     r"|\d{1,2}:\d\d\b|[A-Z][a-z]{2,8} \d\d?, \d{4}|\d{4}[ -]([A-Z][a-z]{2}|[QW]\d\d?|[01]\d)$"
@@ -35,14 +35,12 @@ def filled_texts(sheet: Sheet, j: int) -> np.ndarray:
     return np.where(named | np.isin(values, sheet.missing_numbers), "", texts)
 
 
-def categories(sheet: Sheet, j: int, read_as: Mapping[str, str] | None = None) -> pd.Series:
+def categories(sheet: Sheet, j: int, read_as: Mapping[str, str]) -> pd.Series:
     """Column j with its labels as they are written, or as in ``read_as``. An empty one is a gap."""
-    labels = np.array([(read_as or {}).get(text, text) for text in filled_texts(sheet, j)], object)
-    if doubtful := sorted({label for label in labels if label and is_gap(label)}):
-        sheet.notes.append(
-            f"In “{sheet.names[j]}”, {listing(doubtful)} was read as a label; set "
-            f"{missing_option(sheet, doubtful)} if it is a gap."
-        )
+    labels = np.array([read_as.get(text, text) for text in filled_texts(sheet, j)], object)
+    if doubtful := sorted(set(filter(is_gap, labels)) - {""}):
+        advice = f"set {missing_option(sheet, doubtful)} if it is a gap"
+        sheet.notes.append(f"In “{sheet.names[j]}”, {listing(doubtful)} is a label; {advice}.")
     return as_categories(sheet, j, labels)
 
 
@@ -52,34 +50,26 @@ def as_categories(sheet: Sheet, j: int, labels: np.ndarray) -> pd.Series:
     return pd.Series(column, sheet.body.index)
 
 
-def typed(
-    sheet: Sheet, j: int, *, must_be_numbers: bool = False, as_codes: bool = False
-) -> pd.Series:
+def typed(sheet: Sheet, j: int, *, must_be_numbers: bool = False) -> pd.Series:
     """Column j as floats or as categories. Stray text among numbers is an error."""
-    if as_codes:
-        sheet.notes.append(f"“{sheet.names[j]}” was read as categories; keep= reads it as numbers.")
-        return _guessed_categories(sheet, j)
     if not sheet.is_numeric[j]:
         if sheet.body.iloc[:, j].dtype.name == "category" and not must_be_numbers:
-            return categories(sheet, j)
+            return categories(sheet, j, {})
         if (words := words_in(sheet, j)).any():
             if must_be_numbers or not _holds_text(sheet, j, words):
                 raise _stray_text(sheet, j, words)
-            return _guessed_categories(sheet, j)
+            return guessed_categories(sheet, j)
         _require_one_reading(sheet, j)
-    numbers = sheet.numbers[:, j]
-    if (infinite := np.isinf(numbers)).any():
-        raise TableError(
-            f"{sheet.place(infinite, j)} is infinite. Correct the cell, or set "
-            f"{missing_option(sheet, ['inf'])}."
-        )
-    return pd.Series(numbers, sheet.body.index)
+    if (infinite := np.isinf(sheet.numbers[:, j])).any():
+        option = missing_option(sheet, ["inf"])
+        raise TableError(f"{sheet.place(infinite, j)} is infinite. Correct it, or set {option}.")
+    return pd.Series(sheet.numbers[:, j], sheet.body.index)
 
 
 def target_in(sheet: Sheet, j: int, as_text: bool, is_kept: bool) -> pd.Series:
     """Column j as a target, in which no class may vanish into a gap or into another class."""
     if as_text or sheet.body.iloc[:, j].dtype.name == "category":
-        return categories(sheet, j)
+        return categories(sheet, j, {})
     y, name = typed(sheet, j), sheet.names[j]
     if y.dtype != float:
         if words := [label for label in y.cat.categories if is_gap(label) and label.isalpha()]:
@@ -104,8 +94,8 @@ def is_dates(texts: pd.Index | np.ndarray) -> bool:
 
 def are_readings(texts: np.ndarray) -> bool:
     """Whether most texts are numbers with a unit or a limit."""
-    n_failed = sum(bool(_FAILED_NUMBER.fullmatch(text)) for text in texts[:200])
-    return 2 * n_failed > len(texts[:200]) and not is_dates(texts[:200])
+    n_failed = sum(bool(_FAILED_NUMBER.fullmatch(text)) for text in texts)
+    return 2 * n_failed > len(texts) and not is_dates(texts)
 
 
 def missing_option(sheet: Sheet, codes: list[str]) -> str:
@@ -125,13 +115,10 @@ def _holds_text(sheet: Sheet, j: int, words: Bools) -> bool:
     """Whether the words are labels, as any numbers beside them then are, or failed readings."""
     codes, texts, values, _ = sheet.cells(j)
     counts, numbers = np.bincount(codes), ~np.isnan(values) & (filled_texts(sheet, j) != "")
-    n_words, n_numbers = counts[words].sum(), counts[numbers].sum()
-    if not n_numbers:  # labels such as <20 or 5 mg recur, and readings do not
-        recur = words.sum() <= min(_MOST_LEVELS, n_words / 2)
+    if not (n_numbers := counts[numbers].sum()):  # labels such as 5 mg recur, and readings do not
+        recur = words.sum() <= min(_MOST_LEVELS, counts[words].sum() / 2)
         return bool(recur or not are_readings(texts[words]))
-    labels = [
-        t for t in texts[words] if not (_FAILED_NUMBER.fullmatch(t) or NO_READING.fullmatch(t))
-    ]
+    labels = [text for text in texts[words] if not _NO_LABEL.fullmatch(text)]
     n_labels = counts[pd.Index(texts).isin(labels)].sum()
     if are_lists(texts.tolist()) or (len(labels) > _MOST_STRAYS and n_labels > n_numbers):
         return True
@@ -167,19 +154,15 @@ def _require_one_reading(sheet: Sheet, j: int) -> None:
         )
 
 
-def _guessed_categories(sheet: Sheet, j: int) -> pd.Series:
+def guessed_categories(sheet: Sheet, j: int) -> pd.Series:
     """Column j without its words for a gap, and with the commonest spelling of each label."""
-    name, codes, texts = sheet.names[j], sheet.cells(j).codes, filled_texts(sheet, j)
-    read_as = dict.fromkeys(gaps := gaps_among(texts), "")
-    if words := sorted(gaps - {""}):
-        sheet.notes.append(f"Among labels, {listing(words)} means a gap, unless in categories=.")
-    commonest_first = texts[np.argsort(-np.bincount(codes), kind="stable")]
-    labels = [text for text in dict.fromkeys(commonest_first) if text not in gaps]
-    if variants := spellings(labels):
-        sets = listing([" / ".join(each) for each in variants], 3)
-        if all(map(is_a_plain_word, variants)):
-            read_as |= {text: each[0] for each in variants for text in each}
-            sheet.notes.append(f"In “{name}”, case was ignored ({sets}); categories= keeps it.")
-        else:
-            sheet.notes.append(f"In “{name}”, case tells labels apart ({sets}).")
+    texts = filled_texts(sheet, j)
+    read_as = dict.fromkeys(gaps_among(texts), "")
+    commonest_first = texts[np.argsort(-np.bincount(sheet.cells(j).codes), kind="stable")]
+    variants = spellings(text for text in dict.fromkeys(commonest_first) if text not in read_as)
+    if variants and all(map(is_a_plain_word, variants)):
+        read_as |= {text: each[0] for each in variants for text in each}
+    if changed := [text for text, label in read_as.items() if text != label]:
+        how = listing([f"{text} as {read_as[text] or 'a gap'}" for text in sorted(changed)])
+        sheet.notes.append(f"In “{sheet.names[j]}”, read {how}; categories= keeps all labels.")
     return categories(sheet, j, read_as)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fslib.core.arrays import Floats
-from fslib.tables.numbers import last_digit
+from fslib.tables.cells import last_digit
 
 _ROWS_ASKED = 200  # in the quick search through all columns
 _LEAST_VALUES = 10  # fewer levels, such as those of standards, could fit a curve by chance
@@ -49,9 +49,10 @@ def _relabelled(y: pd.Series, X: pd.DataFrame) -> list[str]:
 def _is_converted(x: Floats, y: Floats) -> bool:
     """Whether x is y in other units but for rounding: linear, reciprocal or logarithmic."""
     x, y = x[~np.isnan(x)], y[~np.isnan(x)]
-    is_a_schedule = len(np.unique(np.diff(np.sort(x)).round(9))) == 1  # years, or doses
-    if is_a_schedule or min(len(np.unique(x)), len(np.unique(y))) < _LEAST_VALUES:
-        return False
+    for values in (np.sort(x), np.sort(y)):
+        # Years and doses are set in even steps, and so are converted from nothing.
+        if len(np.unique(values)) < _LEAST_VALUES or np.ptp(np.diff(values).round(9)) == 0:
+            return False
     x_rounding, y_rounding = last_digit(x).min() / 2, last_digit(y).min() / 2
     for f, g in _CONVERSIONS:
         with np.errstate(all="ignore"):

@@ -9,6 +9,8 @@ MAX_COLUMNS = 50_000
 class TableError(ValueError):
     """The message names the cause and, where there is one, the option that settles it."""
 
+    file = ""  # the one that the message begins with
+
     def _render_traceback_(self) -> list[str]:
         """Jupyter shows this in place of a traceback."""
         return [str(self)]

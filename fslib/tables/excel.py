@@ -1,79 +1,124 @@
-"""Excel and OpenDocument workbooks."""
+"""Excel and OpenDocument workbooks.
 
+calamine fills the whole rectangle up to the farthest cell, so one stray cell could take many
+gigabytes. An xlsx sheet is therefore measured before it is loaded. The format itself bounds an xls
+sheet, and calamine bounds an ods sheet, so those are measured afterwards.
+"""
+
+import re
 import zlib
-from pathlib import Path
-from typing import Any
-from xml.etree.ElementTree import ParseError
+from collections.abc import Iterator
+from pathlib import Path, PureWindowsPath
+from typing import IO, Any
+from xml.etree.ElementTree import ParseError, fromstring
 from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
-from python_calamine import (
-    CalamineError,
-    CalamineSheet,
-    CalamineWorkbook,
-    CellError,
-    SheetVisibleEnum,
-)
+import python_calamine as calamine
 
 from fslib.core.wording import listing
-from fslib.tables.errors import TableError
-from fslib.tables.extents import check_archive, check_rectangle, check_xlsx_sheet
+from fslib.tables.cells import decimal_mark
+from fslib.tables.errors import TableError, check_cells, check_size
 from fslib.tables.header import find_header, head
-from fslib.tables.numbers import decimal_mark
 from fslib.tables.sheet import Sheet, make_sheet, written
 
+_CHUNK_BYTES = 2**22
+_USUAL_CELL_BYTES, _LEAST_CELL_BYTES = 40, 5  # that a filled cell takes in an unpacked file
+_SMALL_CELLS = 2_000_000  # a rectangle that costs little, however empty
+_REFERENCE = re.compile(rb' r="([A-Z]+)(\d+)"')
 
-def read_workbook(
-    path: Path, sheet: str | None, header_row: int | None, decimal: str | None
-) -> Sheet:
+
+def read_workbook(path: Path, name: str | None, header: int | None, decimal: str | None) -> Sheet:
     """The named sheet, or else the only visible one that holds a table."""
     try:
         with path.open("rb") as file:
-            # Only the first bytes tell: an xls file may have a zipped theme inside.
-            archive = ZipFile(file) if file.read(2) == b"PK" else None
-            is_ods = archive is not None and "content.xml" in archive.namelist()
-            if archive:
-                check_archive(archive)
-            file.seek(0)
-            book, sheets = CalamineWorkbook.from_filelike(file), {}
-            for name in _candidates(book, sheet):
-                if archive:
-                    check_xlsx_sheet(archive, name)
-                sheets[name] = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
-    except (CalamineError, BadZipFile, zlib.error, ParseError, KeyError) as error:
+            cells, merged = _load(path, file, name)
+    except (calamine.CalamineError, BadZipFile, zlib.error, ParseError, KeyError) as error:
         raise TableError(f"It does not open as a workbook: {error}.") from None
-    cells = _only_table(sheets)
-    if not archive:
-        check_rectangle(cells.total_height + 1, cells.total_width + 1, path.stat().st_size)
-    rows: list[list[Any]] = cells.to_python(
-        skip_empty_area=False, preserve_errors=True, empty_as_none=True
-    )
-    above, names = find_header(head(rows, header_row), header_row)
-    for (top, left), (bottom, right) in () if is_ods else cells.merged_cell_ranges:
+    rows = cells.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
+    above, names = find_header(head(rows, header), header)
+    for (top, left), (bottom, right) in merged:
         if top >= above and left == right and top < len(rows):  # one value for several replicates
             for row in rows[top + 1 : bottom + 1]:
                 row[left] = rows[top][left]
     body = pd.DataFrame(rows[above:])
-    texts = body.select_dtypes(exclude="number").map(
-        lambda cell: str(cell) if isinstance(cell, CellError) else cell
-    )
+    texts = body.select_dtypes(exclude="number")
+    texts = texts.map(lambda cell: str(cell) if isinstance(cell, calamine.CellError) else cell)
     body[texts.columns] = texts
     # Numbers that were typed or pasted as text may use either decimal mark.
     return make_sheet(names, body, above, decimal or decimal_mark(written(texts)))
 
 
-def _candidates(book: CalamineWorkbook, sheet: str | None) -> list[str]:
-    if not sheet:
-        return [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-    for name in book.sheet_names:
-        if name.strip().casefold() == sheet.strip().casefold():
-            return [name]
-    raise TableError(f"It has no sheet {sheet!r}, only {listing(book.sheet_names)}.")
-
-
-def _only_table(sheets: dict[str, CalamineSheet]) -> CalamineSheet:
+def _load(path: Path, file: IO[bytes], wanted: str | None) -> tuple[calamine.CalamineSheet, Any]:
+    """The sheet with the table, and its merged ranges."""
+    # Only the first bytes tell a zip file: an xls file may have a zipped theme inside.
+    archive = ZipFile(file) if file.read(2) == b"PK" else None
+    parts = {_file_name(part): part for part in archive.namelist()} if archive else {}
+    if "workbook.bin" in parts:
+        raise TableError("Binary workbooks (.xlsb) are not read. Save it as .xlsx or CSV.")
+    n_bytes = sum(part.file_size for part in archive.infolist()) if archive else path.stat().st_size
+    check_cells(n_bytes / _USUAL_CELL_BYTES)
+    is_ods, sheets = "content.xml" in parts, {}
+    # calamine goes by a path's suffix, which is often wrong for xls and xlsx, or else by content.
+    file.seek(0)
+    book = calamine.load_workbook(path if is_ods else file)
+    for name in _candidates(book, wanted):
+        if archive and "workbook.xml" in parts:
+            _check_rectangle(*_reach(_rows_of(archive, parts, name)), n_bytes)
+        sheets[name] = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
     names = [name for name, cells in sheets.items() if min(cells.height, cells.width) > 1]
     names = names or [name for name, cells in sheets.items() if cells.height] or list(sheets)[:1]
     if len(names) != 1:
         raise TableError(f"It has the sheets {listing(names)}. Choose one with sheet=.")
-    return sheets[names[0]]
+    cells = sheets[names[0]]
+    _check_rectangle(cells.total_height + 1, cells.total_width + 1, n_bytes)
+    return cells, [] if is_ods else cells.merged_cell_ranges
+
+
+def _candidates(book: calamine.CalamineWorkbook, wanted: str | None) -> list[str]:
+    if not wanted:
+        visible = calamine.SheetVisibleEnum.Visible
+        return [sheet.name for sheet in book.sheets_metadata if sheet.visible == visible]
+    for name in book.sheet_names:
+        if name.strip().casefold() == wanted.strip().casefold():
+            return [name]
+    raise TableError(f"It has no sheet {wanted!r}, only {listing(book.sheet_names)}.")
+
+
+def _file_name(path: str) -> str:
+    """Of a part of the archive. Exporters differ in their folders, slashes and case."""
+    return PureWindowsPath(path).name.lower()
+
+
+def _rows_of(archive: ZipFile, parts: dict[str, str], name: str) -> Iterator[bytes]:
+    """The XML of each row of an xlsx sheet, with only a chunk in memory at a time."""
+    # The workbook gives each sheet the id of a link, and the link names the sheet's file.
+    book, links = (fromstring(archive.read(parts[f"workbook.{e}"])) for e in ("xml", "xml.rels"))
+    sheet = {each.get("name"): each for each in book.iterfind(".//{*}sheet")}[name]
+    link_id = next(value for key, value in sheet.items() if key.endswith("}id"))
+    target = {link.get("Id"): link.attrib["Target"] for link in links}[link_id]
+    with archive.open(parts[_file_name(target)]) as file:
+        rest = b""
+        while chunk := file.read(_CHUNK_BYTES):
+            *rows, rest = (rest[-_CHUNK_BYTES:] + chunk).split(b"row>")
+            yield from rows
+
+
+def _reach(rows: Iterator[bytes]) -> tuple[int, int]:
+    """The last row and column in use, from the reference, such as AB12, of each row's last cell."""
+    n_rows = n_columns = 0
+    for row in rows:
+        end = row.rfind(b"c>")  # an empty cell has no closing tag
+        if end > 0 and (cell := _REFERENCE.match(row, row.rfind(b' r="', 0, end))):
+            column = sum((letter - ord("@")) * 26**k for k, letter in enumerate(cell[1][::-1]))
+            n_rows, n_columns = max(n_rows, int(cell[2])), max(n_columns, column)
+    return n_rows, n_columns
+
+
+def _check_rectangle(n_rows: int, n_columns: int, n_bytes: int) -> None:
+    if n_rows * n_columns > max(_SMALL_CELLS, n_bytes / _LEAST_CELL_BYTES):
+        raise TableError(
+            f"Its cells reach over {n_rows:,} rows and {n_columns:,} columns, nearly all of them "
+            "empty. Delete the stray cells far from the table; Ctrl+End goes to the last."
+        )
+    check_size(n_rows - 1, n_columns)

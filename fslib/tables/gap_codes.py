@@ -7,12 +7,12 @@ import numpy as np
 
 from fslib.core.arrays import Floats
 from fslib.core.wording import listing
+from fslib.tables.cells import cell_text
 from fslib.tables.columns import missing_option
 from fslib.tables.errors import TableError
-from fslib.tables.sheet import Sheet, cell_text
+from fslib.tables.sheet import Sheet
 
-_NINES = re.compile(r"-?99+(\.9+)?|-9")
-_OTHER_CODE = re.compile(r"-\d+|77+|88+|9+[78]")
+_CODE = re.compile(r"-\d+|-?99+\.9+|77+|88+|9+[789]")
 _LEAST_CELLS = 3
 _MANY_VALUES = 10  # enough to show that a column is never negative
 
@@ -25,35 +25,30 @@ def refuse_gap_codes(sheet: Sheet, inputs: Set[str], targets: Set[str] = frozens
     columns = np.flatnonzero([name in inputs or name in targets for name in sheet.names])
     low, high = np.fmin.reduce(sheet.numbers)[columns], np.fmax.reduce(sheet.numbers)[columns]
     for end in np.unique([low, high])[::-1]:
-        is_nines = _NINES.fullmatch(text := cell_text(end))
-        if not is_nines and not _OTHER_CODE.fullmatch(text):
+        if not _CODE.fullmatch(code := cell_text(end)):
             continue
-        least = 1 if is_nines else 2  # cells in a column; one other far value is only an outlier
-        far = {
-            j: _far_values(sheet.numbers[:, j], end) for j in columns[(low == end) | (high == end)]
-        }
-        found = {sheet.names[j]: codes for j, codes in far.items() if len(codes) >= least}
-        if (n_cells := sum(map(len, found.values()))) < _LEAST_CELLS:
+        with_it = columns[(low == end) | (high == end)]
+        found = {sheet.names[j]: _far_values(sheet.numbers[:, j], end) for j in with_it}
+        names, values = [n for n in found if len(found[n])], np.concatenate(list(found.values()))
+        if len(values) < _LEAST_CELLS or (len(names) == 1 and "99" not in code):
             continue
-        texts = list(map(cell_text, np.unique(np.concatenate(list(found.values())))))
+        texts = list(map(cell_text, np.unique(values)))
         about = (
-            f"{' or '.join(texts)} stands in {n_cells:,} cells, far from the other values of "
-            f"{listing(list(found), 4)}. Set {missing_option(sheet, texts)} if it means that there "
-            "is no value."
+            f"{' or '.join(texts)} stands in {len(values):,} cells, far from the other values of "
+            f"{listing(names, 4)}. Set {missing_option(sheet, texts)} if it means a gap."
         )
-        if len(found) > 1 or (text.startswith("-99") and targets.isdisjoint(found)):
+        if len(names) > 1 or (end < 0 and targets.isdisjoint(names)):
             raise TableError(f"{about} If it is a real value, name those columns in keep=.")
-        if is_nines:
-            sheet.notes.append(about)
+        sheet.notes.append(about)
 
 
 def _far_values(column: Floats, end: float) -> Floats:
     """The cells that hold the column's extreme, or a code beside it (98 and 99), if it is far."""
-    column = column[np.isfinite(column)]
     at_end = np.isin(column, [end, end - 1, end - 2] if end > 0 else [end])
-    if len(rest := np.unique(column[~at_end])) < 2:
+    rest = np.unique(column[~at_end & np.isfinite(column)])
+    if len(rest) < 2 or (at_end.sum() == 1 and "9" not in cell_text(end)):  # only an outlier
         return column[:0]
     distance = np.abs(rest - end).min()
-    is_never_negative = rest[0] >= 0 and len(rest) >= _MANY_VALUES
-    is_the_only_negative = end < 0 and is_never_negative and distance > np.diff(rest).min()
-    return column[at_end & (distance > 2 * np.ptp(rest) or is_the_only_negative)]
+    is_the_only_negative = end < 0 <= rest[0] and len(rest) >= _MANY_VALUES
+    is_far = distance > (np.diff(rest).min() if is_the_only_negative else 2 * np.ptp(rest))
+    return column[at_end & is_far]

@@ -11,19 +11,18 @@ import numpy as np
 
 from fslib.core.arrays import Floats
 from fslib.core.wording import listing
+from fslib.tables.cells import cell_text, is_number, is_word, parse_number
 from fslib.tables.errors import TableError
 from fslib.tables.identifiers import is_an_ids_name
-from fslib.tables.labels import is_word
-from fslib.tables.numbers import is_number, parse_number
-from fslib.tables.sheet import BLANKS, Sheet, cell_text
+from fslib.tables.sheet import BLANKS, Sheet
 
 # The header and the separator must show in this many rows, or soon after this many cells.
 HEAD_ROWS, _HEAD_CELLS, _ROWS_AFTER = 200, 1000, 20
 _MOST_NOTES = 15  # rows between a note that is as wide as the table and the header
 _COLUMNS_ASKED = 40
-_MOST_REPLICATES = 3  # on average, among a saved index's labels
 _MOST_REPEATED = 0.1  # the share of rows that may repeat the header
 _IN_ORDER = 0.9  # the share of an axis's steps that go one way
+_EVEN, _LONG = 0.01, 10  # an axis has equal steps but for rounding, or too many for chance
 _YEARS = 1800, 2100
 
 Row: TypeAlias = list[Any]
@@ -76,53 +75,41 @@ def _is_filled(cell: Any) -> bool:
 
 
 def _below_notes(rows: Sequence[Row], filled: list[list[int]], first: int) -> int:
-    """A later row of names, if it is fuller than the first wide row or an empty row parts them."""
+    """The header, if the first wide row is only a note: a later row of words above numbers.
+
+    That row must be fuller than the note, or as full with an empty row between them.
+    """
     used = [i for i in range(first, len(rows)) if filled[i]][:_MOST_NOTES]
-    most_numbers = 0
+    texts = {i: [cell_text(rows[i][j]) for j in filled[i][:_COLUMNS_ASKED]] for i in used}
     for i, below in pairwise(used[1:]):
-        texts = [cell_text(rows[i][j]) for j in filled[i][:_COLUMNS_ASKED]]
-        if not all(map(is_word, texts)):
-            if 2 * (n_numbers := sum(map(is_number, texts))) > len(texts):
-                break
-            most_numbers = max(most_numbers, n_numbers)
-            continue
-        n_below = sum(is_number(cell_text(cell)) for cell in rows[below][:_COLUMNS_ASKED])
-        is_apart = not all(filled[first:i]) and len(filled[i]) == len(filled[first])
-        is_new = rows[i] != rows[first] and len(set(texts)) == len(texts)
-        if is_new and n_below > most_numbers and (is_apart or len(filled[i]) > len(filled[first])):
+        if 2 * sum(map(is_number, texts[i])) >= len(texts[i]):  # the samples have begun
+            break
+        are_names = texts[i] != texts[first] and len(set(filter(is_word, texts[i]))) == len(
+            texts[i]
+        )
+        least = len(filled[first]) + (1 if all(filled[first:i]) else 0)
+        if are_names and len(filled[i]) >= least and any(map(is_number, texts[below])):
             return i
     return first
 
 
 def require_names(sheet: Sheet) -> None:
     """Refuse a header that looks like the rows below it."""
-    if is_an_ids_name(sheet.names[0]) or (not sheet.names[0] and _has_row_labels(sheet)):
+    names, top = sheet.names, sheet.numbers[:HEAD_ROWS]
+    named = [j for j, name in enumerate(names) if name]
+    over_numbers = [j for j in named if np.isfinite(top[:, j]).mean() > 0.5]
+    if any(is_word(names[j]) and _is_unlike_its_column(sheet, j) for j in over_numbers):
         return
-    named = [j for j, name in enumerate(sheet.names) if name]
-    names = [sheet.names[j] for j in named]
-    holds_numbers = np.isfinite(sheet.numbers[:HEAD_ROWS]).mean(axis=0) > 0.5
-    over_numbers = [j for j in named if holds_numbers[j]]
-    if any(is_word(sheet.names[j]) and _is_unlike_its_column(sheet, j) for j in over_numbers):
-        return
-    if numeric := [j for j in over_numbers if is_number(sheet.names[j])]:
-        numbers = np.array([parse_number(sheet.names[j], sheet.decimal) for j in numeric])
-        is_a_sample = not _are_headings(numbers, sheet.numbers[:HEAD_ROWS, numeric])
+    if numeric := [j for j in over_numbers if is_number(names[j])]:
+        numbers = np.array([parse_number(names[j], sheet.decimal) for j in numeric])
+        are_names = is_an_ids_name(names[0]) or _are_headings(numbers, top[:, numeric])
     else:
-        n_unlike = sum(_is_unlike_its_column(sheet, j) for j in named)
-        is_a_sample = 2 * n_unlike <= len(named)
-    if is_a_sample:
-        row = sheet.header_row
+        are_names = 2 * sum(_is_unlike_its_column(sheet, j) for j in named) > len(named)
+    if not are_names:
         raise TableError(
-            f"Row {row} ({listing(names, 3)}) looks like a sample. Set header_row=0 if there is no "
-            f"header, or header_row={row} if those are the names."
+            f"Row {sheet.header_row} ({listing(names, 3)}) looks like a sample. Set header_row=0 "
+            f"if there is no header, or header_row={sheet.header_row} if those are the names."
         )
-
-
-def _has_row_labels(sheet: Sheet) -> bool:
-    """Whether an unnamed first column is a saved index, and no reading that starts with a gap."""
-    labels = sheet.texts(0)[:HEAD_ROWS]
-    has_decimals = (np.floor(sheet.cells(0).values) < sheet.cells(0).values).any()
-    return all(labels) and _MOST_REPLICATES * len(set(labels)) >= len(labels) and not has_decimals
 
 
 def _is_unlike_its_column(sheet: Sheet, j: int) -> bool:
@@ -142,28 +129,25 @@ def _are_headings(numbers: Floats, rows: Floats) -> bool:
     low, high = np.fmin.reduce(rows), np.fmax.reduce(rows)
     are_far = np.maximum(low - numbers, numbers - high) > high - low
     if len(numbers) < 3:  # any two numbers are in order, and evenly spaced
-        return bool(
-            len(numbers) == 2 and (are_years or numbers.tolist() == [0, 1] or are_far.all())
-        )
+        return len(numbers) == 2 and bool(are_years or are_far.all() or numbers.tolist() == [0, 1])
     rows_follow = (np.sign(np.diff(rows)) == np.sign(steps)).mean() > _IN_ORDER
-    are_even = np.allclose(steps, steps[0], rtol=0.01)
-    return bool(are_years or are_far.all() or are_even or (len(steps) > 10 and not rows_follow))
+    are_even = np.allclose(steps, steps[0], rtol=_EVEN)
+    return bool(are_years or are_far.all() or are_even or (len(steps) > _LONG and not rows_follow))
 
 
 def with_unique_names(sheet: Sheet) -> Sheet:
     """A first column without a name keeps none: it holds the rows' labels."""
-    names = [re.sub(r"^Unnamed: ?0$", "", name) for name in sheet.names]
-    unnamed = int(any(names))
-    names[unnamed:] = [name or f"column {j + 1}" for j, name in enumerate(names) if j >= unnamed]
-    counts, seen, renamed = Counter(names), Counter[str](), []
+    names = [name or f"column {j + 1}" for j, name in enumerate(sheet.names)]
+    if any(sheet.names) and sheet.names[0] in ("", "Unnamed: 0"):
+        names[0] = ""
+    counts, seen = Counter(names), Counter[str]()
     for j, name in enumerate(names):
-        seen[name] += 1
         # The bare name goes, so that no option picks one of the two unawares; a wavelength stays.
+        seen[name] += 1
         if counts[name] > 1 and (seen[name] > 1 or not is_number(name)):
             while f"{name} ({seen[name]})" in counts:
                 seen[name] += 1
             names[j] = f"{name} ({seen[name]})"
-            renamed.append(names[j])
-    if renamed:
-        sheet.notes.append(f"Columns that share a name were numbered: {listing(renamed)}.")
+    if shared := [name for name in counts if counts[name] > 1]:
+        sheet.notes.append(f"Columns that share a name were numbered: {listing(shared)}.")
     return replace(sheet, names=names)

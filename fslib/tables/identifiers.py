@@ -6,14 +6,15 @@ are an id only under a heading that allows it.
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
 from fslib.core.wording import listing
+from fslib.tables.cells import is_sorted
 from fslib.tables.columns import are_readings, is_dates
-from fslib.tables.errors import TableError
-from fslib.tables.numbers import is_sorted
+from fslib.tables.errors import MAX_COLUMNS, TableError
 from fslib.tables.sheet import Sheet
 
 # A few labels with many rows each, such as four farms, are categories under any heading.
@@ -31,6 +32,7 @@ _VAGUE_NAME = re.compile(
 )
 
 
+@lru_cache(MAX_COLUMNS)
 def _words(name: str) -> str:
     """A heading without its punctuation: "Sample Number:" and "sampleNumber" are the same."""
     parted = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
@@ -74,15 +76,17 @@ def _tells_samples_apart(texts: np.ndarray) -> bool:
     return len(set(texts) - {""}) >= min(_LEAST_SAMPLES, len(texts) / _MOST_REPLICATES)
 
 
-def replicates_id(sheet: Sheet, ids: list[str]) -> str | None:
+def replicates_id(sheet: Sheet, ids: list[str], first_is_given: bool) -> str | None:
     """The id that several rows share, if there is one. Two that disagree need the user's choice."""
     by_grouping: dict[bytes, str] = {}
     for name in ids:
         labels = sample_ids(sheet, name)
-        # A saved index may start again where tables were stacked, so it yields to a named id.
-        is_eligible = bool(name) or not by_grouping
-        if is_eligible and labels.has_duplicates and _tells_samples_apart(labels.to_numpy()):
-            by_grouping.setdefault(pd.factorize(labels)[0].tobytes(), name)
+        if labels.has_duplicates and _tells_samples_apart(labels.to_numpy()):
+            if first_is_given and name == ids[0]:
+                return name
+            # A saved index starts again where tables were stacked, so it yields to a named id.
+            if name or not by_grouping:
+                by_grouping.setdefault(pd.factorize(labels)[0].tobytes(), name)
     if len(found := list(by_grouping.values())) > 1:
         raise TableError(
             f"Rows share their ids in {listing(list(map(repr, found)))}. Name the column whose "

@@ -5,7 +5,7 @@ import pandas as pd
 
 from fslib.core.arrays import Bools
 from fslib.core.wording import listing
-from fslib.tables.columns import categories, is_dates, typed
+from fslib.tables.columns import categories, guessed_categories, is_dates, typed
 from fslib.tables.copies import copies_of
 from fslib.tables.errors import TableError
 from fslib.tables.identifiers import is_an_ids_name
@@ -15,6 +15,7 @@ from fslib.tables.table import Table
 _MOST_CATEGORIES = 100
 _FEW_CATEGORIES = 8  # never too many, however short the table is
 _RECURS = 4  # rows with one label; people and places share a name less often
+_UNTICKED = 0.05  # the least share of empty cells that is an answer, and no oversight
 _LEAST_SERIAL = 20  # rows; fewer could rise by chance
 
 
@@ -37,17 +38,18 @@ def choose_inputs(
     is_plain = sheet.is_numeric & (spans > 0) & np.isfinite(spans)
     plain, others = {}, {}
     for name, j in candidates.items():
-        is_coded = name not in wanted and _holds_codes(sheet, j)
-        if is_plain[j] and not is_coded and name not in as_text:
+        if is_plain[j] and name not in as_text and not is_an_ids_name(name):
             plain[name] = j
             continue
         n_notes = len(sheet.notes)
         if name in as_text:
-            column = categories(sheet, j)
+            column = categories(sheet, j, {})
+        elif name not in wanted and _holds_codes(sheet, j):
+            column = guessed_categories(sheet, j)
+            sheet.notes.append(f"“{name}” was read as categories; keep= reads it as numbers.")
         else:
-            column = typed(sheet, j, must_be_numbers=name in channels, as_codes=is_coded)
-        column = rows_of(column, rows)
-        if reason := _why_unusable(column, name in wanted):
+            column = typed(sheet, j, must_be_numbers=name in channels)
+        if reason := _why_unusable(column := rows_of(column, rows), name in wanted):
             left_out[name] = reason
             del sheet.notes[n_notes:]  # nobody needs to know how it would have been read
         else:
@@ -55,8 +57,7 @@ def choose_inputs(
     block = pd.DataFrame(used.T[list(plain.values())].T, columns=list(plain), copy=False)
     X = pd.concat([block, pd.DataFrame(others, block.index)], axis=1)
     if table.y is not None:
-        unasked = X[[name for name in X if name not in wanted]]
-        left_out |= copies_of(table.y, unasked)
+        left_out |= copies_of(table.y, X[[name for name in X if name not in wanted]])
     if not (names := [name for name in candidates if name not in left_out]):
         reasons = listing([f"{name!r} ({why})" for name, why in left_out.items()], 3)
         raise TableError(f"No column can be an input, unless keep= names it. It has {reasons}.")
@@ -67,9 +68,7 @@ def choose_inputs(
 
 def _holds_codes(sheet: Sheet, j: int) -> bool:
     """Whether a column such as FarmID has a few whole numbers, whose order means nothing."""
-    if not is_an_ids_name(sheet.names[j]):
-        return False
-    return bool(np.fmax.reduce(sheet.numbers[:, j] % 1) == 0)
+    return is_an_ids_name(sheet.names[j]) and np.fmax.reduce(sheet.numbers[:, j] % 1) == 0
 
 
 def _counts_the_rows(x: pd.Series) -> bool:
@@ -80,14 +79,12 @@ def _why_unusable(column: pd.Series, wanted: bool) -> str:
     distinct = column.nunique()
     if distinct == 0:
         return "it is empty"
-    if wanted:
+    if wanted or (distinct > 1 and column.dtype == float):
         return ""
-    if column.count() == distinct < len(column) / 4 and (distinct == 1 or column.dtype != float):
+    if column.count() == distinct < len(column) / _RECURS:
         return "it is empty but for a few remarks"
-    if distinct == 1:  # but a tick and an empty cell, in a twentieth of the rows, are two answers
-        return "" if column.isna().sum() >= max(2, len(column) / 20) else "it is constant"
-    if column.dtype == float:
-        return ""
+    if distinct == 1:  # but a tick and an empty cell are two answers
+        return "" if column.isna().sum() >= max(2, _UNTICKED * len(column)) else "it is constant"
     if is_dates(column.cat.categories):
         return "it holds dates or times"
     # Labels may be rare if some recur, as a trial's new lines stand beside its standard ones.

@@ -1,8 +1,8 @@
 """Opening a file as a sheet with one sample in each row, and one name for each column."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -10,11 +10,10 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from fslib.core.wording import listing
+from fslib.tables.cells import cell_text, is_sorted
 from fslib.tables.errors import MAX_BYTES, TableError, check_size
 from fslib.tables.header import require_names, with_unique_names
-from fslib.tables.numbers import is_sorted
-from fslib.tables.sheet import Sheet, from_frame
+from fslib.tables.sheet import Sheet, make_sheet
 from fslib.tables.wavelengths import axis_column
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
@@ -36,13 +35,24 @@ class Layout:
     keep: Sequence[str] = ()
 
 
+def name_of(source: Source) -> str:
+    return "the DataFrame" if isinstance(source, pd.DataFrame) else Path(source).name
+
+
+@contextmanager
+def errors_naming(file: str, sheet_option: str = "sheet") -> Iterator[None]:
+    """Start each error with its file's name, since a run may read three."""
+    try:
+        yield
+    except TableError as error:
+        if not error.file:  # or else an inner block has named it
+            error.args = (f"{file}: {error}".replace(" sheet=", f" {sheet_option}="),)
+            error.file = file
+        raise
+
+
 def open_sheet(
-    source: Source,
-    layout: Layout,
-    labels: Collection[str] = (),
-    *,
-    is_second: bool = False,
-    target: str | None = None,
+    source: Source, layout: Layout, labels: list[str], target: str | None, is_second: bool = False
 ) -> Sheet:
     """The columns in ``labels`` stay as they are written, even if they look like numbers.
 
@@ -51,56 +61,34 @@ def open_sheet(
     """
     if layout.samples_in not in ("rows", "columns") or layout.decimal not in (None, ".", ","):
         raise TableError("samples_in must be 'rows' or 'columns', and decimal '.' or ','.")
-    sheet, turn = _cells(source, layout, labels, is_second, target)
+    if isinstance(source, pd.DataFrame):
+        sheet = _from_frame(source)
+    else:
+        sheet = _from_file(Path(source).expanduser(), layout, labels, target, is_second)
     if sheet.body.empty:
         raise TableError("It has a header but no rows.")
     known = {str(name).casefold() for name in (target, *labels) if name}
-    names = {name.casefold() for name in sheet.names}
-    if turn:
-        sheet = sheet.transposed(_names_column(sheet))
-    elif layout.header_row is None and sheet.header_row and not (is_second or names & known):
+    is_known = is_second or any(name.casefold() in known for name in sheet.names)
+    if layout.samples_in == "columns" and sheet.line == "row":
+        sheet = _transposed(sheet)
+    elif layout.header_row is None and sheet.header_row and not is_known:
         require_names(sheet)
-    return replace(
-        with_unique_names(sheet), missing=layout.missing, decimal_is_given=bool(layout.decimal)
-    )
+    sheet = replace(with_unique_names(sheet), file=name_of(source))
+    return replace(sheet, missing=layout.missing, decimal_is_given=bool(layout.decimal))
 
 
-def require_one_table(sheet: Sheet, ignored: Collection[str], kept: Collection[str]) -> None:
-    """Refuse columns that an empty one parts, if the sides differ in length or repeat a heading."""
-    # The body's columns are still numbered as in the file.
-    parts = np.split(range(len(sheet.names)), np.flatnonzero(np.diff(sheet.body.columns) > 1) + 1)
-    sides = [[j for j in part if sheet.names[j] not in ignored] for part in parts]
-    for left, right in pairwise(side for side in sides if len(side) > 1):
-        names = [sheet.names[j] for j in right]
-        ends = {
-            sheet.body.iloc[:, side].replace("", None).last_valid_index() for side in (left, right)
-        }
-        headings = [{sheet.names[j].split(" (")[0] for j in side} for side in (left, right)]
-        if (len(ends) > 1 or headings[0] >= headings[1]) and not set(names) & set(kept):
-            raise TableError(
-                f"It seems to hold two tables side by side; the second has {listing(names)}. Name "
-                f"one table's columns in exclude=, or set keep={names[0]} if they share their rows."
-            )
+def _from_frame(frame: pd.DataFrame) -> Sheet:
+    """A DataFrame's own labels, if it has any, become a first column without a name."""
+    check_size(*frame.shape)
+    names, parts = list(map(cell_text, frame.columns)), [frame.reset_index(drop=True)]
+    if not frame.index.equals(pd.RangeIndex(len(frame))) or frame.index.name:
+        names, parts = ["", *names], [pd.Series(list(frame.index)), *parts]
+    return make_sheet(names, pd.concat(parts, axis=1, ignore_index=True), 0, ".")
 
 
-def _names_column(sheet: Sheet) -> int:
-    """Of a file with samples in columns: the first, unless that is a saved index."""
-    counts_rows = (np.diff(sheet.numbers[:, 0]) == 1).all() and sheet.numbers[0, 0] in (0, 1)
-    if len(sheet.names) < 3 or sheet.names[0] or not counts_rows:
-        return axis_column(sheet) or 0
-    second = sheet.numbers[:, 1]
-    return int(np.isnan(second).all() or is_sorted(second))
-
-
-def _cells(
-    source: Source, layout: Layout, labels: Collection[str], is_second: bool, target: str | None
-) -> tuple[Sheet, bool]:
-    """The sheet, and whether it still has to be transposed."""
-    turn = layout.samples_in == "columns"
-    if isinstance(source, pd.DataFrame):
-        check_size(*source.shape)
-        return from_frame(source), turn
-    path = Path(source).expanduser()
+def _from_file(
+    path: Path, layout: Layout, labels: list[str], target: str | None, is_second: bool
+) -> Sheet:
     if not path.is_file():
         raise TableError(f"There is no such file as {path.absolute()}.")
     if path.stat().st_size > MAX_BYTES:
@@ -111,13 +99,24 @@ def _cells(
     if start == b"MATLAB" or path.suffix.lower() == ".mat":
         from fslib.tables.matlab import read_matlab
 
-        return read_matlab(path, layout.sheet, turn, target), False
+        sheet = read_matlab(path, layout.sheet, layout.samples_in == "columns", target)
+        return replace(sheet, line=layout.samples_in.removesuffix("s"))
     if start.startswith(_WORKBOOK_SIGNATURES):
         from fslib.tables.excel import read_workbook
 
-        return read_workbook(path, layout.sheet, layout.header_row, layout.decimal), turn
+        return read_workbook(path, layout.sheet, layout.header_row, layout.decimal)
     from fslib.tables.text import read_text
 
-    # The target is read as text too, so that the classes 1.1 and 1.10 can be told apart.
-    as_text = [*labels, target] if target and not turn else labels
-    return read_text(path, layout, list(map(str, as_text)), is_second), turn
+    return read_text(path, layout, labels, target, is_second)
+
+
+def _transposed(sheet: Sheet) -> Sheet:
+    """For a file with a sample in each column. The names are in the first, or after an index."""
+    j = axis_column(sheet) or 0
+    if not sheet.names[0] and (sheet.numbers[:, 0] == np.arange(len(sheet.body))).all():
+        second = sheet.numbers[:, 1:2].ravel()
+        j = int(np.isnan(second).all() or is_sorted(second))
+    samples = sheet.body.iloc[:, j + 1 :].T.set_axis(range(j + 2, len(sheet.names) + 1))
+    ids = pd.Series(sheet.names[j + 1 :], samples.index)
+    body = pd.concat([ids, samples], axis=1, ignore_index=True)
+    return replace(sheet, names=["sample", *sheet.texts(j)], body=body, line="column")

@@ -4,19 +4,19 @@ import struct
 import warnings
 import zlib
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.io import loadmat
-from scipy.io.matlab import MatlabOpaque, MatReadError
+from scipy.io.matlab import MatlabOpaque, MatReadError, loadmat
 
 from fslib.core.wording import listing
+from fslib.tables.cells import cell_text, is_sorted
 from fslib.tables.errors import TableError, check_cells, check_size
-from fslib.tables.numbers import is_sorted
-from fslib.tables.sheet import Sheet, cell_text, make_sheet
+from fslib.tables.sheet import Sheet, make_sheet, match_name
 
 _NARROW = 20  # columns of a matrix of properties
 _RIVAL = 0.2  # a matrix with this share of the largest one's cells could be the main one too
@@ -25,25 +25,24 @@ _NUMBER_BYTES = 8.1  # a double, with its share of the headers
 _DAMAGE = (MatReadError, ValueError, OSError, IndexError, TypeError, struct.error, zlib.error)
 
 
-class _Variable(NamedTuple):
-    values: Any
-    names: list[str] | None = None
-
-
 def read_matlab(path: Path, sheet: str | None, transposed: bool, target: str | None) -> Sheet:
     """``sheet`` names the main matrix, or a vector that has a value for each sample."""
     try:
         check_cells(_unpacked_bytes(path) / _NUMBER_BYTES)
         with warnings.catch_warnings(action="ignore"):  # SciPy gives all objects one name
             contents = loadmat(path, simplify_cells=True)
-    except TableError:
-        raise
     except NotImplementedError:
         raise TableError("MATLAB's format 7.3 is not read. Save it with -v7.") from None
     except _DAMAGE as error:
-        raise TableError(f"It does not open as a .mat file: {error}.") from None
-    variables = _short_names(_variables(contents))
-    cells = _side_by_side(variables, _main_variable(variables, sheet, target), transposed)
+        raise TableError(f"It does not open as a .mat file: {error}") from None
+    # A struct's fields go by their own names, unless two share one.
+    found = {name: each for name, each in _variables(contents) if not each.empty}
+    uses = Counter((short := {name: name.rpartition(".")[2] for name in found}).values())
+    variables = {short[n] if uses[short[n]] == 1 else n: each for n, each in found.items()}
+    main = _main_variable(variables, sheet, target)
+    if transposed:
+        variables[main] = variables[main].T.set_axis(range(len(variables[main])), axis=1)
+    cells = _side_by_side(variables, main)
     if any(isinstance(value, MatlabOpaque) for value in contents.values()):
         cells.notes.append("MATLAB strings and tables were not read; save text with cellstr.")
     return cells
@@ -65,91 +64,61 @@ def _unpacked_bytes(path: Path) -> int:
     return total
 
 
-def _side_by_side(variables: dict[str, _Variable], main: str, transposed: bool) -> Sheet:
-    """The main variable, after the others that have as many rows."""
-    values, names = variables[main]
-    if values.ndim == 1:
-        values = np.empty((len(values), 0))
-    else:
-        variables = {name: each for name, each in variables.items() if name != main}
-        values = values.T if transposed else values
-    n_rows, n_columns = values.shape
-    parts, header, unused = [], [], []
-    for name, (other, labels) in variables.items():
-        if other.shape == (n_columns,) and n_columns != n_rows:
-            names = names or (list(map(cell_text, other)) if _names_columns(other) else None)
-        elif other.shape == (n_rows,):
-            parts.append(other)
-            header.append(name)
-        elif other.ndim == 2 and other.shape[0] == n_rows and other.shape[1] <= _NARROW:
-            parts.append(other)
-            header += labels or _numbered(name, other.shape[1])
-        else:
+def _variables(contents: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, pd.DataFrame]]:
+    """The vectors and matrices by name, from within structs and PLS_Toolbox's data sets too."""
+    for name, value in contents.items():
+        if isinstance(value, dict) and {"data", "axisscale", "label"} <= value.keys():
+            columns = [np.atleast_1d(value[field][1][0]) for field in ("axisscale", "label")]
+            names = next((list(map(cell_text, each)) for each in columns if len(each) > 1), None)
+            yield prefix + name, pd.DataFrame(value["data"], columns=names)
+        elif isinstance(value, dict):
+            yield from _variables(value, f"{prefix}{name}.")
+        elif sparse.issparse(value):
+            check_size(*sorted(value.shape, reverse=True))
+            yield prefix + name, pd.DataFrame(value.toarray())
+        elif type(value) is np.ndarray and not name.startswith("__"):
+            is_usable = value.ndim in (1, 2) and value.dtype.kind not in "cV"  # complex, or records
+            yield prefix + name, pd.DataFrame(value if is_usable else None)
+
+
+def _main_variable(variables: dict[str, pd.DataFrame], sheet: str | None, y: str | None) -> str:
+    """The variable that says how many samples there are: a matrix, if there is one."""
+    if not variables:
+        raise TableError("It holds no matrix. Save a MATLAB table as CSV, with writetable.")
+    sizes = {name: each.size for name, each in variables.items() if each.shape[1] > 1}
+    if named := match_name(sheet or (None if sizes else y), list(variables)):
+        return named
+    rivals = [name for name in sizes if sizes[name] > max(sizes.values()) * _RIVAL]
+    rivals = rivals or list({len(each): name for name, each in variables.items()}.values())
+    if sheet or len(rivals) > 1:
+        raise TableError(f"It has {listing(list(sizes or variables))}. Choose one with sheet=.")
+    return rivals[0]
+
+
+def _side_by_side(variables: dict[str, pd.DataFrame], main: str) -> Sheet:
+    """The main variable, after the narrow ones that have as many rows."""
+    (n_rows, n_columns), parts, unused = variables[main].shape, {}, []
+    for name, other in variables.items():
+        if len(other) == n_rows and other.shape[1] <= _NARROW:
+            parts[name] = other
+        elif other.shape == (n_columns, 1) and _names_columns(other[0]):
+            variables[main].columns = list(map(cell_text, other[0]))
+        elif name != main:
             unused.append(name)
-    header += names or _numbered(main, n_columns)
+    parts[main] = parts.pop(main, variables[main])
+    header: list[str] = []
+    for name, part in parts.items():  # columns without names of their own are numbered
+        numbered = (
+            [f"{name}_{j + 1}" for j in range(part.shape[1])] if part.shape[1] > 1 else [name]
+        )
+        header += numbered if isinstance(part.columns, pd.RangeIndex) else list(part.columns)
     check_size(n_rows, len(header))
-    frames = [pd.DataFrame(p.toarray() if sparse.issparse(p) else p) for p in (*parts, values)]
-    cells = make_sheet(header, pd.concat(frames, axis=1, ignore_index=True), 0, ".")
+    cells = make_sheet(header, pd.concat(parts.values(), axis=1, ignore_index=True), 0, ".")
     if unused:
         cells.notes.append(f"Variables of another size were not read: {listing(unused)}.")
     return cells
 
 
-def _variables(contents: dict[str, Any]) -> dict[str, _Variable]:
-    """Arrays by name, from within structs and PLS_Toolbox's data sets too."""
-    found = {}
-    for name, value in contents.items():
-        if name.startswith("__") or isinstance(value, MatlabOpaque):
-            continue
-        if isinstance(value, dict) and {"data", "axisscale", "label"} <= value.keys():
-            columns = [np.atleast_1d(value[field][1][0]) for field in ("axisscale", "label")]
-            names = [list(map(cell_text, each)) for each in columns if len(each) > 1]
-            found[name] = _Variable(np.asarray(value["data"]), names[0] if names else None)
-        elif isinstance(value, dict):
-            found |= {f"{name}.{field}": each for field, each in _variables(value).items()}
-        elif _is_a_vector_or_matrix(value):
-            found[name] = _Variable(value)
-    return found
-
-
-def _is_a_vector_or_matrix(value: Any) -> bool:
-    is_an_array = sparse.issparse(value) or isinstance(value, np.ndarray)
-    return (
-        is_an_array and value.dtype.kind not in "cV" and value.ndim in (1, 2) and all(value.shape)
-    )
-
-
-def _short_names(variables: dict[str, _Variable]) -> dict[str, _Variable]:
-    """A struct's fields go by their own names, unless two share one."""
-    short = {name: name.rpartition(".")[2] for name in variables}
-    counts = Counter(short.values())
-    return {short[n] if counts[short[n]] == 1 else n: each for n, each in variables.items()}
-
-
-def _main_variable(variables: dict[str, _Variable], sheet: str | None, target: str | None) -> str:
-    """The variable that says how many samples there are: a matrix, if there is one."""
-    if not variables:
-        raise TableError("It holds no matrix. Save a MATLAB table as CSV, with writetable.")
-    shapes = {name: each.values.shape for name, each in variables.items()}
-    sizes = {name: shape[0] * shape[1] for name, shape in shapes.items() if len(shape) == 2}
-    wanted = sheet or (None if sizes else target)
-    if named := [name for name in shapes if wanted and name.casefold() == wanted.casefold()]:
-        return wanted if wanted in named else named[0]
-    if sizes:
-        rivals = [name for name in sizes if sizes[name] > max(sizes.values()) * _RIVAL]
-    else:  # a vector of each of the commonest lengths
-        lengths = Counter(shapes.values())
-        commonest = max(lengths.values())
-        rivals = list({n: name for name, n in shapes.items() if lengths[n] == commonest}.values())
-    if sheet or len(rivals) > 1:
-        raise TableError(f"It has {listing(list(sizes or shapes))}. Choose one with sheet=.")
-    return rivals[0]
-
-
-def _names_columns(vector: Any) -> bool:
+def _names_columns(vector: pd.Series) -> bool:
     """Whether a vector holds text, or an axis such as wavelengths."""
-    return vector.dtype.kind in "UO" or (pd.Series(vector).is_unique and is_sorted(1.0 * vector))
-
-
-def _numbered(name: str, count: int) -> list[str]:
-    return [f"{name}_{number + 1}" for number in range(count)]
+    return vector.dtype.kind in "UO" or (vector.is_unique and is_sorted(vector.to_numpy(float)))

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from fslib.core.wording import listing
+from fslib.tables.cells import gaps_among, is_a_plain_word, spellings
 from fslib.tables.columns import categories, filled_texts, typed
 from fslib.tables.errors import TableError
 from fslib.tables.gap_codes import refuse_gap_codes
 from fslib.tables.identifiers import find_ids, sample_ids
-from fslib.tables.labels import gaps_among, is_a_plain_word, spellings
-from fslib.tables.layout import Source, open_sheet
+from fslib.tables.layout import Source, errors_naming, name_of, open_sheet
 from fslib.tables.rows import samples_only
-from fslib.tables.sheet import Sheet
-from fslib.tables.table import EXCLUDED, Table, errors_naming, match_name
+from fslib.tables.sheet import Sheet, match_name
+from fslib.tables.table import EXCLUDED, Table
 from fslib.tables.wavelengths import LEAST_CHANNELS, wavelengths_in
 
 _SAME_POSITION = 0.02  # of the closest spacing: exports round their headers differently
@@ -26,7 +26,7 @@ def read_new_samples(source: Source, like: Table, sheet: str | None = None) -> p
 
     ``attrs["notes"]`` of the result lists what was decided on the way, such as rows left out.
     """
-    with errors_naming(source, "predict_sheet"):
+    with errors_naming(name_of(source), "predict_sheet"):
         cells, own_name, ids = _matched(source, like, sheet)
         position = {name: j for j, name in enumerate(cells.names)}
         measured = [name for name in like.X.select_dtypes("number") if name not in like.kept]
@@ -45,7 +45,7 @@ def read_new_targets(source: Source, like: Table, sheet: str | None = None) -> p
     """
     if like.y is None:
         return None
-    with errors_naming(source, "predict_sheet"):
+    with errors_naming(name_of(source), "predict_sheet"):
         cells, _, ids = _matched(source, like, sheet)
         if (name := match_name(like.y.name, cells.names)) is None:
             return None
@@ -63,19 +63,19 @@ def _matched(
     target = None if like.y is None else str(like.y.name)
     labels = [*like.X.select_dtypes("category"), like.X.index.name]
     labels += [target] if like.y is not None and like.y.dtype != float else []
-    cells = open_sheet(source, layout, list(filter(None, labels)), is_second=True)
+    cells = open_sheet(source, layout, list(filter(None, labels)), target, is_second=True)
     others = [name for name in cells.names if name != target]
     if len(found := wavelengths_in(others, cells.decimal)) != len(like.wavelengths):
         found = wavelengths_in(others, cells.decimal, any_series=True)
     own_name = _needed_channels(cells, like, found)
     excluded = {name.casefold() for name, why in like.left_out.items() if why == EXCLUDED}
-    excluded = {name for name in cells.names if name.casefold() in excluded and name not in like.X}
-    cells = samples_only(cells.without(excluded), layout.keep, "predict_")
+    unused = {name for name in cells.names if name.casefold() in excluded and name not in like.X}
+    cells = samples_only(cells, unused, layout.keep, "predict_")
     own_name |= {name: match_name(name, cells.names) for name in like.X if name not in own_name}
     if absent := [name for name in like.X if own_name[name] is None]:
         raise TableError(f"It lacks columns that the model needs: {listing(absent)}.")
     if (id_name := match_name(like.X.index.name, cells.names)) is None:
-        taken = [*own_name.values(), target and match_name(target, cells.names)]
+        taken = [*own_name.values(), match_name(target, cells.names)]
         id_name = next(iter(find_ids(cells, set(taken))), None)
     return cells, own_name, sample_ids(cells, id_name)
 

@@ -1,20 +1,20 @@
 """The rows of a sheet that are no samples: repeated headers, units, notes and summaries."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
+from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
 from fslib.core.arrays import Bools, Ints
 from fslib.core.scaling import is_far
 from fslib.core.wording import listing
+from fslib.tables.cells import is_word, parse_number
 from fslib.tables.columns import NO_READING, words_in
 from fslib.tables.errors import TableError
-from fslib.tables.labels import is_word
-from fslib.tables.numbers import parse_number
-from fslib.tables.sheet import Sheet
+from fslib.tables.sheet import Sheet, match_name
 from fslib.tables.summaries import CLOSING_ROWS, find_summaries
-from fslib.tables.table import match_name
 from fslib.tables.wavelengths import LEAST_IN_A_SERIES, wavelengths_in
 
 KEPT_ROW = re.compile(r"(targets_|predict_|)(?:row ?|column)(\d+)", re.I)
@@ -26,11 +26,14 @@ _MOST_TOLD = 5  # rows that each get a sentence
 _EXACT_AXIS, _ROUNDED_AXIS = 0.99999, 0.99
 
 
-def samples_only(sheet: Sheet, keep: Sequence[str], prefix: str = "") -> Sheet:
-    """The sheet without those rows, and with a note on each, unless ``keep`` names them.
+def samples_only(sheet: Sheet, unused: Set[str], keep: Sequence[str], prefix: str) -> Sheet:
+    """The sheet without the ``unused`` columns and without those rows, with a note on each row.
 
-    It names the rows of a second file with that file's ``prefix``, as in predict_row5.
+    ``keep`` may name rows, those of a second file with that file's ``prefix``, as in predict_row5.
     """
+    _require_one_table(sheet, unused, keep)
+    if len(used := [j for j, n in enumerate(sheet.names) if n not in unused]) < len(sheet.names):
+        sheet = replace(sheet, names=[sheet.names[j] for j in used], body=sheet.body.iloc[:, used])
     named = (KEPT_ROW.fullmatch(name) for name in keep if not match_name(name, sheet.names))
     kept = [int(parts[2]) for parts in named if parts and parts[1].lower() == prefix]
     line, option = sheet.line, f"keep={prefix}{sheet.line}"
@@ -41,7 +44,7 @@ def samples_only(sheet: Sheet, keep: Sequence[str], prefix: str = "") -> Sheet:
         numbers = sheet.body.index
         if found := {numbers[k]: why for k, why in find(sheet).items() if numbers[k] not in kept}:
             reasons |= found
-            sheet = sheet.only_rows(~numbers.isin(found))
+            sheet = replace(sheet, body=sheet.body.drop(list(found)))
         if sheet.body.empty:
             raise TableError("It has a header but no rows.")
     gone = sorted(reasons)
@@ -57,6 +60,22 @@ def samples_only(sheet: Sheet, keep: Sequence[str], prefix: str = "") -> Sheet:
     if gone:
         sheet.notes.append(f"If such a {line} is a sample, name it as in {option}{gone[0]}.")
     return sheet
+
+
+def _require_one_table(sheet: Sheet, unused: Set[str], keep: Sequence[str]) -> None:
+    """Refuse columns that an empty one parts, if the sides differ in length or share headings."""
+    # The body's columns are still numbered as in the file.
+    parts = np.split(range(len(sheet.names)), np.flatnonzero(np.diff(sheet.body.columns) > 1) + 1)
+    sides = [[j for j in part if sheet.names[j] not in unused] for part in parts]
+    for pair in pairwise(side for side in sides if len(side) > 1):
+        ends = {sheet.body.iloc[:, side].last_valid_index() for side in pair}
+        left, right = ({sheet.names[j].split(" (")[0] for j in side} for side in pair)
+        names = [sheet.names[j] for j in pair[1]]
+        if (len(ends) > 1 or left >= right) and not any(match_name(n, names) for n in keep):
+            raise TableError(
+                f"It seems to hold two tables side by side; the second has {listing(names)}. Name "
+                f"one table's columns in exclude=, or set keep={names[0]} if they share their rows."
+            )
 
 
 def _repeated_headers(sheet: Sheet) -> dict[int, str]:
@@ -101,7 +120,7 @@ def _counts(sheet: Sheet) -> tuple[Ints, Ints, Ints, int]:
     """
     is_number = ~np.isnan(sheet.numbers)
     is_filled, n_numbers = sheet.body.notna().to_numpy(copy=True), is_number.sum(axis=1)
-    for j in sheet.text_columns:
+    for j in np.flatnonzero(~sheet.is_numeric).tolist():
         is_filled[:, j] = (sheet.cells(j).texts != "")[sheet.cells(j).codes]
     holds_numbers = 2 * is_number.sum(axis=0) > is_filled.sum(axis=0)
     n_misplaced = np.zeros_like(n_numbers)

@@ -1,17 +1,19 @@
 """A sheet of cells under a header, whichever kind of file it came from."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from difflib import get_close_matches
 from functools import cached_property
-from typing import Any, NamedTuple
-from unicodedata import normalize
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from fslib.core.arrays import Bools, Floats, Ints
-from fslib.tables.numbers import are_lists, decimal_mark, is_number, parse_number, unclear_cells
+from fslib.core.wording import listing
+from fslib.tables.cells import are_lists, cell_text, decimal_mark, parse_number, unclear_cells
+from fslib.tables.errors import TableError
 
 BLANKS = " \t\n\x1a\xa0\u200b\ufeff"
 _CORNER = 50  # the first rows and columns, which show how numbers are written
@@ -89,14 +91,10 @@ class Sheet:
         return np.array([dtype.kind in "fiu" for dtype in self.body.dtypes], dtype=bool)
 
     @cached_property
-    def text_columns(self) -> list[int]:
-        return np.flatnonzero(~self.is_numeric).tolist()
-
-    @cached_property
     def missing_numbers(self) -> list[float]:
-        values = [parse_number(code, ".") for code in self.missing if is_number(code)]
+        values = [parse_number(code, ".") for code in self.missing]
         infinite = [np.inf, -np.inf] if "inf" in self.missing else []
-        return [*np.array(values, dtype=float), *infinite]
+        return [value for value in values if value is not None] + infinite
 
     @cached_property
     def numbers(self) -> Floats:
@@ -104,7 +102,7 @@ class Sheet:
         numbers = np.empty(self.body.shape[::-1])
         block = self.body.iloc[:, self.is_numeric]
         numbers[self.is_numeric] = block.to_numpy(float, na_value=np.nan).T
-        for j in self.text_columns:
+        for j in np.flatnonzero(~self.is_numeric).tolist():
             numbers[j] = self.cells(j).values[self.cells(j).codes]
         for code in self.missing_numbers:
             numbers[numbers == code] = np.nan
@@ -115,38 +113,6 @@ class Sheet:
         row = rows.argmax()
         across = "column" if self.line == "row" else "row"
         return f"{self.line.capitalize()} {self.body.index[row]}, {across} {self.names[j]!r}"
-
-    def only_rows(self, kept: Bools) -> "Sheet":
-        sheet = replace(self, body=self.body[kept])
-        for j, (codes, *by_code) in self._cells.items():
-            codes, used = pd.factorize(codes[kept])
-            sheet._cells[j] = Cells(codes, *(part[used] for part in by_code))
-        return sheet
-
-    def without(self, names: Collection[str]) -> "Sheet":
-        kept = [j for j, name in enumerate(self.names) if name not in names]
-        if len(kept) == len(self.names):
-            return self
-        return replace(self, names=[self.names[j] for j in kept], body=self.body.iloc[:, kept])
-
-    def transposed(self, j: int) -> "Sheet":
-        """For a file with the variables' names in column j, and a sample in each later column."""
-        samples = self.body.iloc[:, j + 1 :].T.set_axis(range(j + 2, len(self.names) + 1))
-        ids = pd.Series(self.names[j + 1 :], samples.index)
-        body = pd.concat([ids, samples], axis=1, ignore_index=True)
-        names = ["sample", *map(cell_text, self.body.iloc[:, j])]
-        return replace(self, names=names, body=body, line="column")
-
-
-def cell_text(cell: Any) -> str:
-    """A cell as tidy text: no padding, 7 rather than 7.0, and nothing for a missing value."""
-    if type(cell) is str and cell.isprintable() and " " not in cell:
-        return normalize("NFC", cell)  # macOS may save é as an e and an accent
-    if isinstance(cell, float | np.floating) and cell.is_integer() and abs(float(cell)) < 1e16:
-        return str(int(cell))
-    if not isinstance(cell, str) and pd.isna(cell) is True:
-        return ""
-    return " ".join(re.sub("[\ufeff\u200b\x1a]", "", normalize("NFC", str(cell))).split())
 
 
 def written(columns: pd.DataFrame) -> list[list[str]]:
@@ -170,9 +136,28 @@ def make_sheet(names: list[str], body: pd.DataFrame, above: int, decimal: str | 
     return Sheet([names[j] for j in used], body, decimal, notes, above)
 
 
-def from_frame(frame: pd.DataFrame) -> Sheet:
-    """A DataFrame's own labels, if it has any, become a first column without a name."""
-    names, parts = list(map(cell_text, frame.columns)), [frame.reset_index(drop=True)]
-    if not frame.index.equals(pd.RangeIndex(len(frame))) or frame.index.name:
-        names, parts = ["", *names], [pd.Series(list(frame.index)), *parts]
-    return make_sheet(names, pd.concat(parts, axis=1, ignore_index=True), 0, ".")
+def match_name(wanted: object, names: Sequence[str]) -> str | None:
+    """The column of this name, in any case unless case tells two apart."""
+    if wanted is None:
+        return None
+    text = cell_text(wanted)
+    alike = [text] if text in names else [n for n in names if n.casefold() == text.casefold()]
+    if len(alike) > 1:
+        raise TableError(f"{text!r} could be {' or '.join(map(repr, alike))}. Match its case.")
+    return alike[0] if alike else None
+
+
+def require_name(option: str, wanted: object, names: Sequence[str]) -> str:
+    if (name := match_name(wanted, names)) is not None:
+        return name
+    words = {name.casefold(): name for name in names if name and not name[0].isdigit()}
+    text = str(wanted).casefold()
+    close = get_close_matches(text, words, n=1) or [word for word in words if text in word]
+    advice = f"It has {listing(list(words.values()) or [name for name in names if name])}."
+    if close:
+        advice = f"Did you mean {words[close[0]]!r}?"
+    elif option == "target":
+        advice += " If the target is in another file, set targets=."
+    elif option == "keep":
+        advice += " Name a row by its number, as in keep=row26."
+    raise TableError(f"{option}={wanted} is not one of its columns. {advice}")

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from fslib.core.arrays import Floats
+from fslib.tables.cells import last_digit
 from fslib.tables.identifiers import may_be_an_ids_name
-from fslib.tables.numbers import last_digit
 from fslib.tables.sheet import Sheet
 
 CLOSING_ROWS = 12  # at the table's end, where summaries and notes are expected

@@ -1,18 +1,13 @@
 """A user's table, with each column in its role."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from fslib.core.wording import listing
 from fslib.tables.errors import TableError
-from fslib.tables.layout import Layout, Source
-from fslib.tables.sheet import cell_text
+from fslib.tables.layout import Layout
 from fslib.tables.wavelengths import wavelengths_in
 
 EXCLUDED = "you excluded it"
@@ -83,44 +78,3 @@ class Table:
     def axis(self) -> np.ndarray:
         """The wavelength of each input of spectra."""
         return np.array([self.wavelengths[name] for name in self.X])
-
-
-def name_of(source: Source) -> str:
-    return "the DataFrame" if isinstance(source, pd.DataFrame) else Path(source).name
-
-
-@contextmanager
-def errors_naming(source: Source, sheet_option: str = "sheet") -> Iterator[None]:
-    """Start each error with the file's name, since a run may read three."""
-    try:
-        yield
-    except TableError as error:
-        message = str(error).replace(" sheet=", f" {sheet_option}=")
-        raise TableError(f"{name_of(source)}: {message}") from None
-
-
-def match_name(wanted: object, names: Sequence[str]) -> str | None:
-    """The column of this name, in any case unless case tells two apart."""
-    text = cell_text(wanted)
-    if text in names:
-        return text
-    alike = [name for name in names if name.casefold() == text.casefold()]
-    if len(alike) > 1:
-        raise TableError(f"{text!r} could be {' or '.join(map(repr, alike))}. Match its case.")
-    return alike[0] if alike else None
-
-
-def require_name(option: str, wanted: object, names: Sequence[str]) -> str:
-    if (name := match_name(wanted, names)) is not None:
-        return name
-    words = {name.casefold(): name for name in names if name and not name[0].isdigit()}
-    text = str(wanted).casefold()
-    close = get_close_matches(text, words, n=1) or [word for word in words if text in word]
-    advice = f"It has {listing(list(words.values()) or [name for name in names if name])}."
-    if close:
-        advice = f"Did you mean {words[close[0]]!r}?"
-    elif option == "target":
-        advice += " If the target is in another file, set targets=."
-    elif option == "keep":
-        advice += " Name a row by its number, as in keep=row26."
-    raise TableError(f"{option}={wanted} is not one of its columns. {advice}")

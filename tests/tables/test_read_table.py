@@ -11,7 +11,7 @@ from scipy.io import savemat
 from fslib import read_table
 from fslib.data import Table, TableError, files, read_new_samples, read_new_targets
 from fslib.tables import layout
-from fslib.tables.numbers import parse_number
+from fslib.tables.cells import parse_number
 
 CLEAN = """\
 Sample,Größe,soil,Protein
@@ -122,6 +122,7 @@ def test_what_is_wrong_or_ambiguous_is_named_in_one_line(save, content, message)
     ("text", "value"),
     [("12 %", 0.12), ("(1,234.5)", -1234.5), ("1 234,5 €", 1234.5), ("$-3", -3), ("1'000", 1000)]
     + [("0,123", 0.123), ("1,5E-3", 0.0015), (".5", 0.5), ("1,234,567", 1234567)]
+    + [("2.50-", -2.5)]
     + [(text, None) for text in ("1.2.3", "2024-01-02", "1 2", "e5", "1,2,3", "2-")],
 )
 def test_numbers_as_spreadsheets_show_them(text, value):
@@ -150,7 +151,7 @@ def test_rows_without_a_target_are_counted(save):
 
 def test_targets_are_joined_by_id_and_replicates_become_groups(save):
     scans = "".join(f"{i // 2:03} ;{i}.5;{i * i}.25\n" for i in range(24))
-    spectra = save(" ;902.5;900\n" + scans)
+    spectra = save("sample;902.5;900\n" + scans)
     targets = save("Sample,fat\n" + "".join(f"{i},{i / 4}\n" for i in range(20, 0, -1)), "y.csv")
     table = read_table(spectra, "FAT", targets=targets).spectra()
     assert table.y.tolist() == [i // 2 / 4 for i in range(2, 24)]

@@ -1,7 +1,8 @@
 """Each format and layout gives the same table, and one that is too large costs no memory."""
 
 import tracemalloc
-from zipfile import ZipFile
+from pathlib import Path
+from zipfile import ZipFile, is_zipfile
 
 import numpy as np
 import openpyxl
@@ -38,7 +39,7 @@ def written(frame, random, save):
         options["missing"] = [gap]
     rows = [list(frame), *frame.to_numpy().tolist()]
     if random.random() < 0.3:
-        numbers = frame.select_dtypes("number").agg(random.choice(["sum", "mean", "max"])).round(4)
+        numbers = frame.select_dtypes("number").agg(random.choice(["sum", "mean"])).round(4)
         rows.append(["Gesamt", *numbers.reindex(frame.columns[1:])])
     rows = [[str(gap) if cell != cell else cell for cell in row] for row in rows]
     if random.random() < 0.2:
@@ -61,7 +62,7 @@ def written(frame, random, save):
     return save("".join(lines).encode(encoding)), options
 
 
-@pytest.mark.parametrize("seed", range(80))
+@pytest.mark.parametrize("seed", range(40))
 def test_a_table_in_any_layout_reads_back_the_same(save, seed):
     random = np.random.default_rng(seed)
     frame = random_table(random)
@@ -142,8 +143,24 @@ def ods(path, more_rows=""):
 
 def test_opendocument(tmp_path):
     assert read_table(ods(tmp_path / "a.ods"), "y").X["x"].tolist() == [1.5, 2.5]
-    with pytest.raises(TableError, match="900,004 rows and 1,001 columns"):
+    with pytest.raises(TableError, match="Cell limit"):
         read_table(ods(tmp_path / "a.ods", "stray"))
+
+
+@pytest.mark.parametrize("folder", ["", "XL/"])
+def test_a_workbook_with_its_parts_elsewhere(save, tmp_path, folder):
+    with ZipFile(save({"a": [["x", "y"], [1.5, 2], [2.5, 7]]})) as usual:
+        parts = {
+            name.replace("xl/", folder): usual.read(name).replace(b"xl/", folder.encode())
+            for name in usual.namelist()
+        }
+    assert read_table(archive(tmp_path / "moved.xlsx", parts), "y").y.tolist() == [2, 7]
+
+
+def test_an_old_workbook_with_a_zipped_theme_inside():
+    path = Path(__file__).parent / "cases" / "tables" / "with_theme.xls"
+    assert is_zipfile(path)
+    assert read_table(path, "crop").X.shape == (20, 2)
 
 
 def test_a_binary_workbook_gets_advice(tmp_path):

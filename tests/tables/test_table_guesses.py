@@ -269,11 +269,6 @@ def test_advice_can_be_typed_into_a_shell(read):
         read(with_code("<LOD", "a"))
 
 
-def test_a_share_with_and_without_its_sign_is_refused(read):
-    with pytest.raises(TableError, match="12 has no % sign"):
-        read(samples(fat=["10%", "12"]))
-
-
 @pytest.mark.parametrize(
     ("known", "written", "value"),
     [

@@ -1,18 +1,28 @@
-"""Numbers as people type them and as spreadsheets display them."""
+"""What the text of a cell means: a gap, a word, or a number as people and spreadsheets write it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import islice, pairwise
+from itertools import filterfalse, islice, pairwise
+from typing import Any
+from unicodedata import normalize
 
 import numpy as np
+import pandas as pd
 
 from fslib.core.arrays import Floats
 
+GAPS = ("NA", "N/A", "n.a.", "#N/A", "NaN", "NULL", "<NA>", "?", "-", "--", "–", "—", ".")
+_GAPS = {"", *map(str.lower, GAPS)}
+_SIGN = re.compile(r"[-+±/–−]*[+±][-+±/–−]*")
+_SHORT_WORDS = {"no", "ja", "si", "ok", "m", "f", "y", "n"}
+_DASHES = {"-", "--", "–", "—"}
+
 # A number in Excel's text marks, in an accountant's brackets, or with a currency or a % sign.
 _DRESSED = re.compile(
-    r"""(?:'|=")?(?P<open>\()?(?P<sign>[-+−–]?)[$€£¥]?\s?(?P<late_sign>-?)
+    r"""(?:'|=")?(?P<open>\()?(?:\+|(?P<minus>[-−–]))?[$€£¥]?\s?(?P<late_sign>-?)
     (?P<digits>[.,]?\d(?:[\d.,'’\s]*\d)?[.,]?)(?P<exponent>[eE][-+]?\d+)?
-    \s?(?P<unit>[%$€£¥]?)(?(open)\))"?""",
+    \s?(?P<unit>[%$€£¥]?)(?(open)\)|(?P<last_sign>-?))"?""",
     re.VERBOSE | re.ASCII,
 )
 _TWO_READINGS = re.compile(r"[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*")
@@ -26,7 +36,56 @@ _SHAPES = {
 _SPACES = str.maketrans("\xa0\u202f\u2009", "   ")
 _PLAIN = {mark: re.compile(rf"-?\d+([{mark}]\d*)?([eE][-+]?\d+)?", re.ASCII) for mark in ".,"}
 _LIST = re.compile(r"[1-9]\d?(, ?[1-9]\d?)+")
+_MOST_ANSWERS = 20  # that a question offers
 _ENOUGH = 10  # cells that show a column's mark, and columns that show a file's
+
+
+def cell_text(cell: Any) -> str:
+    """A cell as tidy text: no padding, 7 rather than 7.0, and nothing for a missing value."""
+    if type(cell) is str and cell.isprintable() and " " not in cell:
+        return normalize("NFC", cell)  # macOS may save é as an e and an accent
+    if isinstance(cell, float | np.floating) and cell.is_integer() and abs(float(cell)) < 1e16:
+        return str(int(cell))
+    if not isinstance(cell, str) and pd.isna(cell) is True:
+        return ""
+    return " ".join(re.sub("[\ufeff\u200b\x1a]", "", normalize("NFC", str(cell))).split())
+
+
+def is_gap(text: str) -> bool:
+    """Among numbers, that is."""
+    return text.lower() in _GAPS
+
+
+def is_word(text: str) -> bool:
+    return not is_gap(text) and not is_number(text)
+
+
+def gaps_among(texts: Iterable[str]) -> set[str]:
+    """The texts that mean a gap: not - beside +, nor NA beside EU and SA, nor a name such as Na."""
+    gaps = set(filter(is_gap, distinct := set(texts)))
+    others = distinct - gaps
+    if len(others) == 1 or any(map(_SIGN.fullmatch, others)):
+        gaps -= _DASHES
+    if any(re.fullmatch("[A-Z]{2}", text) for text in others - {"NO"}):
+        gaps.discard("NA")
+    return {text for text in gaps if not (text.isalpha() and text.istitle())}
+
+
+def spellings(texts: Iterable[str]) -> list[list[str]]:
+    """The sets of texts that differ only in case, each in the order given."""
+    found = defaultdict(list)
+    for text in texts:
+        found[text.casefold()].append(text)
+    return [variants for variants in found.values() if len(variants) > 1]
+
+
+def is_a_plain_word(variants: Sequence[str]) -> bool:
+    """Whether texts that differ in case spell a word (clay, Clay, CLAY) and no code (AaBb, Co)."""
+    word = variants[0].casefold()
+    usual = {word, word.upper(), word.title(), word.capitalize()}
+    # Genotypes and chemical symbols have one or two different letters, and few words do.
+    is_long = len(set(word)) > 2 or word in _SHORT_WORDS
+    return usual.issuperset(variants) and word.replace(" ", "").isalpha() and is_long
 
 
 def parse_number(text: str, decimal: str | None) -> float | None:
@@ -37,11 +96,12 @@ def parse_number(text: str, decimal: str | None) -> float | None:
     if not (parts := _DRESSED.fullmatch(text.translate(_SPACES))):
         return None
     for mark in (",", ".") if parts["exponent"] else (decimal, ".", ","):
-        if shape := _SHAPES[mark].fullmatch(parts["digits"]):
+        shape = _SHAPES[mark].fullmatch(parts["digits"])
+        if shape and (shape[2] or not parts["last_sign"]):  # 2.50- is a debit, but 2- a grade
             whole = re.sub(r"\D", "", shape[1])
             power = int((parts["exponent"] or "e0")[1:]) - 2 * (parts["unit"] == "%")
             value = float(f"{whole}.{shape[2] or 0}e{power}")
-            is_negative = parts["open"] or parts["sign"].strip("+") or parts["late_sign"]
+            is_negative = any(parts.group("open", "minus", "late_sign", "last_sign"))
             return -value if is_negative else value
     return None
 
@@ -69,7 +129,8 @@ def decimal_mark(columns: Iterable[Sequence[str]]) -> str | None:
     marks: list[str | None] = []
     for cells in columns:
         shown = set(islice(filter(None, map(_mark_shown, cells)), _ENOUGH))
-        if shown and 2 * sum(map(is_number, cells[:8])) >= len(cells[:8]) and not are_lists(cells):
+        first = list(islice(filterfalse(is_gap, cells), _ENOUGH))
+        if shown and 2 * sum(map(is_number, first)) >= len(first) and not are_lists(cells):
             marks += shown
         if len(marks) >= _ENOUGH:
             break
@@ -83,7 +144,9 @@ def are_lists(cells: Sequence[str]) -> bool:
         return False
     lists = [list(map(int, cell.split(","))) for cell in with_commas]
     are_halves = all(answers[1:] == [5] for answers in lists)
-    return not are_halves and all(a < b <= 20 for answers in lists for a, b in pairwise(answers))
+    return not are_halves and all(
+        a < b <= _MOST_ANSWERS for answers in lists for a, b in pairwise(answers)
+    )
 
 
 def is_sorted(values: Floats) -> bool:
@@ -100,10 +163,6 @@ def last_digit(values: Floats) -> Floats:
 
 def _mark_shown(text: str) -> str | None:
     """The only decimal mark with which the text is a number, if there is just one."""
-    if "." not in text and "," not in text:
-        return None
-    parts = _DRESSED.fullmatch(text.translate(_SPACES).strip())
-    if not parts:
-        return None
-    fitting = [mark for mark, shape in _SHAPES.items() if shape.fullmatch(parts["digits"])]
+    parts = _DRESSED.fullmatch(text.translate(_SPACES)) if "." in text or "," in text else None
+    fitting = [mark for mark in ".," if parts and _SHAPES[mark].fullmatch(parts["digits"])]
     return fitting[0] if len(fitting) == 1 else None
