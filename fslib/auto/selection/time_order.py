@@ -41,7 +41,7 @@ def in_time_order(search: Search) -> bool:
     columns = search.line[:, rows]
     memory = _autocorrelation(columns - columns @ parabola.T @ parabola)
     # A series that always grows looks sorted as well, so then it takes clear evidence.
-    needed = max(2 * error, _CLEAR_MEMORY) if looks_sorted else 0
+    needed = max(2 * error, _CLEAR_MEMORY) if looks_sorted else error
     return max(memory.mean(), memory[search.selected].mean()) > needed
 
 
