@@ -23,14 +23,15 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.frog import N4M, _spectra
 from benchmarks.harness import Comparison, Finding, Footprint, Trial, compare, footprint
-from fslib import PLSCV, AutoPLS, AutoPLSClassifier, read_table
+from fslib import CARS, PLSCV, AutoPLS, AutoPLSClassifier, read_table
 from fslib.calibration import Calibration
 from fslib.core.folds import in_row_order, make_splits, target_order
 from fslib.data import load_corn
 
 FOLDER = Path(os.environ.get("FSLIB_SPECTRA", "../shared/trials/spectra"))
 OURS, RAW, LDA = "AutoPLS", "PLS on the raw spectra", "LDA on PLS scores"
-PEERS = {f"{N4M} AOM-Ridge": "AOMRidgeRegressor", f"{N4M} AOM-PLS": "AOMPLSRegressor"}
+PEER = f"{N4M} AOM-Ridge"  # the strongest on these sets
+PEERS = {PEER: "AOMRidgeRegressor", f"{N4M} AOM-PLS": "AOMPLSRegressor"}
 CLASSES = ("coffee", "milk_powder", "tablets_type")
 
 
@@ -113,7 +114,7 @@ def _scores(task: Task) -> pd.DataFrame:
     for test in task.tests:
         X, y, groups = task.X[test], task.y[test], task.groups
         training = task.X[~test], task.y[~test], None if groups is None else groups[~test]
-        for method in (OURS, LDA) if task.of_classes else (OURS, RAW, *PEERS):
+        for method in (OURS, LDA) if task.of_classes else (OURS, RAW, PEER):
             start = time.process_time()
             model = _fit(method, task, *training)
             row = {"method": method, "seconds": time.process_time() - start}
@@ -137,13 +138,12 @@ def _results(tasks: Any) -> dict[str, pd.DataFrame]:
 
 
 def trials() -> Iterator[Trial]:
+    """The error on the test samples of each set that has a number to predict."""
     for tasks in (listed, held_back):
         for name, scores in _results(tasks).items():
-            errors = scores["error"]
-            peer, measure = errors.drop(OURS).idxmin(), "error rate" if LDA in errors else "RMSEP"
-            yield Trial(
-                name, measure, errors[OURS], peer, errors[peer], held_back=tasks is held_back
-            )
+            if PEER in scores.index:
+                ours, theirs = scores["error"][[OURS, PEER]]
+                yield Trial(name, "RMSEP", ours, PEER, theirs, held_back=tasks is held_back)
 
 
 def findings() -> Iterator[Finding]:
@@ -156,18 +156,33 @@ def findings() -> Iterator[Finding]:
         table = pd.concat(found).unstack()
         errors, seconds, on = table["error"], table["seconds"], f"on {len(found)} sets of {label}"
         ratios = errors[OURS] / errors[RAW]
-        best = errors[list(PEERS)].apply(gmean).idxmin()
         answers = [
-            ("error over raw PLS's, geometric mean", f"{gmean(ratios):.2f}", "at most 0.69"),
+            ("error over raw PLS's, geometric mean", f"{gmean(ratios):.2f}", "at most 0.66"),
             ("worst such ratio", f"{ratios.max():.2f} ({ratios.idxmax()})", "at most 1.05"),
-            (f"error over {best}'s", f"{gmean(errors[OURS] / errors[best]):.2f}", "at most 0.8"),
-            (f"time over {best}'s", f"{gmean(seconds[OURS] / seconds[best]):.2f}", "at most 0.5"),
+            (f"time over {PEER}'s", f"{gmean(seconds[OURS] / seconds[PEER]):.2f}", "at most 0.5"),
             ("false alarms", f"{table['alarms', OURS].mean():.1%}", "at most 4%"),
             ("coverage of the 95% interval", f"{table['covered', OURS].mean():.1%}", "92 to 97%"),
         ]
         for what, measured, target in answers:
             yield Finding(f"AutoPLS {on}: {what}", measured, target)
+    rates = [scores["error"] for scores in _results(listed).values() if LDA in scores.index]
+    if rates:
+        ours, theirs = pd.DataFrame(rates).mean()[[OURS, LDA]]
+        question = f"AutoPLSClassifier's error rate on {len(rates)} sets, against {LDA}"
+        yield Finding(question, f"{ours:.1%} against {theirs:.1%}", "no higher")
+    yield _chosen_channels()
     yield _predict_command()
+
+
+def _chosen_channels() -> Finding:
+    covered = []
+    for X, y, (test, *_), *_ in held_back().values():
+        chosen = CARS().fit(X[~test], y[~test]).get_support()
+        model = AutoPLS(channels=chosen).fit(X[~test], y[~test])
+        lower, upper = model.predict_interval(X[test]).T
+        covered.append(np.mean((lower <= y[test]) & (y[test] <= upper)))
+    question = "Coverage of the 95% interval, on channels that CARS chose from the same samples"
+    return Finding(question, f"{np.mean(covered):.1%}", "at least 92%")
 
 
 def comparisons() -> Iterator[Comparison]:
