@@ -222,8 +222,8 @@ def _predict_command() -> Finding:
     with TemporaryDirectory() as folder:
         Path(folder, "calibration.json").write_text(saved.to_json())
         frame.head(20).to_csv(Path(folder, "new.csv"))
-        start = time.perf_counter()
+        start = sum(os.times()[2:4])  # the processor time of child processes
         command = [sys.executable, "-m", "fslib", "predict", "calibration.json", "new.csv"]
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
-        seconds = time.perf_counter() - start
+        seconds = sum(os.times()[2:4]) - start
     return Finding("fslib predict, 20 spectra of 2,000 channels", f"{seconds:.1f} s", "about 2 s")

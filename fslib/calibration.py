@@ -108,8 +108,13 @@ class Calibration:
         """
         return self.apply(source, sheet, **reading).table
 
-    def apply(self, source: Source, sheet: str | None = None, **reading: Any) -> Predictions:
-        """As ``predict``, with a summary, and a verdict on any reference values."""
+    def apply(
+        self, source: Source, sheet: str | None = None, *, learnt: Any = False, **reading: Any
+    ) -> Predictions:
+        """As ``predict``, with a summary, and a verdict on any reference values.
+
+        ``learnt`` marks the new spectra that are among the calibration's own, and so no test of it.
+        """
         kind = pd.CategoricalDtype(self.classes) if self.classes else float
         like = Table(
             pd.DataFrame(columns=self.needed, dtype=float).rename_axis(self.id_column),
@@ -130,7 +135,7 @@ class Calibration:
             return Predictions(table, f"{summary} The reference values were not used. {error}")
         if measured is None:
             return Predictions(table, summary)
-        return self._validated(table.assign(measured=measured.to_numpy()), given, summary)
+        return self._validated(table.assign(measured=measured.to_numpy()), given, learnt, summary)
 
     def _filled(self, given: Floats) -> Floats:
         """Gaps are interpolated, and so are the channels that were not read, to no effect."""
@@ -166,7 +171,9 @@ class Calibration:
             f"{listing(list(map(str, flagged)))}). Do not trust a flagged prediction."
         )
 
-    def _validated(self, table: pd.DataFrame, given: Floats, summary: str) -> Predictions:
+    def _validated(
+        self, table: pd.DataFrame, given: Floats, learnt: Any, summary: str
+    ) -> Predictions:
         from fslib.auto.calibration import validate  # slow to load, and often not needed
 
         known = table[["measured", "predicted"]].notna().all(axis=1).to_numpy()
@@ -177,9 +184,12 @@ class Calibration:
                 f" The errors leave out {count(len(flags), 'sample')} of a class that it never "
                 f"learnt ({listing(list(labels))}), with {flags.sum()} flagged."
             )
+        if np.any(learnt):
+            summary += f" It learnt from {np.sum(learnt):,} of them, so those are no test."
         judged = known & ~foreign
-        verdict, errors, holds = validate(table[judged], self._filled(given[judged]), self.equation)
-        return Predictions(table, f"{summary} {verdict}", errors, holds)
+        rows = table.assign(learnt=learnt)[judged]
+        verdict, errors, holds = validate(rows, self._filled(given[judged]), self.equation)
+        return Predictions(table, f"{summary} {verdict}", errors if len(rows) else None, holds)
 
 
 def in_words(marks: pd.DataFrame) -> list[str]:

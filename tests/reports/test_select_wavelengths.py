@@ -289,8 +289,8 @@ def test_predict_refuses_another_axis_and_spares_the_users_files(tmp_path):
 def test_new_spectra_that_were_learnt_from_are_no_test(said, copies):
     new = pd.concat([spectra(12, 1).add_prefix("new", axis=0), spectra().iloc[:copies]])
     report.show_answer(study(spectra(), predict=new, drop_wavelengths=["1160-1164"]))
-    assert ("Not validated: it learnt from 4 of the new" in said()) == bool(copies)
-    assert ("Validated on" in said()) != bool(copies)
+    assert ("It learnt from 4 of them" in said()) == bool(copies)
+    assert "Validated on 12 distinct samples" in said()
 
 
 @pytest.mark.parametrize(("steps", "most"), [([], 4), (["first_derivative"], 44)])
@@ -323,9 +323,9 @@ def calibration():
 @pytest.mark.parametrize(
     ("bias", "noise", "words"),
     [
-        (0, 0, "Validated on 40 samples"),
+        (0, 0, "Validated on 40 distinct"),
         (0.12, 0, "The bias is -0.1.*, beyond chance"),
-        (0, 0.2, "expected .* which is beyond chance.*too few"),
+        (0, 0.2, ", clearly worse than the expected.*too few"),
     ],
 )
 def test_references_get_a_verdict(calibration, bias, noise, words):
@@ -342,7 +342,7 @@ def test_a_sound_calibration_usually_passes_and_replicates_count_once(calibratio
     scans = pd.concat([spectra(20, 1)] * 3, ignore_index=True)
     scans.iloc[:, :-1] += np.random.default_rng(0).normal(0, 1e-4, (60, 50))
     found = calibration.apply(scans)
-    assert "on 20 samples" in found.summary
+    assert "on 20 distinct" in found.summary
     assert found.table.index.tolist() == list(range(1, 61))
     assert "needs 5 or more" in calibration.apply(spectra(1, 1)).summary
 

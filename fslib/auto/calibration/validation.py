@@ -23,11 +23,12 @@ _LEAST_SAMPLES = 5  # fewer would let an error of twice the promise pass
 def validate(rows: pd.DataFrame, X: Floats, equation: Equation) -> tuple[str, pd.DataFrame, bool]:
     """A verdict in words, the errors, and whether these predictions of X are as promised.
 
-    The verdict rests on the rows that are not ``outside``: nothing was promised for the others.
-    Replicates count as one sample.
+    Nothing was promised for a row that is ``outside``, and one that is ``learnt`` is no test. The
+    verdict rests on the others, with replicates as one sample.
     """
-    inside = ~rows["outside"].to_numpy()
-    sets = {"all": rows} if inside.all() else {"all": rows, "not flagged": rows[inside]}
+    inside = ~rows[["outside", "learnt"]].any(axis=1).to_numpy()
+    judged = "not flagged or learnt from" if rows["learnt"].any() else "not flagged"
+    sets = {"all": rows} if inside.all() else {"all": rows, judged: rows[inside]}
     figures = {name: _figures(part) for name, part in sets.items() if len(part)}
     errors = pd.DataFrame.from_dict(figures, orient="index").rename_axis("samples")
     n_samples = inside.sum()
@@ -39,7 +40,9 @@ def validate(rows: pd.DataFrame, X: Floats, equation: Equation) -> tuple[str, pd
         holds, words = False, f"A verdict needs {_LEAST_SAMPLES} or more."
     else:
         holds, words = _tested(rows[inside], n_samples, equation)
-    verdict = f"{'Validated' if holds else 'Not validated'} on {count(n_samples, 'sample')}"
+    verdict = (
+        f"{'Validated' if holds else 'Not validated'} on {count(n_samples, 'distinct sample')}"
+    )
     return f"{verdict} with a reference value and no flag. {words}", errors, holds
 
 
@@ -59,8 +62,10 @@ def _tested(rows: pd.DataFrame, n_samples: int, equation: Equation) -> tuple[boo
     if "error rate" in found:
         wrong, promised = found["error rate"], 1 - rows["probability"].mean()
         holds = not _too_often(wrong, promised, n_samples, equation)
-        words = f"The class is wrong for {wrong:.1%}, {'not clearly' if holds else 'clearly'} more"
-        return holds, f"{words} than the {promised:.1%} that the probabilities promised."
+        return holds, (
+            f"The class is wrong for {wrong:.1%}, {_clearly(not holds)} more than the "
+            f"{promised:.1%} that the probabilities promised."
+        )
 
     error, bias, covered = found["RMSEP"], found["bias"], found["within interval"]
     promised = equation.expected_error
@@ -71,15 +76,15 @@ def _tested(rows: pd.DataFrame, n_samples: int, equation: Equation) -> tuple[boo
     too_large, biased = error > most, abs(bias) > most_bias
     too_few = _too_often(1 - covered, 1 - LEVEL, n_samples, equation)
     return not (too_large or biased or too_few), (
-        f"RMSEP is {error:.3g} against the expected {promised:.3g}, which is "
-        f"{_side(too_large)} chance (up to {most:.3g}). The bias is {bias:+.3g}, {_side(biased)} "
-        f"chance (±{most_bias:.3g}). The {LEVEL:.0%} intervals hold {covered:.0%} of the values, "
-        f"{'which is too few' if too_few else 'in line with their promise'}."
+        f"RMSEP is {error:.3g}, {_clearly(too_large)} worse than the expected {promised:.3g} (the "
+        f"limit is {most:.3g}). The bias is {bias:+.3g}, {'beyond' if biased else 'within'} chance "
+        f"(±{most_bias:.3g}). The {LEVEL:.0%} intervals hold {covered:.0%} of the values, "
+        f"{'which is too few' if too_few else 'which is enough'}."
     )
 
 
-def _side(fails: bool) -> str:
-    return "beyond" if fails else "within"
+def _clearly(fails: bool) -> str:
+    return "clearly" if fails else "not clearly"
 
 
 def _too_often(share: float, promised: float, n_samples: int, equation: Equation) -> bool:

@@ -65,8 +65,13 @@ class Comparison:
 
     @cached_property
     def new(self) -> Predictions | None:
-        new, keep = self.spectra.new, self.spectra.table.layout.keep
-        return new and self.calibration.apply(new.file, new.sheet, keep=keep)
+        table, new = self.spectra
+        if new is None:
+            return None
+        both = new.X[table.X.columns], table.X[~self.result.wrong]
+        theirs, ours = (pd.util.hash_pandas_object(X.astype(float), index=False) for X in both)
+        learnt = theirs.isin(ours).to_numpy()
+        return self.calibration.apply(new.file, new.sheet, learnt=learnt, keep=table.layout.keep)
 
     @cached_property
     def selection(self) -> pd.DataFrame:

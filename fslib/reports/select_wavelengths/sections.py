@@ -18,12 +18,8 @@ _AGREED = 1.1  # the usual limit of R-hat
 
 
 def show_answer(study: Comparison) -> None:
-    result, step = study.result, "add samples, and check that each has its own reference value."
-    if result.recommended != result.naive:
-        step = f"validate it on another day's samples, with “{COMMAND}”."
-    if study.new and study.new.validated is not None and result.recommended != result.naive:
-        step = f"{'' if _is_validated(study) else 'once a validation passes, '}run “{COMMAND}”."
-    frame.show_answer(result, _answer(study), step, name_wrong=False)
+    result = study.result
+    frame.show_answer(result, _answer(study), _next_step(study), name_wrong=False)
     if result.table.groups is not study.spectra.table.groups:
         say(
             f"The {len(result.y):,} spectra seem to include repeated measurements, so they were "
@@ -39,12 +35,20 @@ def show_answer(study: Comparison) -> None:
             "notice",
         )
     if study.new and study.new.validated is not None:
-        record(validated=_is_validated(study))
-    if study.new and study.new.validated and not _is_validated(study):
-        say(f"Not validated: it learnt from {_learnt_from(study):,} of the new spectra.", "notice")
-    elif study.new:
+        record(validated=study.new.validated)
+    if study.new:
         is_sound = study.new.validated is not False and not study.new.table["outside"].any()
         say(study.new.summary, "result" if is_sound else "notice")
+
+
+def _next_step(study: Comparison) -> str:
+    if study.result.recommended == study.result.naive:
+        return "add samples, and check that each has its own reference value."
+    validated = study.new.validated if study.new else None
+    if validated:
+        return f"predict further samples with “{COMMAND}”."
+    again = "" if validated is None else "do not rely on it yet. Find the cause, and "
+    return f"{again}validate it on another day's samples with “{COMMAND}”."
 
 
 def _answer(study: Comparison) -> str:
@@ -64,19 +68,6 @@ def _answer(study: Comparison) -> str:
     if name != FROG:
         return f"{saved} {name}. Random Frog's short list, which was not saved, has {short_list}."
     return f"{saved} Random Frog's, {study.short_list.pretreatment_.phrase}: {short_list}."
-
-
-def _is_validated(study: Comparison) -> bool:
-    return bool(study.new and study.new.validated and not _learnt_from(study))
-
-
-def _learnt_from(study: Comparison) -> int:
-    """How many of the new spectra are copies of the calibration's, and so no test of it."""
-    assert study.spectra.new
-    learnt = study.spectra.table.X[~study.result.wrong]
-    both = study.spectra.new.X[learnt.columns], learnt
-    new, old = (pd.util.hash_pandas_object(X.astype(float), index=False) for X in both)
-    return int(new.isin(old).sum())
 
 
 def _named(samples: pd.DataFrame) -> str:
