@@ -18,11 +18,20 @@ os.environ |= {
 }
 
 
+def _needed_by(cell, notebook):
+    """If a notebook tags the cells that need downloads, the others are checked without them."""
+    cells = notebook.document["cells"]
+    tags = {tag for each in cells for tag in each["metadata"].get("tags", ())}
+    if "downloads" in tags and "downloads" not in cell.metadata.get("tags", ()):
+        return []
+    return notebook.data_sets
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
     needed = [name for marker in item.iter_markers("downloads") for name in marker.args]
     if item.path.suffix == ".ipynb":
-        needed = Notebook(item.path).data_sets
+        needed = _needed_by(item.cell, Notebook(item.path))
     if absent := missing(*needed):
         pytest.skip(f"needs the data sets {', '.join(absent)}. {HOW_TO_GET}")
 

@@ -2,15 +2,20 @@
 
 import ast
 import re
+from statistics import median
 
 import pytest
 
 from fslib.data.files import FILES_OF
-from fslib.workbook.catalog import notebooks, parameter_cell
-from fslib.workbook.refresh import README, short_scoreboard
+from fslib.workbook.catalog import find, notebooks, parameter_cell
+from fslib.workbook.refresh import README, discoveries, short_scoreboard
 from fslib.workbook.results import gather
 
 STUDIES = [notebook for notebook in notebooks() if notebook.is_study]
+
+
+def tags(cell):
+    return cell["metadata"].get("tags", ())
 
 
 def code_cells(notebook):
@@ -30,8 +35,8 @@ def test_every_cell_ran_in_order_without_warnings(notebook):
 @pytest.mark.parametrize("notebook", STUDIES, ids=lambda notebook: notebook.name)
 def test_every_claim_has_a_verdict_that_nbval_checks(notebook):
     for cell in code_cells(notebook):
-        if gather({"cells": [cell]})["claims"]:
-            assert "nbval-ignore-output" not in cell["metadata"].get("tags", ())
+        if "nbval-ignore-output" in tags(cell):  # only verdicts on measured time may go unchecked
+            assert {claim["evidence"] for claim in gather({"cells": [cell]})["claims"]} <= {"cost"}
     claims = gather(notebook.document)["claims"]
     assert len({claim["id"] for claim in claims}) == len(claims)
     assert "not run" not in {claim["verdict"] for claim in claims}
@@ -54,15 +59,37 @@ def test_only_documented_names_are_imported(notebook):
 
 
 @pytest.mark.parametrize("notebook", STUDIES, ids=lambda notebook: notebook.name)
-def test_a_study_has_sliders_and_three_folded_answers(notebook):
-    cells = code_cells(notebook)
-    assert any("explore(" in "".join(cell["source"]) for cell in cells)
-    answers = [cell for cell in cells if "answer" in cell["metadata"].get("tags", ())]
-    assert len(answers) == 3
-    for cell in answers:
-        assert not cell["source"][0].startswith("#")  # JupyterLab shows this line while folded
-        assert cell["metadata"]["jupyter"]["source_hidden"] and "assert" in "".join(cell["source"])
+def test_each_exercise_has_an_attempt_and_a_folded_answer_that_shows_something(notebook):
+    cells = notebook.document["cells"]
+    answers = [k for k, cell in enumerate(cells) if "answer" in tags(cell)]
+    assert len(answers) >= 3
+    for k in answers:
+        assert "attempt" in tags(cells[k - 1])
+        assert cells[k]["metadata"]["jupyter"]["source_hidden"]
+        assert not cells[k]["source"][0].startswith("#")  # JupyterLab shows this line while folded
+        assert any(output.get("data") or output.get("text") for output in cells[k]["outputs"])
 
 
-def test_the_readme_shows_the_stored_verdicts():
-    assert short_scoreboard() in README.read_text("utf-8")
+@pytest.mark.parametrize("notebook", STUDIES, ids=lambda notebook: notebook.name)
+def test_a_study_moves_in_small_steps(notebook):
+    lines = [len(cell["source"]) for cell in code_cells(notebook) if "attempt" not in tags(cell)]
+    assert median(lines) <= 8 and max(lines) <= 25
+
+
+@pytest.mark.parametrize("notebook", STUDIES, ids=lambda notebook: notebook.name)
+def test_the_lesson_with_its_sliders_and_exercises_comes_before_the_audit(notebook):
+    cells = notebook.document["cells"]
+    texts = ["".join(cell["source"]) for cell in cells]
+    (start,) = [k for k, text in enumerate(texts) if "## Does it hold up?" in text]
+    code = [texts[k] for k in range(start) if cells[k]["cell_type"] == "code"]
+    assert any("explore(" in text for text in code)
+    assert not [text for text in code if re.search(r"\b(protocol|claims)\.\w", text)]
+    assert not [cell for cell in cells[start:] if "answer" in tags(cell)]
+
+
+def test_the_front_pages_show_the_stored_results():
+    readme = README.read_text("utf-8")
+    assert short_scoreboard() in readme and discoveries("notebooks/") in readme
+    assert discoveries("") and discoveries("") in "".join(
+        find("overview").document["cells"][0]["source"]
+    )

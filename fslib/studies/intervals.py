@@ -38,6 +38,17 @@ def ratio_interval(ratios: ArrayLike) -> Interval:
     return Interval(*np.exp(mean_interval(np.log(np.asarray(ratios, dtype=float)))))
 
 
+def distance_interval(value: float, values: ArrayLike) -> Interval:
+    """How many standard deviations a printed value lies from the mean of our draws."""
+    draws = np.asarray(values, dtype=float)
+    if len(draws) < 2 or not np.ptp(draws):
+        return Interval(np.nan, -np.inf, np.inf)
+    distance, _, high = mean_interval((value - draws) / draws.std(ddof=1))
+    # The standard deviation is an estimate too, which widens the interval of a large distance.
+    reach = (high - distance) * np.sqrt(1 + distance**2 / 2)
+    return Interval(distance, distance - reach, distance + reach)
+
+
 def share_interval(hits: ArrayLike) -> Interval:
     """Clopper and Pearson's exact interval of the share of true values."""
     flags = np.asarray(hits, dtype=bool)

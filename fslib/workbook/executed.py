@@ -25,7 +25,7 @@ def without_traces_of_the_run(document: NotebookNode) -> NotebookNode:
         tags = cell.metadata.get("tags")
         cell.metadata = {"tags": tags} if tags else {}
         if "answer" in (tags or ()):  # to an exercise: folded until it is clicked
-            cell.metadata["jupyter"] = {"source_hidden": True}
+            cell.metadata["jupyter"] = {"source_hidden": True, "outputs_hidden": True}
         if tags == ["injected-parameters"]:
             cell.id = "injected-parameters"
         if cell.cell_type == "code":

@@ -16,7 +16,7 @@ from pygments.lexers import PythonLexer
 
 from fslib.data import HOW_TO_GET
 from fslib.workbook.catalog import FOLDER, Notebook
-from fslib.workbook.results import SCOREBOARD, Home, anchors, gather, of_the_source, tally
+from fslib.workbook.results import SCOREBOARD, Home, anchors, gather, of_kind, tally
 
 
 class _Prose(IPythonRenderer):
@@ -73,12 +73,7 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters |= {
-    "python": _python,
-    "tally": tally,
-    "anchors": anchors,
-    "of_the_source": of_the_source,
-}
+_templates.filters |= {"python": _python, "tally": tally, "anchors": anchors, "of_kind": of_kind}
 _templates.globals |= {
     "HOW_TO_GET": HOW_TO_GET,
     "code_style": partial(HtmlFormatter(style="friendly").get_style_defs, ".highlight"),
@@ -117,6 +112,7 @@ def report(
         stock=stock,
         files=files,
         home=home,
+        claims_page=home.link if home == SCOREBOARD else "",
         markdown=partial(_markdown, has_siblings=home == SCOREBOARD),
     )
 
@@ -125,8 +121,10 @@ def scoreboard(
     studies: Sequence[tuple[Notebook, Mapping[str, Any], str]], has_overview: bool
 ) -> str:
     """Every claim on one page, from each study's notebook, results and error."""
-    claims = [claim for _, results, _ in studies for claim in results.get("claims", ())]
+    claims = [
+        claim | {"study": notebook.name}
+        for notebook, results, _ in studies
+        for claim in results.get("claims", ())
+    ]
     missing = [name for _, results, _ in studies for name in results.get("missing", ())]
-    return page(
-        "scoreboard", studies=studies, claims=claims, missing=missing, has_overview=has_overview
-    )
+    return page("scoreboard", studies=studies, claims=claims, missing=missing, linked=has_overview)

@@ -1,4 +1,4 @@
-"""``make refresh``: re-execute a checkout's notebooks, and update the README from them."""
+"""``make refresh``: re-execute a checkout's notebooks, and update the front pages from them."""
 
 import re
 import sys
@@ -11,30 +11,56 @@ from fslib.workbook.catalog import FOLDER, Notebook, find, notebooks, parameter_
 from fslib.workbook.executed import failure
 from fslib.workbook.kernel import execute
 from fslib.workbook.pool import available_cores, side_by_side
-from fslib.workbook.results import gather, of_the_source, tally
+from fslib.workbook.results import gather, of_kind, tally
 
 README = FOLDER.parent / "README.md"
 
 
+def _stored() -> list[tuple[Notebook, list[dict[str, str]]]]:
+    return [(each, gather(each.document)["claims"]) for each in notebooks() if each.is_study]
+
+
 def short_scoreboard() -> str:
     """A Markdown table of the verdicts stored in the notebooks."""
-    lines = [
-        "| Study | Reproduced | Partly | Not reproduced | Undecided |",
-        "|---|--:|--:|--:|--:|",
-    ]
-    for notebook in notebooks():
-        if notebook.is_study:
-            *counts, _ = tally(of_the_source(gather(notebook.document)["claims"])).values()
-            link = f"[{notebook.title}](notebooks/{notebook.path.name})"
-            lines.append(f"| {' | '.join(map(str, [link, *counts]))} |")
+    lines = ["| Study | Numbers that the source prints | What it says in words |", "|---|---|---|"]
+    for notebook, claims in _stored():
+        printed, words = (
+            ", ".join(f"{n} {verdict}" for verdict, n in tally(of_kind(claims, kind)).items())
+            for kind in ("printed", "asserted")
+        )
+        link = f"[{notebook.title}](notebooks/{notebook.path.name})"
+        lines.append(f"| {link} | {printed or 'none: we had words only'} | {words} |")
     return "\n".join(lines)
 
 
-def front_figure() -> bytes:
-    """The picture under the cell that is tagged ``readme``."""
+def discoveries(folder: str) -> str:
+    """A Markdown list of the stored discoveries that hold, with links into ``folder``."""
+    return "\n".join(
+        f"- **[{claim['statement']}]({folder}{notebook.path.name}#Does-it-hold-up?)** "
+        + claim["measured"]
+        for notebook, claims in _stored()
+        for claim in of_kind(claims, "discovery")
+        if claim["verdict"] == "reproduced"
+    )
+
+
+def _between(marker: str, new: str, text: str) -> str:
+    return re.sub(
+        f"(?s)(?<=<!-- {marker} -->).*(?=<!-- /{marker} -->)", lambda _: f"\n{new}\n", text
+    )
+
+
+def front_pages() -> None:
+    """Copy the stored results into the README, its picture, and the overview's first cell."""
+    text = _between("scoreboard", short_scoreboard(), README.read_text("utf-8"))
+    README.write_text(_between("discoveries", discoveries("notebooks/"), text), "utf-8")
+    overview = nbformat.read(find("overview").path, 4)
+    overview.cells[0].source = _between("discoveries", discoveries(""), overview.cells[0].source)
+    nbformat.write(overview, find("overview").path)
     cells = find("robust_nca").document["cells"]
     (cell,) = [cell for cell in cells if "readme" in cell["metadata"].get("tags", ())]
-    return b64decode(cell["outputs"][-1]["data"]["image/png"])
+    picture = b64decode(cell["outputs"][-1]["data"]["image/png"])
+    (README.parent / "docs/figures/robust_nca.png").write_bytes(picture)
 
 
 def _publish_parameters(notebook: Notebook) -> Notebook:
@@ -64,12 +90,8 @@ def refresh(names: list[str]) -> None:
         nbformat.write(document, fresh)
         fresh.replace(path)
         print(f"{path.name}: done", file=sys.stderr)
-    if names:  # the README waits for a refresh of all
-        sys.exit(bool(failed))
-    between_markers = r"(?s)(?<=<!-- scoreboard -->\n).*(?=<!-- /scoreboard -->)"
-    text = re.sub(between_markers, lambda _: short_scoreboard() + "\n", README.read_text("utf-8"))
-    README.write_text(text, "utf-8")
-    (README.parent / "docs/figures/robust_nca.png").write_bytes(front_figure())
+    if not names:
+        front_pages()
     sys.exit(bool(failed))
 
 

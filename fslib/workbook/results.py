@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 FORMAT = 2
+COUNTED = ("printed", "asserted")  # the kinds of claim that speak for or against a source
 VERDICTS = ("reproduced", "partly", "not reproduced", "undecided", "not run")
 
 
@@ -39,10 +40,12 @@ def anchors(output: Mapping[str, Any]) -> list[str]:
     return [*tables, *([metadata["anchor"]] if "anchor" in metadata else [])]
 
 
-def of_the_source(claims: list[dict[str, str]]) -> list[dict[str, str]]:
-    """The claims that count for or against a source. Those of format 1 have no ``kind``."""
-    return [claim for claim in claims if claim.get("kind", "asserted") in ("printed", "asserted")]
+def of_kind(claims: list[dict[str, str]], *kinds: str) -> list[dict[str, str]]:
+    """Those of the ``kinds``, or else the counted ones. Format 1 had no kinds: all counted."""
+    return [claim for claim in claims if claim.get("kind", "asserted") in (kinds or COUNTED)]
 
 
 def tally(claims: list[dict[str, str]]) -> dict[str, int]:
-    return {verdict: sum(claim["verdict"] == verdict for claim in claims) for verdict in VERDICTS}
+    """How many have each verdict that occurs."""
+    verdicts = [claim["verdict"] for claim in claims]
+    return {verdict: verdicts.count(verdict) for verdict in VERDICTS if verdict in verdicts}

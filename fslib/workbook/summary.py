@@ -12,7 +12,7 @@ from fslib.core.spreadsheet import csv_text
 from fslib.workbook.catalog import Notebook
 from fslib.workbook.pages import page
 from fslib.workbook.parameters import declared
-from fslib.workbook.results import of_the_source
+from fslib.workbook.results import of_kind
 
 _MOST_GROUPS = 12
 # Errors under different values of these do not measure the same thing.
@@ -28,20 +28,27 @@ class Row(NamedTuple):
     error: str
 
 
+Groups = dict[str, list[Row]]
+
+
 def summary_files(notebook: Notebook, rows: Sequence[Row]) -> dict[str, bytes]:
     first = rows[0].parameters
     varied = [name for name in first if any(row.parameters[name] != first[name] for row in rows)]
-    groups = _groups([row for row in rows if not row.error], varied)
+    settings = [name for name in varied if not name.endswith("seed")]
+    done, groups = [row for row in rows if not row.error], defaultdict(list)
+    for row in done:  # a group is the runs that differ only in their seed
+        groups[_label(row, settings) or "all"].append(row)
+    shown = groups if len(groups) <= _MOST_GROUPS else {"all": done}
     html = page(
         "sweep",
         notebook=notebook,
         runs=[(_label(row, varied) or "the only run", row) for row in rows],
         changes=[_change(notebook, name, rows) for name in varied],
-        best=_best([row for row in rows if not row.error], varied),
-        not_run=_not_run(rows),
-        findings=_findings(groups),
-        spreads=_spreads(groups),
-        tallies=_tallies(groups),
+        headline=_best(groups, settings) if len(groups) > 1 else _steadiness(done),
+        claims=[claim for row in done for claim in row.results["claims"]],
+        findings=_findings(shown),
+        spreads=_spreads(shown),
+        tallies=_tallies(shown),
     )
     table = pd.DataFrame(list(map(_flat, rows)), dtype=object)
     return {"summary.csv": csv_text(table).encode("utf-8-sig"), "index.html": html.encode()}
@@ -71,57 +78,35 @@ def _change(notebook: Notebook, name: str, rows: Sequence[Row]) -> str:
     return f"{_words(name).capitalize()} ({meaning}) took {len(values)} values: {took}."
 
 
-def _best(rows: Sequence[Row], varied: Sequence[str]) -> str:
-    """Which setting did best: by the run's ``error``, or else by the claims that held."""
-    names, settings = [name for name in varied if not name.endswith("seed")], defaultdict(list)
-    for row in rows:
-        settings[_label(row, names)].append(row.results)
-    if len(settings) < 2:
-        return _steadiness(rows) if len(names) < len(varied) else ""
-    if all(isinstance(row.results["metrics"].get("error"), float) for row in rows):
-        if apart := sorted(_OTHER_QUESTION & set(names)):
-            return f"No setting is best: errors for different {_words(apart[0])} do not compare."
-        errors = {
-            label: [each["metrics"]["error"] for each in runs] for label, runs in settings.items()
-        }
-        first, second, *_ = sorted(errors, key=lambda label: median(errors[label]))
-        measure = rows[0].results["metrics"].get("error_name", "held-out error")
-        overlap = max(errors[first]) >= min(errors[second])
-        return (
-            f"The {measure} was lowest with {first}: {median(errors[first]):.3g}, against "
-            f"{median(errors[second]):.3g} for the next best, {second}."
-            + " Their runs overlap, so the difference may be chance."
-            * overlap
-        )
-    held = {
-        label: median(sum(c["verdict"] == "reproduced" for c in each["claims"]) for each in runs)
-        for label, runs in settings.items()
-    }
-    leaders = [label for label, count in held.items() if count == max(held.values())]
-    if len(leaders) == len(held):
-        return "No setting stands out: as many findings held under each."
-    return f"The most findings, {max(held.values()):g}, held with {'; '.join(leaders)}."
+def _best(groups: Groups, settings: Sequence[str]) -> str:
+    """The setting with the least ``error``, if all runs record one, under one ``error_name``."""
+    metrics = [row.results["metrics"] for rows in groups.values() for row in rows]
+    if not all(isinstance(each.get("error"), float) for each in metrics):
+        return "No setting is named best: these runs have no held-out error to compare."
+    measure, *others = {each.get("error_name", "held-out error") for each in metrics}
+    if others or _OTHER_QUESTION & set(settings):
+        return "No setting is named best: their errors do not measure the same thing."
+    errors = _values(groups, (float,))["error"]
+    first, second, *_ = sorted(errors, key=lambda label: median(errors[label]))
+    least, next_least = (f"{median(errors[label]):.3g}" for label in (first, second))
+    if least == next_least:
+        return f"No setting is named best: the {measure} was {least} with {first}, and {second}."
+    overlap = max(errors[first]) >= min(errors[second])
+    return (
+        f"The {measure} was lowest with {first}: {least}, against {next_least} for the next best, "
+        f"{second}.{' Their runs overlap, so the difference may be chance.' if overlap else ''}"
+    )
 
 
 def _steadiness(rows: Sequence[Row]) -> str:
     verdicts: dict[str, set[str]] = defaultdict(set)
-    for claim in (claim for row in rows for claim in of_the_source(row.results["claims"])):
+    for claim in (claim for row in rows for claim in of_kind(row.results["claims"])):
         verdicts[claim["statement"]] |= {claim["verdict"]} - {"undecided", "not run"}
-    if not any(verdicts.values()):
+    if len(rows) < 2 or not any(verdicts.values()):
         return ""
-    moved = [statement for statement, found in verdicts.items() if len(found) > 1]
-    if moved:
+    if moved := [statement for statement, found in verdicts.items() if len(found) > 1]:
         return f"These verdicts moved between two decided values with the seed: {' '.join(moved)}"
     return "No verdict on the source moved between two decided values with the seed."
-
-
-def _not_run(rows: Sequence[Row]) -> dict[str, list[str]]:
-    """For each reason why a claim was not run, the statements."""
-    reasons: dict[str, dict[str, None]] = defaultdict(dict)
-    for claim in (claim for row in rows for claim in row.results.get("claims", ())):
-        if claim["verdict"] == "not run":
-            reasons[claim["measured"]][claim["statement"]] = None
-    return {reason: list(statements) for reason, statements in reasons.items()}
 
 
 def _metrics(row: Row) -> dict[str, Any]:
@@ -137,33 +122,21 @@ def _flat(row: Row) -> dict[str, Any]:
     return {name: _text(value) for name, value in flat.items()}
 
 
-def _groups(rows: Sequence[Row], varied: Sequence[str]) -> dict[str, list[Row]]:
-    """Runs that differ only in their seed; all runs together, if that gives too many groups."""
-    groups = defaultdict(list)
-    for row in rows:
-        groups[_label(row, [name for name in varied if not name.endswith("seed")]) or "all"].append(
-            row
-        )
-    return groups if len(groups) <= _MOST_GROUPS else {"all": list(rows)}
-
-
-def _findings(groups: dict[str, list[Row]]) -> dict[str, dict[str, list[dict[str, str]]]]:
+def _findings(groups: Groups) -> dict[str, dict[str, list[dict[str, str]]]]:
     """Each statement's claims in each group, unless no run judged it."""
     found: dict[str, dict[str, list[dict[str, str]]]] = defaultdict(lambda: defaultdict(list))
+    judged = set()
     for label, rows in groups.items():
         for claim in (claim for row in rows for claim in row.results["claims"]):
-            whose = " (Our own check.)" * (claim.get("kind") == "ours")
-            found[claim["statement"] + whose][label].append(claim)
-    return {
-        statement: by_group
-        for statement, by_group in sorted(found.items(), key=lambda item: "Our own" in item[0])
-        if any(claim["verdict"] != "not run" for claims in by_group.values() for claim in claims)
-    }
+            name = claim["statement"] + ("" if of_kind([claim]) else " (Not counted.)")
+            found[name][label].append(claim)
+            if claim["verdict"] != "not run":
+                judged.add(name)
+    return {name: by_group for name, by_group in found.items() if name in judged}
 
 
-def _values(
-    groups: dict[str, list[Row]], kinds: tuple[type, ...]
-) -> dict[str, dict[str, list[Any]]]:
+def _values(groups: Groups, kinds: tuple[type, ...]) -> dict[str, dict[str, list[Any]]]:
+    """The metrics of these types, each with its values in each group."""
     found: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
     for label, rows in groups.items():
         for name, value in (pair for row in rows for pair in _metrics(row).items()):
@@ -172,37 +145,26 @@ def _values(
     return found
 
 
-def _spreads(groups: dict[str, list[Row]]) -> dict[str, dict[str, dict[str, Any]]]:
+def _spreads(groups: Groups) -> dict[str, dict[str, dict[str, Any]]]:
     """For numbers: statistics, and positions from 0 to 1 on an axis that the groups share."""
     spreads: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)
     for name, by_group in _values(groups, (int, float)).items():
         low, high = min(map(min, by_group.values())), max(map(max, by_group.values()))
         for label, values in by_group.items():
-            places = {
-                round((value - low) / (high - low), 3) if high > low else 0.5 for value in values
-            }
-            numbers = [
-                median(values),
-                stdev(values) if len(values) > 1 else None,
-                min(values),
-                max(values),
-            ]
+            places = {round((v - low) / (high - low), 3) if high > low else 0.5 for v in values}
+            spread = stdev(values) if len(values) > 1 else None
+            numbers = [median(values), spread, min(values), max(values)]
             spreads[name][label] = {"numbers": numbers, "places": sorted(places)}
     return spreads
 
 
-def _tallies(groups: dict[str, list[Row]]) -> dict[str, dict[str, str]]:
+def _tallies(groups: Groups) -> dict[str, dict[str, str]]:
     """For lists, words and yes-or-no: the commonest values, with their share of the runs."""
     tallies: dict[str, dict[str, str]] = defaultdict(dict)
     for name, by_group in _values(groups, (list, str, bool)).items():
         for label, values in by_group.items():
-            counts = Counter(
-                str(item)
-                for value in values
-                for item in (value if isinstance(value, list) else [value])
-            )
-            shares = [
-                f"{item} ({count} of {len(values)})" for item, count in counts.most_common(10)
-            ]
-            tallies[name][label] = ", ".join(shares + ["…"] * (len(counts) > 10))
+            lists = (value if isinstance(value, list) else [value] for value in values)
+            counts = Counter(str(item) for items in lists for item in items)
+            shares = [f"{item} ({n} of {len(values)})" for item, n in counts.most_common()]
+            tallies[name][label] = ", ".join([*shares[:10], "…"] if shares[10:] else shares)
     return tallies

@@ -1,269 +1,195 @@
-"""What the paper's abstract and introduction assert. They print no number: the rules are ours."""
+"""What the paper's abstract and introduction assert. They print no number: the rules are ours.
+
+A table of errors comes from ``protocol.repeat``, with a column for each machine. Two machines
+are compared at each share of outliers, and in each setting.
+"""
 
 from functools import partial
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from fslib.studies.claims import Claim
 from fslib.studies.intervals import Interval, mean_interval, median_interval
+from fslib.studies.orelm.protocol import ratios
 
-_PAPER = "Zhang and Luo (2015), "
-_abstract = partial(Claim, published="no number", source=_PAPER + "abstract")
-_ours = partial(Claim, published="", kind="ours")
+EARLIER = ("ELM", "regularised", "weighted", "reweighted")
+# One line serves both claims on cost: a method under it keeps the speed, and one over it does not.
+SLOW = 3
 
+_said = partial(Claim, published="words only")
+_abstract = partial(_said, source="Zhang and Luo (2015), abstract")
+_introduction = partial(_said, source="Zhang and Luo (2015), introduction")
 
-def _introduction(paragraph: int, *texts: str, rule: str, evidence: str) -> Claim:
-    place = f"{_PAPER}introduction, paragraph {paragraph}"
-    return Claim(texts[0], texts[1], "no number", rule, source=place, evidence=evidence)
-
-
-_FOUR = "in each of the four SinC settings"
-_TABLES = "the error ratio, averaged over the five tables,"
 FITS = _introduction(
-    2,
     "elm_approximates",
     "An extreme learning machine (ELM) can approximate an unknown function.",
-    rule="On clean SinC without noise, its median error is below 0.01.",
+    rule="On clean SinC without noise, its median test RMSE is below 0.01.",
     evidence="sinc",
 )
 SVM = _introduction(
-    2,
     "elm_matches_svm",
-    "An ELM tends to generalise better than a support vector machine.",
-    rule="None: the paper cites other studies for this, and names no data or settings.",
-    evidence="rivals",
+    "An ELM tends to predict better than a support vector machine.",
+    rule="On our five clean tables, the regularised ELM's error is the lower.",
+    evidence="svm",
 )
 UNRELIABLE = _abstract(
     "elm_unreliable",
-    "Outliers make the plain ELM unreliable.",
-    rule=f"The highest share of outliers at least doubles its error {_FOUR}.",
+    "Outliers can make the plain ELM unreliable.",
+    rule="In each SinC setting, the highest share of outliers at least doubles its error.",
     evidence="sinc",
 )
 PENALTY = _introduction(
-    3,
     "penalty_matters",
     "A penalty on the output weights matters for an ELM's accuracy.",
-    rule=f"At the highest share, {_TABLES} of the regularised to the plain ELM is below 0.95.",
+    rule="On our five tables, the regularised ELM beats the plain one at every share of outliers.",
     evidence="real_data",
 )
 WEIGHTED = _introduction(
-    3,
     "weighting_helps",
     "Weighting the rows makes an ELM more robust to outliers.",
-    rule=f"At half the highest share, the weighted ELM beats the regularised one {_FOUR}.",
+    rule="On SinC, the weighted ELM beats the regularised one at every share of outliers.",
     evidence="sinc",
 )
 REWEIGHTED = _introduction(
-    3,
     "reweighting_lacks_penalty",
     "Iterative reweighting without a penalty performs poorly.",
-    rule=f"At half the highest share, {_TABLES} of it to the weighted ELM is above 1.05.",
+    rule="On our five tables, the weighted ELM beats it at every share of outliers.",
     evidence="real_data",
 )
-CHEAP = _introduction(
-    3,
-    "orelm_cheap",
-    "Iterative reweighting costs far more than an ELM, and than ORELM.",
-    rule="Its median count of multiplications is at least 3 times each one's.",
-    evidence="cost",
+ROBUST = _abstract(
+    "orelm_beats_elm",
+    "With outliers, ORELM's absolute errors fit a function better than an ELM's squared errors.",
+    rule="On SinC, ORELM beats the plain ELM at every share of outliers.",
+    evidence="sinc",
 )
-ABSOLUTE = _introduction(
-    4,
-    "l1_beats_l2",
-    "Absolute errors resist outliers better than squared errors.",
-    rule=f"At the highest share, ORELM beats the regularised ELM {_FOUR}.",
+ACCURATE = _abstract(
+    "orelm_beats_rivals",
+    "With outliers, ORELM is more accurate than the earlier ELMs.",
+    rule="It beats the four that the paper names at every share, on SinC and on our five tables.",
+    evidence="where_orelm_loses",
+)
+STABLE = _abstract(
+    "orelm_stable",
+    "ORELM's accuracy is stable under outliers.",
+    rule="On SinC, every share of outliers adds under half as much to its error as to the ELM's.",
     evidence="sinc",
 )
 SPARSE = _introduction(
-    4,
     "errors_are_sparse",
     "Absolute errors recover a sparse error: only the outliers are left with one.",
-    rule="Without noise, at least 95% of the good rows lie within 0.01 of ORELM's fit.",
+    rule="Without noise, 95% of the good rows lie within 0.01 of ORELM's fit, at every share.",
     evidence="solver",
 )
 SOLVER = _abstract(
     "alm_accurate",
     "The augmented Lagrangian method solves ORELM's problem accurately.",
-    rule="With noise, 20 steps end within 1% of the least possible objective.",
+    rule="With noise, 20 steps end within 1% of the least possible objective, at every share.",
     evidence="solver",
 )
 FAST = _abstract(
     "orelm_keeps_speed",
     "ORELM keeps the speed of an ELM.",
-    rule="With 100 nodes, its median count of multiplications is at most twice the ELM's.",
+    rule=f"Its measured time is under {SLOW} times the ELM's, at every number of nodes.",
     evidence="cost",
 )
-ACCURATE = _abstract(
-    "orelm_beats_elm",
-    "With outliers, ORELM approximates a function better than the plain ELM.",
-    rule=f"Its error is lower at the highest share and at half of it, {_FOUR}.",
-    evidence="sinc",
+COSTLY = _introduction(
+    "reweighting_is_costly",
+    "Iterative reweighting costs far more than an ELM.",
+    rule=f"Its measured time is over {SLOW} times the ELM's, at every number of nodes.",
+    evidence="cost",
 )
-STABLE = _abstract(
-    "orelm_stable",
-    "ORELM's accuracy is stable under outliers.",
-    rule=f"At the highest share, its error strays less from its median than the ELM's, {_FOUR}.",
-    evidence="sinc",
-)
-REAL = _abstract(
-    "orelm_real_data",
-    "On real data with outliers, ORELM is more accurate than the earlier ELMs.",
-    rule=f"At the highest share, {_TABLES} of ORELM to each of the four is below 1.",
-    evidence="real_data",
-)
-
-BEATS_WEIGHTING = _ours(
-    "orelm_beats_weighting",
-    "On noisy SinC, ORELM also beats the weighted ELM.",
-    rule="Its error is lower for both kinds of outlier, at the highest share and at half of it.",
-    evidence="sinc",
-)
-FREE = _ours(
-    "orelm_free_when_clean",
-    "On clean, noisy data, ORELM costs no accuracy.",
-    rule="On SinC, its error is at most 1.05 times the regularised ELM's.",
-    evidence="sinc",
-)
-BEATS_SVM = _ours(
-    "elm_beats_svm_here",
-    "On our five tables, a regularised ELM of 50 nodes beats a support vector machine.",
-    rule=f"On clean data, {_TABLES} is below 1.",
-    evidence="rivals",
-)
-RIVALS = _ours(
-    "orelm_beats_later_rivals",
-    "ORELM also beats reweighting with a penalty, and gradient boosting.",
-    rule=f"At the highest share, {_TABLES} of ORELM to each is below 1.",
-    evidence="rivals",
+HEAVY = Claim(
+    "orelm_needs_many_outliers",
+    "Under ordinary noise, ORELM beats a weighted fit only when outliers are very many.",
+    "",
+    "With uniform and with normal noise, it loses at 10% and 20% outliers, and wins at 40%.",
+    kind="discovery",
+    evidence="by_noise",
 )
 
 
-def ratio(errors: pd.Series, others: pd.Series) -> Interval:
-    """The geometric mean of paired ratios. Settings are averaged within each draw."""
-    logs = np.log(errors / others).groupby("draw").mean()
-    return Interval(*np.exp(mean_interval(logs)))
-
-
-def of_the_source(
-    sinc: pd.DataFrame,
-    real: pd.DataFrame,
-    solver: pd.DataFrame,
-    cost: pd.DataFrame,
-) -> list[Claim]:
-    """The errors are tables of ``protocol.repeat``; ``solver`` and ``cost`` have a row a draw."""
-    clean, half, top = _by_share(sinc)
-    _, real_half, real_top = _by_share(real)
-    exact = median_interval(clean.xs(0.0, level="noise")["ELM"].groupby("draw").mean())
-    strays = (top - top.groupby(["noise", "outliers"]).transform("median")).abs()
-    steadier = [mean_interval(each["ORELM"] - each["ELM"]) for each in _settings(strays)]
-    typical = strays.mean()
-    reweighting = [median_interval(cost["reweighted"] / cost[name]) for name in ("ELM", "ORELM")]
-    speed = median_interval(cost["ORELM"] / cost["ELM"])
-    on_the_fit, excess = (
-        mean_interval(solver[name]) for name in ("good rows on the fit", "excess")
-    )
-    on_the_fit = Interval(*np.clip(on_the_fit, 0, 1))
-    spoilt = [
-        ratio(a["ELM"], b["ELM"]) for a, b in zip(_settings(top), _settings(clean), strict=True)
-    ]
-    earlier = [ratio(real_top["ORELM"], real_top[name]) for name in real if name != "ORELM"]
+def on_accuracy(sinc: pd.DataFrame, real: pd.DataFrame, clean_real: pd.DataFrame) -> list[Claim]:
+    """``sinc`` includes the share 0, and ``real`` does not. ``clean_real`` has the SVM."""
+    spoilt, clean = sinc.drop(0.0, level="share"), sinc.xs(0.0, level="share")
+    exact = median_interval(clean.query("data.str.startswith('no noise')")["ELM"].unstack().mean())
+    before = clean.loc[spoilt.index.droplevel("share")].set_axis(spoilt.index)
+    worst = spoilt.assign(clean=before["ELM"]).query("share == share.max()")
+    added = spoilt - before
+    margins = (added["ORELM"] - added["ELM"] / 2).groupby(["data", "share"])
+    growth = "outliers add {ORELM:.3f} to its error, and {ELM:.3f} to the ELM's, on average"
     return [
         FITS.judge_draws(f"test RMSE {exact.estimate:.3f}", exact, high=0.01),
-        SVM.undecided("the paper does not say on what data; see our own check"),
-        # Only the least is printed: the others divide by an error that is mostly rounding.
-        UNRELIABLE.judge_draws(
-            f"outliers multiply its error by {min(spoilt).text(1)} or more", *spoilt, low=2
-        ),
-        _compare(PENALTY, "regularised", "ELM", [real_top], high=0.95),
-        _compare(WEIGHTED, "weighted", "regularised", _settings(half), high=1),
-        _compare(REWEIGHTED, "reweighted", "weighted", [real_half], low=1.05),
-        CHEAP.judge_draws(
-            "{:.0f} times the ELM's multiplications, and {:.0f} times ORELM's".format(
-                *(each.estimate for each in reweighting)
-            ),
-            *reweighting,
-            low=3,
-        ),
-        _compare(ABSOLUTE, "ORELM", "regularised", _settings(top), high=1),
-        SPARSE.judge_draws(
-            f"{on_the_fit.text('.0%')} of the good rows lie on the fit", on_the_fit, low=0.95
-        ),
-        SOLVER.judge_draws(f"{excess.text('.2%')} above the least objective", excess, high=0.01),
-        FAST.judge_draws(f"{speed.estimate:.1f} times the ELM's multiplications", speed, high=2),
-        _compare(ACCURATE, "ORELM", "ELM", _settings(half, top), high=1),
+        _compare(SVM, ratios(clean_real, "regularised", "SVM"), high=1),
+        _compare(UNRELIABLE, ratios(worst, "ELM", "clean"), low=2),
+        _compare(PENALTY, ratios(real, "regularised", "ELM"), high=1),
+        _compare(WEIGHTED, ratios(spoilt, "weighted", "regularised"), high=1),
+        _compare(REWEIGHTED, ratios(real, "weighted", "reweighted"), high=1),
+        _compare(ROBUST, ratios(spoilt, "ORELM", "ELM"), high=1),
+        _compare(ACCURATE, against_the_earlier(sinc, real), high=1),
         STABLE.judge_draws(
-            f"its error strays by {typical['ORELM']:.3f}, and the ELM's by {typical['ELM']:.3f}",
-            *steadier,
-            high=0,
+            growth.format_map(added.mean()), *(mean_interval(part) for _, part in margins), high=0
         ),
-        _judge(REAL, "ORELM to each", earlier, high=1),
     ]
 
 
-def of_our_own(sinc: pd.DataFrame, rivals: pd.DataFrame, clean_rivals: pd.DataFrame) -> list[Claim]:
-    """Each table of rivals also has the machine that they face, on the same splits."""
-    clean, half, top = (part.drop(0.0, level="noise") for part in _by_share(sinc))
-    later = [ratio(rivals["ORELM"], rivals[name]) for name in rivals.columns.drop("ORELM")]
+def against_the_earlier(sinc: pd.DataFrame, real: pd.DataFrame) -> dict[tuple[Any, ...], Interval]:
+    spoilt = sinc.drop(0.0, level="share")
+    return ratios(spoilt, "ORELM", *EARLIER) | ratios(real, "ORELM", *EARLIER)
+
+
+def on_the_solver(solver: pd.DataFrame) -> list[Claim]:
+    """``solver`` has a row for each share and draw."""
+    on_fit, excess = (
+        [mean_interval(part) for _, part in solver.groupby("share")[name]]
+        for name in ("on the fit", "excess")
+    )
     return [
-        _compare(BEATS_WEIGHTING, "ORELM", "weighted", _settings(half, top), high=1),
-        _compare(FREE, "ORELM", "regularised", [clean], high=1.05),
-        _compare(BEATS_SVM, "regularised", "SVM", [clean_rivals], high=1),
-        _judge(RIVALS, "ORELM to each", later, high=1),
+        SPARSE.judge_draws(f"{min(on_fit).estimate:.0%} at the worst share", *on_fit, low=0.95),
+        SOLVER.judge_draws(f"{max(excess).estimate:.2%} at the worst share", *excess, high=0.01),
     ]
 
 
-def findings(judged: list[Claim], sinc: pd.DataFrame) -> str:
-    """What holds and what does not, from the verdicts on the paper's claims and on ours."""
-    verdicts = {claim.id: claim.verdict for claim in judged}
-    noise, share = (sinc.index.unique(level).max() for level in ("noise", "share"))
-    text = (
-        "The abstract and the introduction print no number, so we test their words, with up to "
-        f"{100 * share:g}% outliers, and noise of {noise:g} on the test function."
+def on_cost(times: pd.DataFrame) -> list[Claim]:
+    """``times`` has each machine's time over the ELM's, with a row for each size and draw.
+
+    The times differ from run to run, so only the evidence shows them, and no saved result does.
+    """
+    ours, theirs = (
+        [median_interval(part) for _, part in times.groupby("nodes")[name]]
+        for name in ("ORELM", "reweighted")
     )
-    if all(verdicts[claim.id] == "reproduced" for claim in (UNRELIABLE, ACCURATE, REAL)):
-        text += (
-            " The main point holds: outliers wreck the plain machine, and ORELM withstands them, "
-            "there and on real tables."
+    measured = "timed in this run: see the figure"
+    return [
+        FAST.judge_draws(measured, *ours, high=SLOW),
+        COSTLY.judge_draws(measured, *theirs, low=SLOW),
+    ]
+
+
+def on_noise(errors: pd.DataFrame) -> Claim:
+    """The data of ``errors`` are kinds of noise."""
+    ours, theirs = ratios(errors, "ORELM", "weighted"), ratios(errors, "weighted", "ORELM")
+    kinds = ("uniform", "normal")
+    losses = [theirs["ORELM", kind, share] for kind in kinds for share in (0.1, 0.2)]
+    wins = [ours["weighted", kind, 0.4] for kind in kinds]
+    measured = (
+        "On a test curve with normal noise, its error is {} times the weighted fit's at 10% "
+        "outliers, and {} times at 40%. With heavy-tailed noise it is {} times at 10%."
+    )
+    cases = [("normal", 0.1), ("normal", 0.4), ("Laplace", 0.1)]
+    shown = (ours["weighted", *case].text(2) for case in cases)
+    return HEAVY.judge_draws(measured.format(*shown), *losses, *wins, high=1)
+
+
+def _compare(claim: Claim, found: dict[tuple[Any, ...], Interval], **limit: float) -> Claim:
+    """The verdict on all the ratios, told by the one that is least favourable to the claim."""
+    worst = (max if "high" in limit else min)(found, key=found.__getitem__)
+    rival, data, share = worst
+    measured = f"error ratio {found[worst].text(2)} to {rival} ({data}, {share:.0%} outliers)"
+    if len(found) > 1:
+        verdicts = [claim.judge_draws("", each, **limit).verdict for each in found.values()]
+        clear = verdicts.count("reproduced")
+        measured = (
+            f"{clear} of {len(found)} comparisons clearly hold; the least favourable: {measured}"
         )
-    if verdicts[FAST.id] == verdicts[CHEAP.id] == "reproduced":
-        text += " ORELM keeps the plain machine's speed, which iterative reweighting does not."
-    if verdicts[FREE.id] == "not reproduced":
-        text += " In our own check, it loses accuracy on noisy data that have no outliers."
-    openings = {
-        "not reproduced": "Not borne out",
-        "partly": "True only in part",
-        "undecided": "Left open",
-    }
-    for verdict, opening in openings.items():
-        found = [c.statement for c in judged if c.verdict == verdict and c.kind != "ours"]
-        if found:
-            text += f" {opening}: " + (f"{len(found)} claims." if found[1:] else f"“{found[0]}”")
-    return text
-
-
-def _by_share(errors: pd.DataFrame) -> list[pd.DataFrame]:
-    """The errors without outliers, at half the highest share, and at the highest."""
-    shares = errors.index.unique("share")
-    return [errors.xs(shares[k], level="share") for k in (0, len(shares) // 2, -1)]
-
-
-def _settings(*tables: pd.DataFrame) -> list[pd.DataFrame]:
-    return [part for sinc in tables for _, part in sinc.groupby(["noise", "outliers"])]
-
-
-def _compare(
-    claim: Claim, name: str, rival: str, tables: list[pd.DataFrame], **limits: float
-) -> Claim:
-    ratios = [ratio(table[name], table[rival]) for table in tables]
-    return _judge(claim, f"{name} to {rival}", ratios, **limits)
-
-
-def _judge(claim: Claim, pair: str, ratios: list[Interval], **limits: float) -> Claim:
-    least, most = (
-        # An end that rounds to the limit would hide on which side it lies.
-        each.text(3 if {round(each.low, 2), round(each.high, 2)} & {*limits.values()} else 2)
-        for each in (min(ratios), max(ratios))
-    )
-    values = f"lowest {least}, highest {most}" if len(ratios) > 1 else least
-    return claim.judge_draws(f"error ratio of {pair}: {values}", *ratios, **limits)
+    return claim.judge_draws(measured, *found.values(), **limit)

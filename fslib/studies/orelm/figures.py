@@ -1,36 +1,40 @@
-"""The figure that the ORELM study draws twice. A method keeps its colour and marker in both."""
+"""The figure that the ORELM study draws several times. A machine keeps its look in all."""
 
-from typing import Any
+from math import ceil
 
 import pandas as pd
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from fslib.display import BLUE, GREEN, ORANGE, PURPLE, RED, figure
 
-_LOOKS: dict[str, dict[str, Any]] = {
-    "ELM": {"color": RED, "marker": "v"},
-    "regularised": {"color": ORANGE, "marker": "^"},
-    "weighted": {"color": GREEN, "marker": "s"},
-    "reweighted": {"color": PURPLE, "marker": "D"},
-    "ORELM": {"color": BLUE, "marker": "o"},
+_LOOKS = {
+    "ELM": (RED, "v"),
+    "regularised": (ORANGE, "^"),
+    "weighted": (GREEN, "s"),
+    "reweighted": (PURPLE, "D"),
+    "ORELM": (BLUE, "o"),
 }
 
 
-def errors_by_share(panels: dict[str, pd.DataFrame], average: str, alt: str, columns: int) -> None:
-    """A panel for each table of errors, with their mean or median against the share of outliers."""
-    rows = -(-len(panels) // columns)
-    with figure(alt, rows, columns, height=0.5 + 2.3 * rows, squeeze=False) as axes:
-        for ax, (title, errors) in zip(axes.flat, panels.items(), strict=False):
-            averages = errors.groupby("share").agg(average)
-            for name, line in averages.items():
-                ax.semilogy(line, label=name, **_LOOKS.get(name, {}))
-            ax.set(title=title, xlabel="share of outliers", xticks=averages.index)
+def errors_by_share(errors: pd.DataFrame, by: str, name: str, columns: int) -> None:
+    """Median errors against the share of outliers, with a panel for each value of ``by``."""
+    panels = errors.groupby(by, sort=False)
+    rows = ceil(len(panels) / columns)
+    alt = "Each machine's median test error against the share of outliers."
+    with figure(alt, rows, columns, height=0.5 + 2.3 * rows, name=name, squeeze=False) as axes:
+        for ax, (title, part) in zip(axes.flat, panels, strict=False):
+            medians = part.groupby("share").median()
+            for machine, line in medians.items():
+                colour, marker = _LOOKS.get(machine, (None, "."))
+                ax.semilogy(line, label=machine, color=colour, marker=marker)
+            ax.set(title=title, xlabel="share of outliers", xticks=medians.index)
             ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
-            span = averages.max(axis=None) / averages.min(axis=None)
+            # A narrow logarithmic axis needs ticks between the powers of ten.
+            span = medians.max(axis=None) / medians.min(axis=None)
             ticks = (1,) if span > 50 else (1, 2, 5) if span > 5 else (1, 1.2, 1.5, 2, 3, 5, 7)
             ax.yaxis.set(major_locator=LogLocator(subs=ticks), minor_formatter=NullFormatter())
             ax.yaxis.set_major_formatter("{x:g}")
         for unused in axes.flat[len(panels) :]:
             unused.remove()
-        ax.figure.supylabel(f"{average} test RMSE", fontsize="medium")
+        ax.figure.supylabel("median test RMSE", fontsize="medium")
         ax.figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=5)

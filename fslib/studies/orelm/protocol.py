@@ -3,19 +3,17 @@
 from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
 from fslib.core.progress import progress
-
-Models = Mapping[str, Any]
+from fslib.studies.intervals import Interval, ratio_interval
 
 
 def repeat(
-    models: Models,
+    models: Mapping[str, Any],
     make: Callable[..., tuple[Any, ...]],
     draws: int,
     seed: int,
@@ -36,25 +34,21 @@ def repeat(
 
 
 def seeded(model: Any, seed: int, draw: int) -> Any:
-    """A copy with this draw's hidden layer."""
+    """A copy with this draw's hidden layer, if it has one."""
     state = int(np.random.SeedSequence([seed, draw, 1]).generate_state(1)[0])
     copy = clone(model)
-    return copy.set_params(random_state=state) if hasattr(copy, "random_state") else copy
+    return copy.set_params(random_state=state) if hasattr(copy, "n_hidden") else copy
 
 
-def multiplications(model: Any, X: Any, y: Any) -> int:
-    """The bulk of a fit's arithmetic, which unlike its time is the same on every computer.
+def ratios(errors: pd.DataFrame, name: str, *rivals: str) -> dict[tuple[Any, ...], Interval]:
+    """One machine's error over each rival's, by rival, data and share of outliers.
 
-    Each matrix that it is seen to factorise cost rows x nodes² to form, and each step of the
-    augmented Lagrangian method passes over H twice.
+    ``errors`` has the levels data, share and draw. Where it also has several tables, their
+    ratios are averaged within each draw, since the draws are what is independent.
     """
-    linalg = np.linalg
-    with (
-        patch.object(linalg, "cholesky", wraps=linalg.cholesky) as by_cholesky,
-        patch.object(linalg, "eigh", wraps=linalg.eigh) as by_eigenvalues,
-    ):
-        nodes = len(model.fit(X, y).coef_)
-    steps = model.n_iter_ if getattr(model, "solver", "") == "alm" else 0
-    return (
-        len(y) * nodes * (nodes * (by_cholesky.call_count + by_eigenvalues.call_count) + 2 * steps)
-    )
+    logs = errors.transform("log").groupby(["data", "share", "draw"], sort=False).mean()
+    return {
+        (rival, data, share): ratio_interval(np.exp(part[name] - part[rival]))
+        for rival in rivals
+        for (data, share), part in logs.groupby(["data", "share"], sort=False)
+    }
