@@ -66,13 +66,14 @@ def test_each_exercise_has_an_attempt_and_a_folded_answer_that_shows_something(n
     for k in answers:
         assert "attempt" in tags(cells[k - 1])
         assert cells[k]["metadata"]["jupyter"]["source_hidden"]
-        assert not cells[k]["source"][0].startswith("#")  # JupyterLab shows this line while folded
+        assert "".join(cells[k]["source"])[0] != "#"  # JupyterLab shows the first line while folded
         assert any(output.get("data") or output.get("text") for output in cells[k]["outputs"])
 
 
 @pytest.mark.parametrize("notebook", STUDIES, ids=lambda notebook: notebook.name)
 def test_a_study_moves_in_small_steps(notebook):
-    lines = [len(cell["source"]) for cell in code_cells(notebook) if "attempt" not in tags(cell)]
+    steps = [cell for cell in code_cells(notebook) if "attempt" not in tags(cell)]
+    lines = [len("".join(cell["source"]).splitlines()) for cell in steps]
     assert median(lines) <= 8 and max(lines) <= 25
 
 

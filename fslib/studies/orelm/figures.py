@@ -1,11 +1,11 @@
-"""The figure that the ORELM study draws several times. A machine keeps its look in all."""
+"""The figures of the ORELM study. A machine keeps its look in all of them."""
 
 from math import ceil
 
 import pandas as pd
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from fslib.display import BLUE, GREEN, ORANGE, PURPLE, RED, figure
+from fslib.display import BLACK, BLUE, GREEN, ORANGE, PURPLE, RED, figure
 
 _LOOKS = {
     "ELM": (RED, "v"),
@@ -38,3 +38,14 @@ def errors_by_share(errors: pd.DataFrame, by: str, name: str, columns: int) -> N
             unused.remove()
         ax.figure.supylabel("median test RMSE", fontsize="medium")
         ax.figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=5)
+
+
+def cost(times: pd.DataFrame, limit: float) -> None:
+    """``times`` has each machine's time over the ELM's, by number of nodes and draw."""
+    typical = times.drop(columns="ELM").groupby("nodes").median()
+    with figure("Each machine's measured time over the plain ELM's.", name="cost") as ax:
+        typical.plot.bar(ax=ax, rot=0, width=0.85, color=[_LOOKS[name][0] for name in typical])
+        for bars in ax.containers:
+            ax.bar_label(bars, fmt="%.1f")
+        ax.axhline(limit, color=BLACK, ls=":")
+        ax.set(xlabel="hidden nodes", ylabel="time over the ELM's (dotted: our line)")
