@@ -122,7 +122,7 @@ def scoreboard(
 ) -> str:
     """Every claim on one page, from each study's notebook, results and error."""
     claims = [
-        claim | {"study": notebook.name}
+        claim | {"study": notebook.name, "subject": notebook.title.partition(":")[0]}
         for notebook, results, _ in studies
         for claim in results.get("claims", ())
     ]
