@@ -43,10 +43,11 @@ refresh: $(call with,run)
 	$(BIN)python -m fslib.workbook.refresh $(NOTEBOOKS)
 
 # On copies, so that nothing tried there changes the commands. Delete the folder to start afresh.
-# The path is set so that the terminal in JupyterLab has `fslib`.
+# The terminal in JupyterLab has `fslib` on its path. A login shell would reset that, so one is named.
 lab: $(call with,lab)
 	test -d $(LAB) || $(BIN)fslib copy $(LAB)
-	$(if $(VENV),PATH="$(abspath $(BIN)):$$PATH") $(BIN)jupyter lab $(LAB)/00_overview.ipynb
+	$(if $(VENV),PATH="$(abspath $(BIN)):$$PATH") $(BIN)jupyter lab $(LAB)/00_overview.ipynb \
+		--ServerApp.terminado_settings=shell_command="$${SHELL:-sh}"
 
 bench: $(call with,bench)
 	$(BIN)python -m benchmarks $(SUITES)
