@@ -1,13 +1,12 @@
 """An executed notebook: whether it failed, and what of it is kept."""
 
 import re
+from typing import Any
 
-from nbformat import NotebookNode
-
-PASSING = "fslib_saved"  # in an output's metadata: it is for the screen only
+PASSING = "fslib_live"  # in the metadata of an output that only a live notebook needs
 
 
-def failure(document: NotebookNode) -> tuple[str, str] | None:
+def failure(document: Any) -> tuple[str, str] | None:
     """The kind and the message of the error that stopped an executed notebook, if any."""
     for cell in document.cells:
         for output in cell.get("outputs", ()):
@@ -16,7 +15,7 @@ def failure(document: NotebookNode) -> tuple[str, str] | None:
     return None
 
 
-def without_traces_of_the_run(document: NotebookNode) -> NotebookNode:
+def without_traces_of_the_run(document: Any) -> Any:
     """Drop times, random ids, versions and progress bars, so that equal runs give equal files."""
     for key in ("papermill", "widgets"):
         document.metadata.pop(key, None)
@@ -33,9 +32,9 @@ def without_traces_of_the_run(document: NotebookNode) -> NotebookNode:
     return document
 
 
-def _as_on_screen(outputs: list[NotebookNode]) -> list[NotebookNode]:
+def _as_on_screen(outputs: list[Any]) -> list[Any]:
     """Join the pieces of each stream, and drop the text that a carriage return has erased."""
-    joined: list[NotebookNode] = []
+    joined: list[Any] = []
     for output in outputs:
         if "text" in output and joined and joined[-1].get("name") == output.name:
             joined[-1].text += output.text

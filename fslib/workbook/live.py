@@ -17,8 +17,12 @@ from difflib import get_close_matches
 from functools import cache
 from typing import Any
 
+from IPython import get_ipython
+from IPython.display import display
+
 from fslib.workbook.catalog import Notebook, find
 from fslib.workbook.errors import Refusal, suggestion
+from fslib.workbook.executed import PASSING
 from fslib.workbook.job import fingerprints, input_files
 from fslib.workbook.parameters import declared
 from fslib.workbook.privacy import shareable_path
@@ -33,9 +37,6 @@ def check_parameters(name: str, namespace: MutableMapping[str, Any]) -> None:
     Plain papermill passes ``false`` and ``[1,2]`` as text, and a column named 1100 as a number.
     The values go into an invisible output, from which ``fslib save`` reads them.
     """
-    from IPython import get_ipython
-    from IPython.display import display
-
     notebook, shell = find(name), get_ipython()
     parameters = declared(notebook)
     guard = _guard(shell) if shell and not in_a_command() else None
@@ -69,7 +70,11 @@ def in_a_command() -> bool:
 def parameters_digest(cell: str) -> str:
     """Changes with any edit to the cell of parameters that could change a result."""
     lines = [line for line in cell.splitlines() if not line.startswith("save_to")]
-    return hashlib.sha256("".join(lines).encode()).hexdigest()[:16]
+    return _digest("".join(lines))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _settings(
@@ -155,6 +160,9 @@ class _Guard:
         else:  # a list or dict may have been filled without an assignment
             filled = {name for name in read if isinstance(self.namespace.get(name), list | dict)}
             self.results |= (_assigned(cell) | filled) - set(self.parameters)
+
+        # Outputs outlive their kernel, so each cell is signed with the settings that it ran under.
+        display({}, raw=True, metadata={PASSING: _digest(repr(sorted(self.settings.items())))})
 
     def _explain(self, shell: Any, kind: type, error: NameError, trace: Any, **_: Any) -> None:
         if error.name in self.deleted:

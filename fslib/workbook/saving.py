@@ -4,6 +4,7 @@ import json
 import os
 import secrets
 import time
+from collections import ChainMap
 from collections.abc import Mapping
 from contextlib import suppress
 from importlib.util import find_spec
@@ -11,7 +12,9 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
+from IPython.display import display
 
+from fslib.data import checksum
 from fslib.workbook.catalog import Notebook, find, parameter_cell
 from fslib.workbook.errors import Refusal
 from fslib.workbook.executed import PASSING, without_traces_of_the_run
@@ -30,14 +33,17 @@ def save(saved: Notebook, out: Path, option: str = "--out") -> Path:
     data = fingerprints(published_files(notebook)) | stamp["data"]
     job = Job(notebook, {**stamp["parameters"], "save_to": ""}, data)
     files = result_files(job, without_traces_of_the_run(document), [saved.path, out])
-    with OutputFolder(out, f"run {job.name}", option, [saved.path]).claimed() as folder:
+    # The notebook keeps no absolute paths, so its inputs are known by their checksums.
+    read = [path for path in out.glob("*.csv") if checksum(path) in data.values()]
+    with OutputFolder(out, f"run {job.name}", option, [saved.path, *read]).claimed() as folder:
         folder.write(files)
     return out / "report.html"
 
 
 def _stamp_of_one_whole_run(document: Any) -> dict[str, Any]:
-    """What ``check_parameters`` noted. Refuses outputs that failed, are missing or are older."""
-    stamp, checked_at, below_the_save = {}, 0, False
+    """What ``check_parameters`` noted. Refuses outputs that failed, are missing or are stale."""
+    stamp: dict[str, Any] = {}
+    signatures, below_the_save = set(), False
     for cell in document.cells:
         if cell.cell_type != "code" or not cell.source.strip():
             continue
@@ -46,15 +52,16 @@ def _stamp_of_one_whole_run(document: Any) -> dict[str, Any]:
             below_the_save = True
             continue
         start = f"Nothing was saved: the cell that begins {cell.source.strip().splitlines()[0]!r}"
-        for output in cell.outputs:
-            if "ename" in output:
-                raise Refusal(f"{start} ended in {output.ename}. Mend or delete it. {RUN_ALL}")
-            if STAMP in output.get("metadata", {}):
-                stamp, checked_at = output.metadata[STAMP], cell.execution_count
+        if any("ename" in output for output in cell.outputs):
+            raise Refusal(f"{start} ended in an error. Mend it, then choose Run All Cells.")
         if not (cell.execution_count or below_the_save):
             raise Refusal(f"{start} has not been run. {RUN_ALL}")
-        if cell.outputs and (cell.execution_count or 0) < checked_at:
-            raise Refusal(f"{start} ran before the parameters were last checked. {RUN_ALL}")
+        notes = ChainMap(*(output.get("metadata", {}) for output in cell.outputs))
+        stamp = notes.get(STAMP, stamp)
+        if stamp and cell.execution_count:
+            signatures.add(notes.get(PASSING))  # a command signs none
+        if len(signatures) > 1:
+            raise Refusal(f"{start} ran with other parameters. {RUN_ALL}")
     if not stamp:
         raise Refusal(f"Nothing was saved: `check_parameters` has not been run. {RUN_ALL}")
     if (edited := parameter_cell(document)["source"]) and (
@@ -71,8 +78,6 @@ def save_report(namespace: Mapping[str, Any]) -> None:
     notebook's present name. So this shows a random mark, has JupyterLab save, and takes the
     notebook whose file holds the mark.
     """
-    from IPython.display import display
-
     if in_a_command() or not (folder := namespace["save_to"]):  # a command has its --out
         return
     mark = secrets.token_hex()

@@ -5,7 +5,7 @@ import json
 import nbformat
 import pytest
 from jupyter_client.manager import start_new_kernel
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, output_from_msg
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output, output_from_msg
 
 from fslib.workbook.catalog import Notebook
 from fslib.workbook.errors import Refusal
@@ -21,6 +21,7 @@ from fslib.workbook import check_parameters, save_report
 check_parameters("toy.ipynb", globals())"""
 LAST = 'say(f"{verdicts} reproduced")'
 BELOW = ["verdicts = []", "fit = 2 * n_hidden", "verdicts.append(fit)", 'say("Seen")', LAST]
+SHIPPED = new_output("stream", text="the output that the notebook came with")
 
 
 @pytest.fixture(scope="module")
@@ -149,10 +150,11 @@ def test_a_notebook_is_saved_without_running_it(saved, fslib, tmp_path):
     ("index", "change", "message"),
     [
         (0, lambda execute: {"source": TWO}, "a parameter changed"),
-        (1, lambda execute: execute(CHECK)[0], "ran before the parameters"),
+        (3, lambda execute: execute(TWO, CHECK, BELOW[1])[2], "ran with other parameters"),
+        (5, lambda execute: {"outputs": [SHIPPED]}, "ran with other parameters"),
         (1, lambda execute: {"outputs": []}, "`check_parameters` has not been run"),
         (3, lambda execute: {"execution_count": None}, "'fit = 2 . n_hidden' has not been run"),
-        (3, lambda execute: execute("1 / 0")[0], "ended in ZeroDivisionError"),
+        (3, lambda execute: execute("1 / 0")[0], "ended in an error"),
     ],
 )
 def test_what_is_not_one_whole_run_is_not_saved(saved, execute, tmp_path, index, change, message):
