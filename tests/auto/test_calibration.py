@@ -161,6 +161,13 @@ def test_undeclared_replicates_count_as_one_sample():
     assert AutoPLS().fit(scans, y.repeat(3)).equation_.n_samples == 25
 
 
+def test_four_harvests_are_not_four_samples():
+    (X, y), new = mixtures(60), mixtures(50, 1)[0]
+    models = (AutoPLS([]).fit(X, y, groups=groups) for groups in (np.arange(60) % 4, None))
+    by_year, plain = (np.diff(model.predict_interval(new)).mean() for model in models)
+    assert by_year == pytest.approx(plain, rel=0.25)
+
+
 def test_units_do_not_matter():
     X, y = mixtures(50)
     scaled = AutoPLS().fit(1e6 * X, 1e-6 * y + 1).predict(1e6 * X)

@@ -43,6 +43,7 @@ from fslib.core.folds import (
     within,
 )
 from fslib.core.parameters import with_parameters
+from fslib.core.repeats import same_sample
 from fslib.core.scaling import constant_columns
 from fslib.core.seeds import Seed, draw_seed
 
@@ -160,7 +161,10 @@ class Blend(BaseEstimator):
         n_components = round(self.models_["weight"] @ self.models_["components"])
         emphasis = np.sqrt(smoothed(sizes**2)) * (sizes > 0)  # an unused channel may be absent
         domain = fit_domain(Z, Y, codes, emphasis.ravel(), n_components)
-        self.equation_ = Equation(parts, intercept, domain, int(codes.max()) + 1, error)
+        # A group may be a whole harvest, so the samples behind an interval are counted apart.
+        samples = codes if groups is None else same_sample(without_scatter(X), y[used])
+        n_samples = int(max(samples.max(), codes.max())) + 1
+        self.equation_ = Equation(parts, intercept, domain, n_samples, error)
         return self
 
     def is_outside(self, X: ArrayLike) -> Bools:

@@ -32,12 +32,12 @@ def distances(study: Comparison) -> None:
 def wavelengths(study: Comparison) -> None:
     table, listed = study.result.table, study.short_list
     sound, axis, kept = table.X.to_numpy()[~study.result.wrong], table.axis, listed.channels_
-    spectra = listed.pretreatment_.transform(sound[:: ceil(len(sound) / _MOST_SPECTRA)])
+    spectra = sound[:: ceil(len(sound) / _MOST_SPECTRA)]
     alt = "The spectra with the selected wavelengths, and each wavelength's probability."
     with figure(alt, 2, 1, height=4.2, sharex=True, height_ratios=[3, 2]) as (top, bottom):
         top.plot(*_broken(table, spectra.T), color=GREY, lw=0.5, alpha=0.5)
         top.plot(axis[kept], spectra.mean(axis=0)[kept], "o", color=BLUE)
-        top.set(ylabel="pretreated signal", title="Blue: the selected channels")
+        top.set(ylabel="raw signal", title="Blue: the selected channels")
         colours = np.where(np.isin(axis, axis[kept]), BLUE, GREY)
         bottom.vlines(axis, 0, listed.probability_, colours, lw=1)
         bottom.set(xlabel=_AXIS, ylabel="probability", ylim=(0, 1.02))

@@ -103,8 +103,8 @@ def show_outliers(study: Comparison) -> None:
     section(
         "Which samples stand out?",
         "Each was held out from PLS on the full spectrum. T2 is how extreme its spectrum is in the "
-        "usual ways of varying, and Q how much of it is new; above 1 is outside. A sample is not "
-        f"used if its miss is over {GROSS} times the others' error.",
+        "usual ways of varying, and Q how much of it is new; above 1 is outside. Its miss is its "
+        f"error as a multiple of the others'; above {GROSS}, it is not used.",
     )
     samples = study.screened.copy()
     samples.insert(0, "measured", study.result.y.to_numpy())
