@@ -95,5 +95,7 @@ def rounding_step(y: Floats) -> float:
     gaps = np.diff(values[recurring])
     if not len(gaps) or counts[recurring].sum() < _ON_THE_SCALE * len(y):
         return 0.0
+    # Each gap counts for the rows on its rarer side, so recurring wrong values have little say.
+    gaps = gaps.repeat(np.minimum(counts[recurring][1:], counts[recurring][:-1]))
     step = median(gaps)
     return step if np.mean(np.abs(gaps - step) < step / 4) > 0.5 else 0.0

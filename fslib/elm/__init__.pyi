@@ -6,5 +6,3 @@ from .least_squares import RegularizedELM as RegularizedELM
 from .least_squares import ReweightedELM as ReweightedELM
 from .least_squares import WeightedELM as WeightedELM
 from .orelm import ORELM as ORELM
-from .ridge import WEIGHTINGS as WEIGHTINGS
-from .ridge import invert as invert

@@ -2,65 +2,68 @@
 
 from __future__ import annotations
 
+import re
+from bisect import bisect_left
 from dataclasses import KW_ONLY
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from fslib.auto.audit.causes import likely_causes
-from fslib.auto.audit.learners import Learner
-from fslib.auto.audit.line import unusual
-from fslib.auto.audit.mixture import Expected
-from fslib.auto.audit.search import audit
-from fslib.auto.audit.target import missing_codes
+from fslib.auto.audit.machine import Inputs, unusual
+from fslib.auto.audit.mixture import RIGHT, SLIPS, Sample
+from fslib.auto.audit.noise import Scatter
+from fslib.auto.audit.scales import HUGE
+from fslib.auto.audit.search import best_mixture
 from fslib.core.arrays import Bools, Floats, Ints
-from fslib.core.checks import (
-    LEVEL,
-    check_number,
-    new_inputs,
-    row_weights,
-    training_data,
-)
+from fslib.core.checks import LEVEL, check_number, new_inputs, row_weights, training_data
 from fslib.core.folds import make_splits, samples_in_use, shuffled_order, within
 from fslib.core.parameters import with_parameters
+from fslib.core.repeats import copies, first_rows, row_codes
 from fslib.core.scaling import median_and_scale
 from fslib.core.seeds import Seed, draw_seed
 
-_LEAST_ROWS = 5
-_MOST_RATINGS = 12
-_FURTHEST = 1e25  # spreads from 0, beyond which a target is no more wrong for being larger
+_LEAST_ROWS = 5  # with fewer, the others cannot outvote a wrong one
+_FURTHEST = 1e12  # spreads from the median, beyond which a target is no more wrong for being larger
+_STANDS_OUT = 0.8  # of the posterior of all errors, for a cause to be named
+_CODE = re.compile(r"0|-1|-9|-?9{2,}(\.9+)?")  # names a suspect's cause, and lists nothing
+_TYPICAL_ROWS = 100  # enough to find the error with which half of the rows are listed
+_ERROR_SIZES = 2 ** np.arange(-8, 16, 0.125)  # in spreads; each is 9% larger than the last
 
 
 @with_parameters
 class TargetAudit(RegressorMixin, BaseEstimator):
     """Find the training rows whose target is probably wrong, and predict without them.
 
-    Each target is compared with its prediction from the other rows, by an extreme learning machine
-    and gradient boosting. A mixture then weighs the noise of correct values, which may be skewed
-    and differ from row to row, against slips of the decimal point or the sign, and against values
-    that have nothing to do with their row. A small table that a straight line fits is judged by
-    that line. Text and categorical columns are used as categories.
+    Each target is compared with its prediction from the other rows, by an extreme learning machine.
+    A mixture then weighs the noise of right values, which may be skewed and differ from row to row,
+    against slips of the decimal point or the sign, a batch of shifted values, and values that have
+    nothing to do with their row. A line, by least trimmed squares, takes over where wrong rows have
+    bent the curve. Text and categorical columns are used as categories.
 
     Parameters
     ----------
     cutoff : float or None
-        None lists the rows that are more likely wrong than right. A number, from 1 up, lists
-        those whose ``distance_`` exceeds it instead.
+        None lists the rows that are more likely wrong than right, and lie outside ``interval_``.
+        A number, from 1 up, lists those whose ``distance_`` exceeds it instead.
+    cv : int, splitter or list of splits
+        The folds from which rows are predicted. With a number, only the rows that have replicates
+        or share a group are dealt into folds; every other row is left out alone.
 
     Attributes
     ----------
     suspects_ : ndarray of shape (n_rows,)
         True for each training row that is listed.
     probability_ : ndarray of shape (n_rows,)
-        The probability that its target is wrong; 0 for a row without weight.
+        The posterior probability that its target is wrong; 0 for a row without weight.
     expected_ : ndarray of shape (n_rows,)
         Its target, as predicted from the other rows.
     interval_ : ndarray of shape (n_rows, 2)
         The lower and upper ends of the range in which 95% of correct targets would lie.
     distance_ : ndarray of shape (n_rows,)
-        How far its target lies from the likeliest value, in robust standard deviations of the
+        How far its target lies from ``expected_``, in robust standard deviations of the
         noise of rows like it.
     causes_ : ndarray of shape (n_rows,)
         A suspect's likely cause in words, such as "ten times too large", or else "".
@@ -107,106 +110,122 @@ class TargetAudit(RegressorMixin, BaseEstimator):
         groups: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
-        """Judge every target, and fit the predictions to the rows that are not listed.
+        """Judge every target, and fit the predictions to those that are probably right.
 
         Rows with the same label in ``groups``, such as replicates of one sample, never vouch for
-        each other. ``sample_weight`` multiplies each row's loss in the models that predict; 0
-        leaves the row out.
+        each other; nor do the copies and replicates that are found without it. ``sample_weight``
+        multiplies each row's loss in the model that predicts; 0 leaves the row out.
         """
         if self.cutoff is not None:
             check_number("cutoff", self.cutoff, 1)
         seed = draw_seed(self.random_state)
-        X, given = training_data(self, X, y, min_rows=_LEAST_ROWS)
-        X, weights = self._with_indicators(X), row_weights(sample_weight, len(given))
-        coded = weights > 0
-        coded[coded] = missing_codes(given[coded])
-        used = np.flatnonzero((weights > 0) & ~coded)
-        if len(used) < _LEAST_ROWS:
-            raise ValueError(f"An audit needs {_LEAST_ROWS} rows with weight; got {len(used)}.")
-        limit = _FURTHEST * median_and_scale(given[used])[1]
-        y = given.clip(-limit, limit)
+        X, y = training_data(self, X, y, min_rows=_LEAST_ROWS)
+        given = row_weights(sample_weight, len(y))
+        counted = np.flatnonzero(given)
+        if len(counted) < _LEAST_ROWS:
+            raise ValueError(f"An audit needs {_LEAST_ROWS} rows with weight; got {len(counted)}.")
+        # Of its copies, only a row's first is fitted, and it gets their weight.
+        original = row_codes(copies(X[counted], y[counted])[:, None])
+        used, weights = counted[first_rows(original)], np.bincount(original, given[counted]) * 1.0
+        y = y.clip(-(HUGE**4), HUGE**4)  # so that it can be squared
+        middle, spread = median_and_scale(y[used])
+        y = y.clip(middle - _FURTHEST * spread, middle + _FURTHEST * spread)
 
-        units = samples_in_use(X, y, groups, used)[used]
-        folds = self._folds(X, y, groups, used[shuffled_order(units, None, seed)])
-        learner = Learner(X[used], weights[used], units, folds, seed)
-        self._model, held_out, probability = audit(X[used], y[used], learner, self._listed)
-        expected = self._model.expected(X)
-        for own, better in zip(expected[1:5], held_out[1:5], strict=True):
-            own[used] = better
-        self.probability_ = coded.astype(float)
-        self.probability_[used] = probability
-        self.suspects_ = self._listed(expected, self.probability_, y) & (weights > 0)
-        kept = (weights > 0) & ~self.suspects_
-        self._describe(X, y, expected, kept if kept.any() else weights > 0)
+        units = samples_in_use(X, y, groups, used)
+        folds = self._folds(X, y, groups, units, used[shuffled_order(units[used], None, seed)])
+        self._inputs = Inputs(X[used], list(self.categories_), seed)
+        Z = self._inputs.standardised(X)
+        sample = Sample(Z[used], y[used], weights, folds)
+        self._mixture = mixture = best_mixture(sample, self._inputs, units[used], seed)
+
+        # A row that was fitted, or is a copy of one, is judged by the forecast made without it.
+        scatter, held_out = mixture.scatter(Z), mixture.held_out_scatter()
+        for name in ("centre", "width", "inflation"):
+            getattr(scatter, name)[counted] = getattr(held_out, name)[original]
+        self._describe(Z, y, scatter, given > 0)
+        del mixture.sample, mixture.H  # predictions need neither, and they are large
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
         """The median of a correct target: for ratings a rating, and often 0 among many zeros."""
-        return self._quantile(self._expected(X), 0.5)
+        scatter = self._scatter(X)
+        return self._mixture.quantile(scatter, 0.5)
 
     def predict_interval(self, X: ArrayLike, level: float = LEVEL) -> Floats:
         """Lower and upper limits, as two columns, that hold a share ``level`` of right targets."""
         check_number("level", level, 0, 1, above=True)
-        return self._interval(self._expected(X), level)
+        return self._interval(self._scatter(X), level)
 
-    def _expected(self, X: ArrayLike) -> Expected:
-        X = self._with_indicators(new_inputs(self, X))
-        return self._model.expected(X)
+    def _scatter(self, X: ArrayLike) -> Scatter:
+        table = new_inputs(self, X)
+        return self._mixture.scatter(self._inputs.standardised(table))
 
-    def _with_indicators(self, X: Floats) -> Floats:
-        """A column for each category but the first."""
-        columns = [np.delete(X, list(self.categories_), axis=1)]
-        columns += [
-            X[:, [j]] == np.arange(len(levels) > 1, len(levels))
-            for j, levels in self.categories_.items()
-        ]
-        return np.hstack(columns)
+    def _interval(self, scatter: Scatter, level: float = LEVEL) -> Floats:
+        ends = (1 - level) / 2, (1 + level) / 2
+        return np.column_stack([self._mixture.quantile(scatter, end) for end in ends])
 
-    def _folds(self, X: Floats, y: Floats, groups: Any, order: Ints) -> list[Ints]:
-        """The held-out rows of each fold, as positions among the rows in use."""
-        used, splits = np.sort(order), make_splits(self.cv, X, y, groups, order)
+    def _folds(self, X: Floats, y: Floats, groups: Any, units: Ints, order: Ints) -> list[Ints]:
+        """The rows that are held out together, as positions among the rows in use."""
+        used, splits = np.sort(order), make_splits(self.cv, X, y, groups, order, units)
         folds = [held for _, held in within(used, splits)]
         once = np.array_equal(np.sort(np.concatenate(folds)), np.arange(len(used)))
         if not once or any(len(train) + len(held) != len(used) for train, held in splits):
             raise ValueError("cv must hold out every row once, and train on all the others.")
-        return folds
+        if isinstance(self.cv, Integral):  # a row without replicates is better left out alone
+            has_replicates = np.bincount(units[used])[units[used]] > 1
+            folds = [held[has_replicates[held]] for held in folds]
+        return [held for held in folds if len(held)]
 
-    def _listed(self, expected: Expected, probability: Floats, y: Floats) -> Bools:
-        return (
-            probability > 0.5 if self.cutoff is None else np.abs(expected.distance(y)) > self.cutoff
-        )
+    def _judge(self, scatter: Scatter, y: Floats) -> tuple[Bools, Floats, Floats]:
+        """Which values are listed, the posterior of their explanations, and their distances."""
+        mixture, recording = self._mixture, self._mixture.recording
+        joint = mixture.joint(scatter, y)
+        posterior = joint / joint.sum(axis=0)
+        # To the nearer end of the value's cell; 0 if the cell holds the median.
+        low, high = scatter.standardised(mixture.scale.forward(recording.cells(y)))[0]
+        distance = np.maximum(low, -high).clip(min=0) * ~recording.is_inflated(y)
+        if self.cutoff is not None:
+            return distance > self.cutoff, posterior, distance
+        (lower, upper), half = self._interval(scatter).T, recording.resolution(y) / 2
+        outside = (y < lower - half) | (y > upper + half)
+        return outside & (posterior[RIGHT] < 0.5), posterior, distance
 
-    def _describe(self, X: Floats, y: Floats, expected: Expected, kept: Bools) -> None:
-        self._values = np.unique(y[kept])
-        self._is_rating = len(self._values) <= min(_MOST_RATINGS, kept.sum() / 10)
-        self.expected_ = self._quantile(expected, 0.5)
-        self.interval_ = self._interval(expected)
-        self.distance_ = np.abs(expected.distance(y))
-        self.unusual_ = unusual(self._model.inputs.apply(X), kept)
-        self.causes_ = likely_causes(expected, y, self.suspects_)
-        rows = np.flatnonzero(y != expected.target.heap)
-        typical = expected.take(rows[:: -(-len(rows) // 200)])
+    def _describe(self, Z: Floats, y: Floats, scatter: Scatter, counted: Bools) -> None:
+        mixture = self._mixture
+        listed, posterior, self.distance_ = self._judge(scatter, y)
+        self.suspects_, self.probability_ = listed & counted, (1 - posterior[RIGHT]) * counted
+        self.expected_, self.interval_ = mixture.quantile(scatter, 0.5), self._interval(scatter)
+        self.causes_ = np.full(len(y), "", dtype=object)
+        self.causes_[self.suspects_] = self._causes(y[self.suspects_], posterior[:, self.suspects_])
+        kept = counted & ~listed
+        self.unusual_ = unusual(Z, kept if kept.any() else counted)
+
+        typical = mixture.scatter(Z[counted][:: 1 + counted.sum() // _TYPICAL_ROWS])
         self.unseen_ = self._unseen(typical, -1), self._unseen(typical, 1)
 
-    def _unseen(self, expected: Expected, side: int) -> float:
+    def _causes(self, y: Floats, posterior: Floats) -> NDArray[np.object_]:
+        """The explanation that stands out among the wrong ones, for each of these suspects."""
+        mixture, wrong = self._mixture, posterior[RIGHT + 1 :]
+        side = "high" if mixture.shift > 0 else "low"
+        # A batch that is wider than its shift has no one side.
+        batch = (
+            f"one of a batch that is too {side}" if abs(mixture.shift) > mixture.shift_width else ""
+        )
+        names = np.array(["", batch, *SLIPS], dtype=object)[wrong.argmax(axis=0)]
+        names[wrong.max(axis=0) < _STANDS_OUT * wrong.sum(axis=0)] = ""
+        is_code = np.array([_CODE.fullmatch(f"{value:.12g}") for value in y], dtype=bool)
+        names[is_code & (y != y.clip(*mixture.range))] = "a code for a missing value"
+        return names
+
+    def _unseen(self, scatter: Scatter, side: int) -> float:
         """The least error, on that side, with which half of these rows would be listed."""
-        true = expected.target.unwarp(expected.centre)
-        for size in expected.target.spread * 2 ** np.arange(-8, 16, 0.125):
-            y = true + side * size
-            if self._listed(expected, self._model.probability(expected, y), y).mean() >= 0.5:
-                return float(size)
-        return np.inf
+        true = self._mixture.quantile(scatter, 0.5)
 
-    def _interval(self, expected: Expected, level: float = LEVEL) -> Floats:
-        tail = (1 - level) / 2
-        return np.column_stack([self._quantile(expected, tail), self._quantile(expected, 1 - tail)])
+        def is_seen(size: float) -> bool:
+            return bool(self._judge(scatter, true + side * size)[0].mean() >= 0.5)
 
-    def _quantile(self, expected: Expected, level: float) -> Floats:
-        """Ratings are rounded to one. Others stay on their side of 0, and near the known values."""
-        found, values = expected.quantile(level), self._values
-        if self._is_rating:
-            return values[np.searchsorted((values[1:] + values[:-1]) / 2, found)]
-        low, high = values[0] - np.ptp(values), values[-1] + np.ptp(values)
-        heap = expected.target.heap
-        low = heap if values[0] == heap else max(low, 0) if values[0] >= 0 else low
-        return found.clip(low, heap if values[-1] == heap else high)
+        recording = self._mixture.recording
+        sizes = recording.spread * _ERROR_SIZES
+        if recording.step:
+            sizes = recording.step * np.ceil(sizes / recording.step)
+        return float(np.r_[sizes, np.inf][bisect_left(sizes, True, key=is_seen)])
