@@ -15,7 +15,7 @@ from fslib.reports.evaluation import Evaluation, fit_to_all
 from fslib.tables import Table, TableError
 
 _FEW = 50  # rows
-_MANY = 0.05  # of the rows: as many suspects may be a real group
+_USUAL = (0.025, 0.975)  # quantiles: an error that spans these is large by any standard
 
 
 class Findings(NamedTuple):
@@ -39,36 +39,26 @@ def audit_table(table: Table, model: Pipeline) -> TargetAudit:
 
 
 def findings(audit: TargetAudit, result: Evaluation) -> Findings:
-    """Each row has the one prediction that the whole report gives it, and a range around that.
-
-    That prediction is a second opinion, from other folds. A suspect that it comes much nearer to,
-    as beside a threshold, is cleared.
-    """
+    """The audit's verdict on each row, beside the prediction that the whole report gives it."""
     rows = result.predictions()
-    first, second = (
-        np.abs(rows["measured"] - p).to_numpy() for p in (audit.expected_, rows["predicted"])
-    )
-    cleared = audit.suspects_ & (second < first / 4) & (audit.cutoff is None)
-    listed = audit.suspects_ & ~cleared
-    rows["lower"] = np.minimum(audit.interval_[:, 0], rows["predicted"])
-    rows["upper"] = np.maximum(audit.interval_[:, 1], rows["predicted"])
-    rows["probability"] = audit.probability_ * np.where(cleared, 0.5, 1)
-    rows["distance"] = audit.distance_
-    rows["likely cause"], rows["unusual inputs"] = (
-        np.where(listed, audit.causes_, ""),
-        audit.unusual_,
-    )
-    return Findings(audit, replace(result, wrong=listed), rows.assign(suspect=listed))
+    rows["expected"] = audit.expected_
+    rows["lower"], rows["upper"] = audit.interval_.T
+    rows["probability"], rows["distance"] = audit.probability_, audit.distance_
+    rows["likely cause"], rows["unusual inputs"] = audit.causes_, audit.unusual_
+    rows["suspect"] = audit.suspects_
+    return Findings(audit, replace(result, wrong=audit.suspects_), rows)
 
 
 def show_answer(found: Findings) -> None:
     """The rows to check first, and what the list cannot show."""
-    y, suspects = found.result.table.y, found.suspects
-    assert y is not None
+    y, suspects = found.result.y, found.suspects
+    low, high = y[~found.audit.suspects_].quantile(_USUAL)
+    is_blind = max(found.audit.unseen_) > high - low
     answer = f"None of the {len(y):,} values of “{y.name}” looks wrong."
     step = (
         "if errors too small to show here would matter, compare a sample of rows with their source."
     )
+    notes = [_unseen(found)]
     if len(suspects):
         first = [_about(found, row) for _, row in suspects.head(3).iterrows()]
         answer = (
@@ -76,7 +66,19 @@ def show_answer(found: Findings) -> None:
             f"{'looks' if len(suspects) == 1 else 'look'} wrong. Check first: {'; '.join(first)}."
         )
         step = "check each suspect at its source before you correct or delete it."
-    notes = [note for note in (_many_alike(suspects, len(y)), _unseen(found)) if note]
+    elif is_blind:
+        answer = f"None of the {len(y):,} values is listed, but that does not clear them."
+        step = "add columns that predict the target, or compare rows with their source."
+    if is_blind:
+        answer = (
+            f"Even a large error in “{y.name}” could go unseen: one as large as the whole range "
+            f"of its usual values, {low:,.4g} to {high:,.4g}. {answer}"
+        )
+    if (n_alike := found.audit.batch_.sum()) > 1:
+        notes.append(
+            f"{n_alike:,} of the suspects are off alike, and may be a real group of samples. If a "
+            "few of them prove right, add a column that tells the group apart."
+        )
     if len(suspects) and len(y) < _FEW:
         notes.append(
             f"With only {len(y)} rows, a bend or a rare kind of sample can pass for an error."
@@ -93,15 +95,18 @@ def show_suspects(found: Findings) -> None:
     about = f"A value is listed if {rule}."
     if len(suspects):
         about += (
-            " “Predicted” is its likely true value, from the other rows, and about 19 in 20 "
-            "correct values lie between their “lower” and “upper”. “Probability” is the estimated "
+            " “Expected” is its likely true value, from the other rows, and about 19 in 20 "
+            "correct values lie between their “lower” and “upper”. “Predicted” is from the "
+            "recommended model below. “Probability” is the estimated "
             "chance that it is wrong. “Distance” is how far off it is, in standard deviations of "
             "the noise of similar rows. A listed row may instead have a wrong input, or be a true "
             "exception."
         )
     section("The suspect rows", about if len(suspects) else f"{about} None is.")
     if len(suspects):
-        styles = dict.fromkeys(["predicted", "lower", "upper"], frame.target_style(found.result))
+        styles = dict.fromkeys(
+            ["predicted", "expected", "lower", "upper"], frame.target_style(found.result)
+        )
         styles |= {"measured": ",.8g", "probability": ".2f", "distance": ",.1f"}
         show(suspects, "suspects", styles, rows=15)
     else:
@@ -119,26 +124,15 @@ def show_suspects(found: Findings) -> None:
 
 def _about(found: Findings, row: pd.Series) -> str:
     style = frame.target_style(found.result)
-    predicted, lower, upper = (number(row[name], style) for name in ("predicted", "lower", "upper"))
-    remarks = [f"{lower} to {upper}"] * (lower != upper)
-    remarks += [f"probably {row['likely cause']}"] * bool(row["likely cause"])
-    remarks += ["its inputs are unusual"] * bool(row["unusual inputs"])
+    expected, lower, upper = (number(row[name], style) for name in ("expected", "lower", "upper"))
+    remarks = [] if lower == upper else [f"{lower} to {upper}"]
+    if row["likely cause"]:
+        remarks.append(f"probably {row['likely cause']}")
+    if row["unusual inputs"]:
+        remarks.append("its inputs are unusual")
     text = f"{found.rows.index.name} {row.name} is {row['measured']:,.8g}"
-    text += f" where about {predicted} is expected"
+    text += f" where about {expected} is expected"
     return f"{text} ({', '.join(remarks)})" if remarks else text
-
-
-def _many_alike(suspects: pd.DataFrame, n_rows: int) -> str:
-    """A shared offset or factor could be real, as a decimal slip or a code could not."""
-    unexplained = suspects[suspects["likely cause"].str.match("$|about|in other")]
-    high = int((unexplained["measured"] > unexplained["predicted"]).sum())
-    size, side = max((high, "high"), (len(unexplained) - high, "low"))
-    if size < max(_MANY * n_rows, 5, 0.9 * len(unexplained)):
-        return ""
-    return (
-        f"{size:,} of the suspects are too {side}. So many may be a real group of samples that no "
-        "input marks. If a few of them prove right, add a column that tells the group apart."
-    )
 
 
 def _unseen(found: Findings) -> str:

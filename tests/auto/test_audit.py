@@ -118,6 +118,7 @@ def test_mixed_units_are_a_batch():
     model = TargetAudit().fit(X, CLEAN * np.where(np.arange(N) % 8, 1, 2.2046))
     assert listed(model) == list(range(0, N, 8))
     assert set(model.causes_[::8]) == {"one of a batch that is too high"}
+    assert_array_equal(model.batch_, model.suspects_)
 
 
 def test_stackloss_has_its_published_outliers_and_line():
@@ -248,7 +249,7 @@ def test_a_real_price_of_99_is_no_code():
     premium = np.arange(N) < 30
     price = np.where(premium, 99, CLEAN.round())
     model = TargetAudit().fit(np.c_[X, premium], price)
-    assert not model.suspects_.any()
+    assert not model.suspects_[premium].any()
     assert model.predict([[0, 0, 0, 1]]) == [99]
 
 

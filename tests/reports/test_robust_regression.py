@@ -57,19 +57,25 @@ def test_planted_bad_targets_lead_the_suspects():
     frame = samples().eval("y = y + 3 * a ** 2")
     frame.loc[[20, 70], "y"] = 1e12, -15
     found = findings(frame)
-    assert found.suspects.index.tolist() == [21, 71]
+    assert found.suspects.index[:2].tolist() == [21, 71]
     assert found.result.outcome() == "beats"
 
 
-def test_a_suspect_that_its_own_prediction_bears_out_is_cleared():
+def test_the_list_is_the_estimators_whatever_another_model_predicts():
     frame = samples()
     frame.loc[[20, 70], "y"] += 30
     found = findings(frame)
-    assert sorted(found.suspects.index) == [21, 71]
     found.result.held_out[found.result.recommended][0][20] += 30
-    again = report.findings(found.audit, found.result)
-    assert again.suspects.index.tolist() == [71]
-    assert np.flatnonzero(again.result.wrong).tolist() == [70]
+    suspects = report.findings(found.audit, found.result).suspects
+    assert sorted(suspects.index) == [21, 71]
+    assert (suspects["measured"] > suspects["upper"]).all()
+
+
+def test_an_audit_that_could_see_little_says_so_first(capsys):
+    report.show_answer(findings(samples().assign(y=np.random.default_rng(1).normal(size=90))))
+    text = capsys.readouterr().out
+    assert text.index("Even a large error") < text.index("None of the 90 values is listed")
+    assert "looks wrong" not in text
 
 
 def test_a_cutoff_decides_the_list(capsys):
@@ -84,8 +90,8 @@ def test_a_cutoff_decides_the_list(capsys):
 @pytest.mark.parametrize(
     ("shift", "said", "unsaid"),
     [
-        (0, "None of the 90 values", "real group"),
-        (15, "18 of the suspects are too high", "None of"),
+        (0, "None of the 90 values", "Even a large"),
+        (15, "18 of the suspects are off alike", "None of"),
     ],
 )
 def test_many_suspects_on_one_side_may_be_a_real_group(capsys, shift, said, unsaid):

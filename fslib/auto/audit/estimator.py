@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from fslib.auto.audit.machine import Inputs, unusual
-from fslib.auto.audit.mixture import RIGHT, SLIPS, Sample
+from fslib.auto.audit.mixture import RIGHT, SHIFTED, SLIPS, Sample
 from fslib.auto.audit.noise import Scatter
 from fslib.auto.audit.scales import HUGE
 from fslib.auto.audit.search import best_mixture
@@ -67,6 +67,8 @@ class TargetAudit(RegressorMixin, BaseEstimator):
         noise of rows like it.
     causes_ : ndarray of shape (n_rows,)
         A suspect's likely cause in words, such as "ten times too large", or else "".
+    batch_ : ndarray of shape (n_rows,)
+        True for the suspects that are off alike. They may instead be a real group of samples.
     unusual_ : ndarray of shape (n_rows,)
         True where the inputs are unusual, so that they, or the prediction, may be at fault.
     unseen_ : pair of floats
@@ -126,7 +128,8 @@ class TargetAudit(RegressorMixin, BaseEstimator):
             raise ValueError(f"An audit needs {_LEAST_ROWS} rows with weight; got {len(counted)}.")
         # Of its copies, only a row's first is fitted, and it gets their weight.
         original = row_codes(copies(X[counted], y[counted])[:, None])
-        used, weights = counted[first_rows(original)], np.bincount(original, given[counted]) * 1.0
+        used = counted[first_rows(original)]
+        weights = np.bincount(original, given[counted]).astype(np.float64)
         y = y.clip(-(HUGE**4), HUGE**4)  # so that it can be squared
         middle, spread = median_and_scale(y[used])
         y = y.clip(middle - _FURTHEST * spread, middle + _FURTHEST * spread)
@@ -197,6 +200,7 @@ class TargetAudit(RegressorMixin, BaseEstimator):
         self.expected_, self.interval_ = mixture.quantile(scatter, 0.5), self._interval(scatter)
         self.causes_ = np.full(len(y), "", dtype=object)
         self.causes_[self.suspects_] = self._causes(y[self.suspects_], posterior[:, self.suspects_])
+        self.batch_ = self.suspects_ & (posterior.argmax(axis=0) == SHIFTED)
         kept = counted & ~listed
         self.unusual_ = unusual(Z, kept if kept.any() else counted)
 
