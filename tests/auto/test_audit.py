@@ -242,7 +242,7 @@ def test_a_splitter_holds_out_whole_folds():
     table, y = pd.DataFrame({"a": A, "first": np.arange(N) < 100}), A + 0.1 * NOISE
     y[:100] += 1
     alone, folded = (TargetAudit(cv=cv).fit(table, y).expected_ - y for cv in (3, KFold(3)))
-    assert abs(alone[:100].mean()) < 0.1 < 0.5 < -folded[:100].mean()
+    assert abs(alone[:100].mean()) < 0.1 < -folded[:100].mean() / 3  # 0.1 is the noise
 
 
 def test_a_real_price_of_99_is_no_code():

@@ -67,8 +67,9 @@ class Noise:
         # A forecast that is less sure than the targets' whole span is drawn towards their middle.
         doubt = np.maximum(width * np.sqrt(forecast.leverage) / (self.span + self.spread), 1)
         centre = self.middle + (forecast.centre - self.middle) / doubt
-        # Leverage at most doubles the width, or else a wrong input would excuse any target.
-        width *= np.sqrt(1 + forecast.leverage.clip(0, 3))
+        # Leverage widens the noise, but within bounds, or a wrong input would excuse any target.
+        widest = np.maximum(2 * width, self.spread / 2)
+        width = np.minimum(width * np.sqrt(1 + forecast.leverage), widest)
         return Scatter(centre, width, self.coefs[-2], self.coefs[-1], inflation)
 
     def log_prior(self) -> float:
