@@ -12,6 +12,7 @@ from fslib.workbook.errors import Refusal, suggestion
 PACKAGE = Path(__file__).parents[1]
 # A wheel carries the notebooks inside the package; a checkout keeps them beside it.
 FOLDER = (PACKAGE if (PACKAGE / "notebooks").is_dir() else PACKAGE.parent) / "notebooks"
+_EMPTY: dict[str, Any] = {"source": "", "metadata": {}, "outputs": [], "execution_count": None}
 
 
 @dataclass(frozen=True)
@@ -54,12 +55,14 @@ class Notebook:
         return document
 
     def as_handout(self) -> bytes:
-        """Its file without the answers. The cell for the attempt, above each, is left empty."""
-        document = self.as_saved()
-        document["cells"] = [cell for cell in document["cells"] if not _has_tag(cell, "answer")]
+        """Its file with an empty cell in the place of each exercise's attempt and answer."""
+        document, cells = self.as_saved(), []
         for cell in document["cells"]:
-            if _has_tag(cell, "attempt"):
-                cell.update(source="", outputs=[], execution_count=None)
+            if _has_tag(cell, "answer") and cell["cell_type"] == "code":
+                cells.append(cell | _EMPTY)
+            elif not (_has_tag(cell, "answer") or _has_tag(cell, "attempt")):
+                cells.append(cell)
+        document["cells"] = cells
         return json.dumps(document, indent=1, ensure_ascii=False).encode() + b"\n"
 
     @property

@@ -117,9 +117,7 @@ def report(
     )
 
 
-def scoreboard(
-    studies: Sequence[tuple[Notebook, Mapping[str, Any], str]], has_overview: bool
-) -> str:
+def scoreboard(studies: Sequence[tuple[Notebook, Mapping[str, Any], str]]) -> str:
     """Every claim on one page, from each study's notebook, results and error."""
     claims = [
         claim | {"study": notebook.name, "subject": notebook.title.partition(":")[0]}
@@ -127,4 +125,4 @@ def scoreboard(
         for claim in results.get("claims", ())
     ]
     missing = [name for _, results, _ in studies for name in results.get("missing", ())]
-    return page("scoreboard", studies=studies, claims=claims, missing=missing, linked=has_overview)
+    return page("scoreboard", studies=studies, claims=claims, missing=missing)

@@ -17,7 +17,6 @@ from fslib.workbook.catalog import Notebook
 from fslib.workbook.errors import Refusal, suggestion
 
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_WANTED = {"int": "a whole number", "float": "a number", "bool": "true or false", "str": "text"}
 
 
 @dataclass(frozen=True)
@@ -34,10 +33,6 @@ class Parameter:
     @property
     def is_file(self) -> bool:
         return self.help.endswith("(file)")
-
-    @property
-    def item_type(self) -> str:
-        return self.type.removeprefix("list[").removesuffix("]")
 
     @property
     def example(self) -> str:
@@ -58,12 +53,12 @@ class Parameter:
         return [self._item(item) for item in value]
 
     def _item(self, value: Any) -> Any:
+        read, wanted = _TYPES[self.type.removeprefix("list[").removesuffix("]")]
         try:
-            item = _READERS[self.item_type](str(value))
+            item = read(str(value))
         except (ValueError, KeyError):
             raise Refusal(
-                f"{self.name} must be {_WANTED[self.item_type]}, not {value!r}. "
-                f"Its default is {self.default!r}."
+                f"{self.name} must be {wanted}, not {value!r}. Its default is {self.default!r}."
             ) from None
         if choices := re.search(r"\{(.*)\}$", self.help):
             known = choices[1].split(", ")
@@ -145,13 +140,10 @@ def _finite(text: str) -> float:
     return number
 
 
-def _boolean(text: str) -> bool:
-    return _BOOLEANS[text.lower()]
-
-
-_READERS: dict[str, Callable[[str], Any]] = {
-    "int": int,
-    "float": _finite,
-    "bool": _boolean,
-    "str": str,
+# For each type, what reads its text and what to call it.
+_TYPES: dict[str, tuple[Callable[[str], Any], str]] = {
+    "int": (int, "a whole number"),
+    "float": (_finite, "a number"),
+    "bool": (lambda text: _BOOLEANS[text.lower()], "true or false"),
+    "str": (str, "text"),
 }

@@ -18,7 +18,7 @@ from fslib.workbook.results import SCOREBOARD
 # Each notebook needs under 1 GB, and `reproduce` promises to stay within two.
 _STUDIES_AT_ONCE = 2
 # In this order no core waits at the end for a long study. One that is not listed starts first.
-_LONGEST_FIRST = ("random_frog", "robust_nca", "pca_lap", "orelm", "smoothers", "basis_expansion")
+_LONGEST_FIRST = ("pca_lap", "robust_nca", "random_frog", "orelm", "smoothers", "basis_expansion")
 
 
 def run(notebook: Notebook, given: Mapping[str, Any], out: Path) -> Path:
@@ -39,9 +39,8 @@ def reproduce(out: Path) -> Path:
     from fslib.workbook.pages import scoreboard
 
     with OutputFolder(out, "reproduce").claimed() as top:
-        studies = [notebook for notebook in notebooks() if notebook.is_study]
+        jobs = [plan(each, {}, SCOREBOARD) for each in notebooks() if each.is_study]
         rank = {name: k for k, name in enumerate(_LONGEST_FIRST)}
-        jobs = [plan(each, {}, SCOREBOARD) for each in studies]
         jobs.sort(key=lambda job: rank.get(job.name, -1))
         folders = [run_folder(out / job.name, job) for job in jobs]
         for folder in folders:
@@ -60,7 +59,7 @@ def reproduce(out: Path) -> Path:
             for job, folder, error in zip(jobs, folders, errors, strict=True)
         ]
         rows.sort(key=lambda row: row[0].path)
-        top.write({"index.html": scoreboard(rows, has_overview=True).encode()})
+        top.write({"index.html": scoreboard(rows).encode()})
     if failed := [job.name for job, error in zip(jobs, errors, strict=True) if error]:
         raise RunFailed(f"{', '.join(failed)} failed. The rest is in {out / 'index.html'}")
     return out / "index.html"

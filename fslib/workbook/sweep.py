@@ -55,15 +55,11 @@ def sweep(
         from fslib.workbook.summary import Row, summary_files
 
         names = _file_names(planned)
-        rows = [
-            Row(
-                job.parameters | names[k],
-                folder.path.name,
-                {} if errors.get(k) else read_results(folder),
-                _to_hand_on(errors.get(k, ""), job, out),
-            )
-            for k, (job, folder) in enumerate(zip(planned, folders, strict=True))
-        ]
+        rows = []
+        for k, (job, folder) in enumerate(zip(planned, folders, strict=True)):
+            error = _to_hand_on(errors[k], job, out) if errors.get(k) else ""
+            results = {} if error else read_results(folder)
+            rows.append(Row(job.parameters | names[k], folder.path.name, results, error))
         top.write(summary_files(notebook, rows))
     if failed := sum(map(bool, errors.values())):
         raise RunFailed(
@@ -74,7 +70,7 @@ def sweep(
 
 def _to_hand_on(error: str, job: Job, out: Path) -> str:
     """An error as the sweep's files give it. The terminal has had it in full."""
-    if error and job.parameters.get("exclude"):
+    if job.parameters.get("exclude"):
         return "The run failed. The command prints why, as the reason may quote an excluded column."
     return without_folders([*job.inputs, out])(error)
 

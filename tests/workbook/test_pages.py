@@ -27,7 +27,7 @@ def site(tmp_path_factory):
         for name, content in result_files(job, nbformat.read(notebook.path, 4)).items():
             (folder / job.name / name).write_bytes(content)
     studies = [(notebook, gather(notebook.document), "") for notebook in STUDIES]
-    (folder / "index.html").write_text(scoreboard(studies, has_overview=True), "utf-8")
+    (folder / "index.html").write_text(scoreboard(studies), "utf-8")
     return folder
 
 
@@ -76,7 +76,7 @@ def test_the_scoreboard_counts_only_what_was_judged_and_reads_format_1():
 
     claims = [claim("reproduced"), claim("not run", kind="printed"), claim("partly", kind="ours")]
     claims.append(claim("undecided", kind="discovery"))
-    html = scoreboard([(STUDIES[0], {"claims": claims}, ""), (STUDIES[1], {}, "Oops")], False)
+    html = scoreboard([(STUDIES[0], {"claims": claims}, ""), (STUDIES[1], {}, "Oops")])
     front = " ".join(BeautifulSoup(html, "html.parser").find(class_="front").text.split())
     assert f"judged 1 of 2 claims; 1 not run. {STUDIES[1].name} failed." in front
     assert "discovered" not in front and "partly" not in front
