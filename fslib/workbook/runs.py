@@ -34,26 +34,26 @@ def run(notebook: Notebook, given: Mapping[str, Any], out: Path) -> Path:
 
 def reproduce(out: Path) -> Path:
     """Run every study, and return the path of the scoreboard."""
-    import nbformat
-
-    from fslib.workbook.pages import scoreboard
-
     with OutputFolder(out, "reproduce").claimed() as top:
         jobs = [plan(each, {}, SCOREBOARD) for each in notebooks() if each.is_study]
         rank = {name: k for k, name in enumerate(_LONGEST_FIRST)}
         jobs.sort(key=lambda job: rank.get(job.name, -1))
         folders = [run_folder(out / job.name, job) for job in jobs]
-        for folder in folders:
-            folder.check(RESULTS, "report.html")
-        # The overview is a page of text that claims nothing, so it needs no kernel.
         overview = plan(find("overview"), {}, SCOREBOARD)
-        stored = nbformat.read(overview.notebook.path, 4)
-        run_folder(out / overview.name, overview).write(result_files(overview, stored))
-
+        front = run_folder(out / overview.name, overview)
+        for folder in [front, *folders]:
+            folder.check(RESULTS, "report.html")
         at_once = min(_STUDIES_AT_ONCE, available_cores())
         print(f"Running {len(jobs)} studies, {at_once} at a time.", file=sys.stderr)
         work = partial(perform, cores=available_cores() // at_once)
         errors = store_all(side_by_side(work, jobs, at_once), folders)
+
+        from nbformat import read
+
+        from fslib.workbook.pages import scoreboard
+
+        # The overview is a page of text that claims nothing, so it needs no kernel.
+        front.write(result_files(overview, read(overview.notebook.path, 4)))
         rows = [
             (job.notebook, {} if error else read_results(folder), error)
             for job, folder, error in zip(jobs, folders, errors, strict=True)
