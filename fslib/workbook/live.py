@@ -145,6 +145,9 @@ class _Guard:
     def _after_cell(self, outcome: Any) -> None:
         if not outcome or outcome.error_before_exec:
             return
+        # Outputs outlive their kernel, so each cell is signed with the settings that it ran under.
+        display({}, raw=True, metadata={PASSING: _digest(repr(sorted(self.settings.items())))})
+
         cell = self.shell.transform_cell(outcome.info.raw_cell)
         if _declares(cell, self.parameters) and (typo := _misspelling(cell, self.parameters)):
             self.refusal = typo
@@ -159,10 +162,8 @@ class _Guard:
             self.results -= _assigned(cell)
         else:  # a list or dict may have been filled without an assignment
             filled = {name for name in read if isinstance(self.namespace.get(name), list | dict)}
-            self.results |= (_assigned(cell) | filled) - set(self.parameters)
-
-        # Outputs outlive their kernel, so each cell is signed with the settings that it ran under.
-        display({}, raw=True, metadata={PASSING: _digest(repr(sorted(self.settings.items())))})
+            self.results |= _assigned(cell) | filled
+            self.results -= {*self.parameters, *self.shell.user_ns_hidden}  # such as In and Out
 
     def _explain(self, shell: Any, kind: type, error: NameError, trace: Any, **_: Any) -> None:
         if error.name in self.deleted:

@@ -42,7 +42,9 @@ class Parameter:
 
     def convert(self, value: Any) -> Any:
         """A value, typed or as text, in the declared type and within the declared limits."""
-        if self.is_file and hasattr(value, "columns"):  # a DataFrame, in a live notebook
+        if hasattr(value, "columns"):  # a DataFrame, in a live notebook
+            if not self.is_file:
+                raise Refusal(f"{self.name} is a parameter. Give your DataFrame another name.")
             return value
         if not self.is_list:
             return self._item(value)

@@ -136,7 +136,8 @@ def saved(run, execute, tmp_path):
     return cells, write
 
 
-def test_a_notebook_is_saved_without_running_it(saved, fslib, tmp_path):
+def test_a_notebook_is_saved_without_running_it(saved, execute, fslib, tmp_path):
+    saved[0].extend(execute("n_hidden = ['a variable of my own, below the results']"))
     (tmp_path / "my data").mkdir()
     report = saved[1]().read_text("utf-8")
     assert all(text in report for text in ("<h1>My title</h1>", "My note", "[8] reproduced"))

@@ -1,6 +1,7 @@
 import json
 import re
 
+import pandas as pd
 import papermill
 import pytest
 
@@ -38,6 +39,7 @@ def test_values_take_the_declared_type(toy, name, given, expected):
         ("levels", "0.1,nan", "must be a number"),
         ("levels", "2", "from 0 to 1"),
         ("levels", "", "at least one value"),
+        ("seed", pd.DataFrame(), "Give your DataFrame another name"),
     ],
 )
 def test_bad_values_are_refused(toy, name, given, message):
