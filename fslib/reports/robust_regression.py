@@ -53,7 +53,7 @@ def show_answer(found: Findings) -> None:
     """The rows to check first, and what the list cannot show."""
     y, suspects = found.result.y, found.suspects
     low, high = y[~found.audit.suspects_].quantile(_USUAL)
-    is_blind = max(found.audit.unseen_) > high - low
+    is_blind = max(found.audit.unseen_) >= high - low
     answer = f"None of the {len(y):,} values of “{y.name}” looks wrong."
     step = (
         "if errors too small to show here would matter, compare a sample of rows with their source."
@@ -71,7 +71,7 @@ def show_answer(found: Findings) -> None:
         step = "add columns that predict the target, or compare rows with their source."
     if is_blind:
         answer = (
-            f"Even a large error in “{y.name}” could go unseen: one as large as the whole range "
+            f"Even a large error in “{y.name}” could go unseen: one about as large as the range "
             f"of its usual values, {low:,.4g} to {high:,.4g}. {answer}"
         )
     if (n_alike := found.audit.batch_.sum()) > 1:

@@ -111,3 +111,6 @@ def test_the_rounding_step_survives_a_few_wrong_values(step):
     exact = np.random.default_rng(0).normal(0, 2, 300)
     assert rounding_step(step * np.r_[exact.round(), exact[:30]]) == pytest.approx(step)
     assert rounding_step(step * exact) == 0
+    slipped = np.repeat([0.2, 0.3, 0.4, 20, 30, 40], 3)  # these recur too
+    ratings = np.repeat([1, 2, 3, 4, 5], [10, 100, 500, 300, 10])
+    assert rounding_step(step * np.r_[ratings, slipped]) == pytest.approx(step)

@@ -15,6 +15,8 @@ PRIOR_ROWS = 50  # imaginary rows with even, symmetric noise, which steady a sma
 FAR = 3.0  # standard deviations: the usual bound of what is ordinary
 NEVER = 1e-240  # a probability that stands for 0, and can still be divided by
 
+_MOST_INPUTS = 50  # that may set the width; more would be slow, and could not be told apart
+
 
 class Scatter(NamedTuple):
     """Each row's distribution: Student's t, skewed by Jones and Pewsey's sinh-arcsinh."""
@@ -55,12 +57,14 @@ class Noise:
 
     def __init__(self, width: float, n_inputs: int, u: Floats, trusted: Bools) -> None:
         (self.middle, self.spread), self.span = median_and_scale(u), np.ptp(u[trusted])
+        self.n_inputs = n_inputs = n_inputs if n_inputs <= _MOST_INPUTS else 0
         self.coefs = np.r_[np.log(width), np.zeros(n_inputs + 4)]  # the offset and skew come last
         self.prior = np.r_[0.0, np.full(n_inputs + 4, PRIOR_ROWS)]  # each one's precision about 0
 
     def covariates(self, Z: Floats, forecast: Forecast) -> Floats:
         level = (forecast.centre - self.middle) / self.spread
-        return np.c_[np.ones(len(Z)), level, level**2 - 1, Z / Z.shape[1] ** 0.5].clip(-FAR, FAR)
+        inputs = Z[:, : self.n_inputs] / Z.shape[1] ** 0.5
+        return np.c_[np.ones(len(Z)), level, level**2 - 1, inputs].clip(-FAR, FAR)
 
     def scatter(self, covariates: Floats, forecast: Forecast, inflation: Floats) -> Scatter:
         width = np.hypot(np.exp(covariates @ self.coefs[:-2]), FINEST * self.spread)

@@ -12,6 +12,7 @@ from fslib.core.arrays import Bools, Floats, Ints
 from fslib.elm import ORELM
 
 _START_ROWS = 1000  # enough for a first fit, which is the slowest step
+_FINALISTS = 3  # one round tells the better half of the candidates from the worse
 _FIRST_BATCH = 0.25  # of the rows: halfway to the most that can be wrong
 _UNPREDICTABLE = 0.9  # of the variance; held-out predictions explain less than a tenth by chance
 _MOST_INPUTS = 20  # of a line; with more, a random start is hardly ever free of wrong rows
@@ -22,7 +23,7 @@ _AS_GOOD = 1.1  # errors within a tenth of each other differ by chance
 
 
 def best_mixture(sample: Sample, inputs: Inputs, units: Ints, seed: int) -> Mixture:
-    """Every candidate gets two rounds of EM, and the likeliest a third."""
+    """Every candidate gets one round of EM, the finalists a second, and the likeliest a third."""
     y, H = sample.y, inputs.curved(sample.Z)
     candidates = []
     for recording in recordings(y):
@@ -30,7 +31,8 @@ def best_mixture(sample: Sample, inputs: Inputs, units: Ints, seed: int) -> Mixt
         for power, batch in product(POWERS, (None, _far_side(y - start))):
             model = Model(recording, Scale(y, power), inputs.curved)
             candidates.append(Mixture(sample, model, H, start, batch))
-            candidates[-1].improve()
+    for mixture in sorted(candidates, key=lambda mixture: -mixture.score)[:_FINALISTS]:
+        mixture.improve()
     candidates.sort(key=lambda mixture: -mixture.score)
     curve = next(mixture for mixture in candidates if not _inputs_tell_the_batch(mixture))
     curve.improve()
