@@ -130,15 +130,25 @@ def _fit(model: NCARegressor | NCAClassifier | NCARegressorCV, n: int, p: int) -
         model.fit(X, y > np.median(y) if isinstance(model, NCAClassifier) else y)
 
 
+def with_outliers(seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """A new sample of the published example, with its 25 outliers."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(200, 20))
+    y = np.cos(X[:, 6]) + np.sin(X[:, 3] * X[:, 12]) + 0.1 * rng.normal(size=200)
+    y[np.linspace(10, 90, 25).astype(int) - 1] = 5 * rng.normal(size=25)
+    return X, y
+
+
 def findings() -> Iterator[Finding]:
     from fslib.studies.robust_nca import protocol
 
     targets = {protocol.DEFAULT: "lead in at least 28", protocol.RECIPE: "none; the baseline"}
-    trials = protocol.recovery(FRESH_SEEDS, [protocol.PUBLISHED_OUTLIERS], list(targets))
-    for method, found in trials.groupby("method", sort=False):
+    trials = protocol.recovery(map(with_outliers, FRESH_SEEDS))
+    for method in targets:
+        found = trials[trials["method"] == method]
         yield Finding(
             f"Does NCA find features 4, 7 and 13 in {len(found)} new samples ({method})?",
-            f"they lead in {found['leads'].sum()}, and stand alone in {found['exact'].sum()}",
+            f"they lead in {found['on top'].sum()}, and stand alone in {found['exact'].sum()}",
             targets[method],
         )
     if not missing("madelon"):

@@ -1,7 +1,7 @@
-"""The notebook's figures."""
+"""The figures of the PCA-LAP notebook."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,48 +13,19 @@ from scipy.cluster import hierarchy
 from fslib.core.arrays import Floats, Ints
 from fslib.display import BLACK, BLUE, COLOURS, GREY, ORANGE, RED, figure
 from fslib.studies.intervals import mean_interval
-from fslib.studies.pca_lap.claims import TABLE_3_3, is_of
-from fslib.studies.pca_lap.protocol import SCALINGS, THRESHOLDS, Study
-
-_MARKS = {"madelon": (6, 480), "isolet": (75,)}  # as the thesis reads its Figures 3.1 and 3.3
+from fslib.studies.pca_lap.claims import TABLE_3_3
+from fslib.studies.pca_lap.protocol import SCALINGS, Study
 
 
-@contextmanager
-def _panels(alt: str, count: int, row_height: float) -> Iterator[Sequence[Any]]:
-    rows, across = -(-count // 3), min(count, 3)
-    with figure(alt, rows, across, height=rows * row_height + 0.4, squeeze=False) as axes:
-        for unused in axes.flat[count:]:
-            unused.remove()
-        yield axes.flat[:count]
-
-
-def _log_counts(ax: Any) -> None:
-    ax.set_xscale("log")
-    ax.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
-
-
-def classes(studies: Mapping[str, Study]) -> None:
-    alt = "Each data set on its first two principal components, with three classes in colour."
-    with _panels(alt, len(studies), 2.1) as axes:
-        for ax, study in zip(axes, studies.values(), strict=True):
-            points, size = study.pca["standardised"].scores(2), np.clip(3000 / len(study.y), 1, 14)
-            ax.scatter(*points.T, s=size, color=GREY, alpha=0.4, linewidths=0)
-            largest = pd.Series(study.y).value_counts().index[:3]
-            for label, colour in zip(largest, COLOURS, strict=False):
-                ax.scatter(*points[study.y == label].T, s=1.5 * size, color=colour, linewidths=0)
-            ax.set(title=study.title, xlabel="component 1", ylabel="component 2")
-
-
-def graph(points: Floats, groups: Ints, W: Floats, title: str) -> None:
-    """The rows in the plane, with an edge that is darker where its weight is larger."""
-    edges = np.argwhere(np.triu(W))
-    with figure("The toy table's rows, each joined to its nearest neighbours.", height=3.6) as ax:
-        shades = 0.15 + 0.85 * W[*edges.T]
-        ax.add_collection(
-            LineCollection(list(points[edges, :2]), colors=BLACK, alpha=shades, lw=0.7)
-        )
-        ax.scatter(*points.T[:2], s=16, c=np.take(COLOURS, groups, mode="wrap"), zorder=2)
-        ax.set(xlabel="column 1", ylabel="column 2", title=title, aspect="equal")
+def rows(points: Floats, groups: Ints, W: Floats | None = None, axis: str = "column") -> None:
+    """The rows in the plane, with any edges of ``W``, which are darker where it is larger."""
+    with figure("The toy table's rows by group, with any edges between them.", height=3.2) as ax:
+        if W is not None:
+            edges = np.argwhere(np.triu(W))
+            shades = 0.3 + 0.7 * W[*edges.T]
+            ax.add_collection(LineCollection(list(points[edges]), colors=BLACK, alpha=shades, lw=1))
+        ax.scatter(*points.T, s=28, c=np.take(COLOURS, groups), zorder=2)
+        ax.set(xlabel=f"{axis} 1", ylabel=f"{axis} 2", aspect="equal")
 
 
 def dendrograms(ranked: Floats, groups: Ints, linkage: str) -> None:
@@ -69,50 +40,40 @@ def dendrograms(ranked: Floats, groups: Ints, linkage: str) -> None:
             colours = np.take(COLOURS, leaves, mode="wrap")
             ax.scatter(10 * np.arange(len(leaves)) + 5, 0 * leaves - 0.03 * top, c=colours, s=16)
             ax.axhline(tree[-n_groups:, 2][:2].mean(), color=RED, ls="--", label="the cut")
-            ax.set(title=f"f = {f}", ylim=(-0.07 * top, 1.05 * top), xlabel="test rows")
+            ax.set(title=f"f = {f}", ylim=(-0.07 * top, 1.05 * top), xlabel="rows")
         axes[0].set_ylabel("distance at which two clusters merge")
         _legend_below(axes)
 
 
-def scree(shown: Sequence[Study]) -> None:
-    alt = "Each component's share of the variance, on plain axes and on logarithmic axes."
-    with figure(alt, 2, len(shown), height=5.0, name="scree", squeeze=False) as axes:
-        for (plain, logarithmic), study in zip(axes.T, shown, strict=True):
-            for ax in (plain, logarithmic):
-                for scaling, pca in study.pca.items():
-                    shares = pca.eigenvalues / pca.eigenvalues.sum()
-                    ax.plot(
-                        np.arange(1, len(shares) + 1), shares, ".-", lw=0.8, ms=3, label=scaling
-                    )
-                for mark in _MARKS.get(study.name, ()) if study.is_published else ():
-                    ax.axvline(mark, color=BLACK, ls=":", lw=1, label="named in the thesis")
-                ax.set(xlabel="component", ylabel="share of variance")
-            plain.set_title(study.title)
-            logarithmic.set(title="The same, on logarithmic axes", yscale="log")
-            _log_counts(logarithmic)
-        _legend_below(axes.flat[:])
+def scree(eigenvalues: Floats, title: str) -> None:
+    """The first 20 shares of the variance, and all of them on a logarithmic axis."""
+    alt = "Each component's share of the variance: the first 20, and all on a logarithmic axis."
+    shares, numbers = eigenvalues / eigenvalues.sum(), np.arange(1, len(eigenvalues) + 1)
+    with figure(alt, 1, 2, height=2.7, width_ratios=[2, 3]) as (first, whole):
+        first.plot(numbers[:20], shares[:20], "o-", lw=0.8)
+        first.set(title=title, xlabel="component", ylabel="share of variance", ylim=0)
+        first.locator_params("x", integer=True)
+        whole.semilogy(numbers, shares, ".-", lw=0.8, ms=3)
+        whole.set(title="All components, on a logarithmic axis", xlabel="component")
 
 
-def spread(results: pd.DataFrame) -> None:
-    """Every split's result at each threshold."""
-    runs = results[results["method"] == "PCA-LAP"]
-    place = TABLE_3_3.index.get_indexer(runs["eps"]) + 0.25 * runs["split"] / runs["split"].max()
-    alt = "classError and the chosen f of every split at each threshold, beside any printed value."
-    with figure(alt, 1, 2, height=3.3, name="spread") as axes:
-        for ax, measure in zip(axes, ("class_error", "f"), strict=True):
-            for scaling, shift, colour in zip(SCALINGS, (-0.3, 0.05), (BLUE, ORANGE), strict=True):
-                own = runs["scaling"] == scaling
-                style = {"color": colour, "alpha": 0.6, "mew": 0, "label": scaling}
-                ax.plot(place[own] + shift, runs.loc[own, measure], "o", **style)
-            if is_of(runs, "madelon"):
-                ax.plot(
-                    TABLE_3_3[measure].to_numpy(), "_", color=BLACK, ms=26, mew=2, label="Table 3.3"
-                )
-            ax.set_xticks(range(len(THRESHOLDS)), [f"{eps:.0e}" for eps in THRESHOLDS])
-            ax.set_xlabel("threshold ε")
-        axes[0].set(title=f"{runs['data'].iloc[0]}: error at the chosen f", ylabel="classError")
-        axes[1].set(title="The chosen f", ylabel="f")
-        _legend_below(axes)
+def two_scalings(madelon: Study, runs: pd.DataFrame) -> None:
+    """The end of the scree plot beside each run's f at ε = 1e-3, under both scalings."""
+    alt = "For both scalings, the end of Madelon's scree plot, and the f that each run chooses."
+    with figure(alt, 1, 2, name="two_scalings") as (left, right):
+        for scaling, colour in zip(SCALINGS, (BLUE, ORANGE), strict=True):
+            values = madelon.pca[scaling].eigenvalues
+            shares = pd.Series(values / values.sum(), np.arange(1, len(values) + 1))
+            left.semilogy(shares.loc[440:], ".-", lw=0.8, color=colour, label=scaling)
+            own = runs[(runs["scaling"] == scaling) & (runs["eps"] == 1e-3)]
+            right.plot(own["f"], own["class_error"], "o", color=colour, alpha=0.8)
+        left.axvline(480, color=BLACK, ls=":", lw=1, label="the thesis's sudden drop")
+        left.set(title="Figure 3.1: the last components", xlabel="component")
+        left.set_ylabel("share of variance")
+        printed = TABLE_3_3.iloc[0]
+        right.plot(printed["f"], printed["class_error"], "k*", ms=12, label="the thesis's run")
+        right.set(title="Table 3.3: one dot for each run", xlabel="f", ylabel="classError")
+        _legend_below([left, right])
 
 
 def error_curves(curves: pd.DataFrame) -> None:
@@ -120,9 +81,9 @@ def error_curves(curves: pd.DataFrame) -> None:
     shown = curves[curves["method"] != "PCA order"]
     means = shown.pivot_table("class_error", ["data", "scaling", "f"], "method", sort=False)
     titles = shown["data"].unique()
-    rows = -(-len(titles) // 2)
+    n_rows = math.ceil(len(titles) / 2)
     alt = "Mean classError against the number of features, for each method, set and scaling."
-    with figure(alt, rows, 4, height=1.9 * rows + 0.5, name="curves", squeeze=False) as axes:
+    with figure(alt, n_rows, 4, height=1.9 * n_rows + 0.5, squeeze=False) as axes:
         pairs = axes.reshape(-1, 2)
         for unused in pairs[len(titles) :].flat:
             unused.remove()
@@ -132,7 +93,8 @@ def error_curves(curves: pd.DataFrame) -> None:
                 for method, errors in means.xs((title, scaling)).sort_index().items():
                     ax.plot(errors.dropna(), lw=2.2 if method == "PCA-LAP" else 1, label=method)
                 ax.set(title=f"{title}\n{scaling}", xlabel="f")
-                _log_counts(ax)
+                ax.set_xscale("log")
+                ax.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
             low, high = pair[0].get_ylim()
             spare = max(0.3 - (high - low), 0) / 2  # or a flat curve's noise would fill the panel
             pair[0].set(ylabel="classError", ylim=(low - spare, high + spare))
@@ -150,8 +112,8 @@ def leads(differences: pd.DataFrame) -> None:
             for k, rival in enumerate(rivals):
                 gaps = [mean_interval(differences[rival].xs((scaling, title))) for title in titles]
                 mean, low, _ = np.transpose(gaps)
-                rows = np.arange(len(titles)) + 0.7 * ((k + 0.5) / len(rivals) - 0.5)
-                ax.errorbar(mean, rows, xerr=mean - low, fmt="o", color=f"C{k + 1}", label=rival)
+                places = np.arange(len(titles)) + 0.7 * ((k + 0.5) / len(rivals) - 0.5)
+                ax.errorbar(mean, places, xerr=mean - low, fmt="o", color=f"C{k + 1}", label=rival)
             ax.axvline(0, color=GREY, lw=1)
             ax.set(title=scaling, xlabel="← the rival is better      PCA-LAP is better →")
         axes[0].set_yticks(range(len(titles)), titles)

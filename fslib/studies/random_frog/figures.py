@@ -1,76 +1,45 @@
 """The figures of the Random Frog notebook."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from fslib.core.arrays import Ints
+from fslib.core.arrays import Floats, Ints
 from fslib.display import BLACK, BLUE, GREEN, GREY, ORANGE, RED, figure
 from fslib.frog import RandomFrog
-from fslib.studies.random_frog.claims import READING
-from fslib.studies.random_frog.protocol import NEAR_500, START, TOP, Split, top_channels
+from fslib.studies.intervals import Interval, ratio_interval, share_interval
+from fslib.studies.random_frog.claims import ONE_RUN, ORDINARY, by_reading, likenesses
+from fslib.studies.random_frog.protocol import NEAR_500, START
 
 _WAVELENGTH = "wavelength (nm)"
-_BELOW = {"loc": "outside lower center", "ncols": 4}
-# The panels of ``readings``: a column, its title, the line of its rule, and whether it is a ratio.
-_PANELS = [
-    ("visited", "Channels visited", 140, False),
-    ("share of the top 20", "Top 20's share of\nthe probability", 0.5, False),
-    ("near 500", "Top 60 near\nchannel 500", 30, False),
-    ("R2", "R² of the top 60", 0.9, False),
-    ("kept by CV", "Channels that\nCV keeps", TOP, False),
-    ("CV against 60", "Error of CV's choice\n÷ of the top 60", 1, True),
-    ("against random", "Error of the top 60\n÷ of a random 60", 1, True),
-    ("against full spectrum", "Error of the top 60\n÷ of full spectrum", 1, True),
-]
 
 
-def spectra(data: Split) -> None:
+def spectra(wavelengths: Floats, X: Floats, X_test: Floats) -> None:
     with figure("The near-infrared spectra of the calibration and test samples.", height=2.6) as ax:
-        for X, colour, name in [(data.X, BLUE, "calibration"), (data.X_test, ORANGE, "test")]:
-            lines = ax.plot(data.wavelengths, X.T, color=colour, linewidth=0.4, alpha=0.7)
-            lines[0].set_label(f"{len(X)} {name} samples")
+        for rows, colour, name in [(X, BLUE, "calibration"), (X_test, ORANGE, "test")]:
+            lines = ax.plot(wavelengths, rows.T, color=colour, linewidth=0.4, alpha=0.7)
+            lines[0].set_label(f"{len(rows)} {name} samples")
         ax.set(xlabel=_WAVELENGTH, ylabel="absorbance")
-        ax.secondary_xaxis("top", _to_channel_and_back(data)).set_xlabel("channel")
         for line in ax.legend().get_lines():
             line.set_linewidth(2)
 
 
-def _to_channel_and_back(data: Split) -> tuple[Any, Any]:
-    first, step = data.wavelengths[0], data.wavelengths[1] - data.wavelengths[0]
-    return lambda nm: (nm - first) / step, lambda channel: first + step * channel
-
-
-def moves(steps: pd.DataFrame, n_channels: int) -> None:
-    """From each step's subset ``held``, ``candidate``, their errors, and its ``outcome``."""
-    alt = (
-        "Above, the channels that the frog holds at each step, and those of refused candidates. "
-        "Below, each candidate's error, marked as better, worse but accepted, or refused."
-    )
-    steps = steps.set_axis(np.arange(1, len(steps) + 1))
-    with figure(alt, 2, 1, height=5.2, sharex=True, height_ratios=[3, 2]) as (above, below):
-        tried, held = steps["candidate"].explode(), steps["held"].explode()
-        above.plot(tried, ".", color=GREY, markersize=2, label="in a refused candidate")
-        above.plot(held, "_", color=BLUE, markersize=5, markeredgewidth=1.5, label="held")
-        above.set(ylabel="channel", ylim=(-5, n_channels + 5))
-        below.step(steps.index, steps["error"], where="post", color=BLUE, linewidth=1)
-        marks = {
-            "refused": (".", GREY, 4),
-            "better": ("v", GREEN, 5),
-            "worse, but accepted": ("^", RED, 7),
-        }
-        for outcome, (marker, colour, size) in marks.items():
-            errors = steps.loc[steps["outcome"] == outcome, "candidate's error"]
-            below.plot(errors, marker, color=colour, markersize=size, label=outcome)
-        below.set(xlabel="step", ylabel="RMSECV, log scale", yscale="log")
+def walk(held: Any, errors: Sequence[float]) -> None:
+    """``held`` has a row for each step, which is true for the channels that the frog holds."""
+    alt = "Above, the channels that the frog holds at each step. Below, their error."
+    steps, channels = np.nonzero(held)
+    with figure(alt, 2, 1, height=4.4, sharex=True, height_ratios=[2, 1]) as (above, below):
+        above.plot(steps + 1, channels, "_", markersize=5, markeredgewidth=1.5)
+        above.set(ylabel="channel", ylim=(-5, held.shape[1] + 5))
+        below.step(np.arange(1, len(errors) + 1), errors, where="mid")
+        below.set(xlabel="step", ylabel="RMSECV", yscale="log")
         _plain_log_labels(below.yaxis)
-        for ax in (above, below):
-            ax.legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=3, borderpad=0)
 
 
-def chains(data: Split, frog: RandomFrog) -> None:
+def chains(wavelengths: Floats, frog: RandomFrog) -> None:
     """Each chain's error by step, and the pooled probabilities."""
     alt = "The error along each chain, and each channel's selection probability."
     with figure(alt, 1, 2, height=2.7, width_ratios=[2, 3]) as (left, right):
@@ -78,91 +47,82 @@ def chains(data: Split, frog: RandomFrog) -> None:
         left.set(xlabel="step", ylabel="RMSECV")
         left.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
         _plain_log_labels(left.yaxis)
-        right.vlines(data.wavelengths, 0, frog.probability_, linewidth=1)
+        right.vlines(wavelengths, 0, frog.probability_, linewidth=1)
         right.set(xlabel=_WAVELENGTH, ylabel="selection probability", ylim=(0, 1))
 
 
-def top_60(data: Split, frogs: list[RandomFrog]) -> None:
-    """For each run, the top 60 on the mean spectrum, above every channel's probability."""
+def top_60(X: Floats, probability: Floats, top: Ints) -> None:
+    """The top channels on the mean spectrum, above every channel's probability."""
     alt = "The top 60 channels on the mean spectrum, and each channel's selection probability."
-    mean = data.X.mean(axis=0)
-    with figure(alt, 2, len(frogs), height=4.2, sharex=True, sharey="row", squeeze=False) as axes:
-        for (above, below), frog in zip(axes.T, frogs, strict=True):
-            top = top_channels(frog)
-            visited, filler = top[frog.probability_[top] > 0], top[frog.probability_[top] == 0]
-            above.plot(mean, color=GREY, linewidth=1)
-            above.plot(visited, mean[visited], "o", color=BLUE, label="in the top 60")
-            above.plot(filler, mean[filler], "x", color=RED, label="in the top 60, never visited")
-            above.set_title(f"At most {frog.max_components} components")
-            below.vlines(np.arange(len(mean)), 0, frog.probability_, linewidth=1)
-            below.set(xlabel="channel", ylim=(0, 1))
-            _zones(above)
-            _zones(below)
-        axes[0, 0].set_ylabel("mean absorbance")
-        axes[1, 0].set_ylabel("selection probability")
-        axes[0, 0].figure.legend(*axes[0, 0].get_legend_handles_labels(), **_BELOW)
+    mean, visited, filler = X.mean(axis=0), top[probability[top] > 0], top[probability[top] == 0]
+    with figure(alt, 2, 1, height=4, sharex=True) as (above, below):
+        above.plot(mean, color=GREY, linewidth=1)
+        above.plot(visited, mean[visited], "o", color=BLUE, label="in the top 60")
+        if len(filler):
+            above.plot(filler, mean[filler], "x", color=RED, label="in it, but never visited")
+        below.vlines(np.arange(len(mean)), 0, probability, linewidth=1)
+        for zone, colour, label in [(START, ORANGE, "the start"), (NEAR_500, GREEN, "near 500")]:
+            above.axvspan(zone.start, zone.stop, color=colour, alpha=0.13, lw=0, label=label)
+        above.set_ylabel("mean absorbance")
+        below.set(xlabel="channel", ylabel="selection probability", ylim=(0, 1))
+        above.figure.legend(loc="outside upper center", ncols=4)
 
 
-def _zones(ax: Any) -> None:
-    for zone, colour, label in [(START, ORANGE, "the start"), (NEAR_500, GREEN, "near 500")]:
-        ax.axvspan(zone.start, zone.stop, color=colour, alpha=0.13, linewidth=0, label=label)
-
-
-def predictions(data: Split, model: Any, channels: Ints) -> None:
-    alt = "Predicted against measured values, and the errors."
+def predictions(measured: Floats, predicted: Mapping[str, Floats]) -> None:
+    alt = "Predicted against measured values of the test samples, and the errors."
     with figure(alt, 1, 2, height=2.7) as (left, right):
-        sets = [(data.X, data.y, "o", "calibration"), (data.X_test, data.y_test, "^", "test")]
-        for X, y, marker, name in sets:
-            predicted = model.predict(X[:, channels])
-            left.plot(y, predicted, marker, label=name)
-            right.plot(y, predicted - y, marker)
-        left.axline((data.y.mean(),) * 2, slope=1, color=GREY, linewidth=1, zorder=0)
+        for (name, values), marker in zip(predicted.items(), "o^s", strict=False):
+            left.plot(measured, values, marker, label=name)
+            right.plot(measured, values - measured, marker)
+        left.axline((measured.mean(),) * 2, slope=1, color=GREY, linewidth=1, zorder=0)
         right.axhline(0, color=GREY, linewidth=1, zorder=0)
-        left.set(xlabel=f"measured {data.target} (%)", ylabel="predicted (%)")
-        right.set(xlabel=f"measured {data.target} (%)", ylabel="predicted − measured (%)")
+        left.set(xlabel="measured (%)", ylabel="predicted (%)")
+        right.set(xlabel="measured (%)", ylabel="predicted − measured (%)")
         left.legend()
 
 
 def readings(runs: pd.DataFrame) -> None:
-    """A mark for the mean of each reading, and a line for the rule of each claim."""
-    alt = (
-        "Eight measures of a 100-step run, for every property, instrument, limit on components "
-        "and scaling, beside the line that a claim must reach."
-    )
-    names = list(runs["data"].unique())
-    with figure(alt, 2, 4, height=2.4 + 0.34 * len(names), name="readings", sharey=True) as axes:
-        for ax, (column, title, line, is_ratio) in zip(axes.flat, _PANELS, strict=True):
-            values = runs[column].map(np.log) if is_ratio else runs[column]
-            means = values.groupby([runs[key] for key in READING]).mean()
-            for (components, scaled), part in means.groupby(level=READING[1:]):
-                ax.plot(
-                    np.exp(part) if is_ratio else part,
-                    [names.index(name) for name, *_ in part.index],
-                    "x" if scaled else "o",
-                    color=BLUE if components == runs["components"].max() else ORANGE,
-                    label=f"{components}, {'scaled' if scaled else 'centred'}",
-                )
-            ax.axvline(line, color=BLACK, linestyle=":", linewidth=1)
-            ax.grid(axis="y", color="#eeeeee")
-            ax.set(title=title, yticks=range(len(names)), yticklabels=names)
-        axes[0, 0].invert_yaxis()
-        entries = axes[0, 0].get_legend_handles_labels()
-        axes[0, 0].figure.legend(*entries, title="limit on components, and scaling", **_BELOW)
+    """For each thing that the tutorial says of its run, the share of our runs that are like it."""
+    alt = "For each reading of the tutorial, the share of runs that fit each of its descriptions."
+    like = likenesses(runs)
+    with figure(alt, 1, len(ONE_RUN), height=3.8, name="readings", sharey=True) as axes:
+        for ax, (title, claim) in zip(axes, ONE_RUN.items(), strict=True):
+            _intervals(ax, by_reading(runs, like[claim.id], share_interval), ORDINARY)
+            ax.set(title=title, xlim=(-0.05, 1.05), xlabel="share of runs")
+            ax.set_xticks([0, 0.5, 1], ["0", "0.5", "1"])
+
+
+def gains(runs: pd.DataFrame) -> None:
+    """The test error of the top 60 over that of each rival."""
+    alt = "For each reading, the error of the top 60 over that of random channels, and of all."
+    rivals = {"against random": "60 random channels", "against full spectrum": "the full spectrum"}
+    with figure(alt, 1, 2, height=3.6, name="gains", sharey=True) as axes:
+        for ax, (column, rival) in zip(axes, rivals.items(), strict=True):
+            _intervals(ax, by_reading(runs, runs[column], ratio_interval), 1)
+            ax.set(title=f"Against {rival}", xlabel="ratio of test errors; below 1, the frog wins")
+
+
+def _intervals(ax: Any, intervals: Mapping[str, Interval], limit: float) -> None:
+    estimate, low, high = np.transpose(list(intervals.values()))
+    ax.errorbar(estimate, list(intervals), xerr=[estimate - low, high - estimate], fmt="o")
+    ax.axvline(limit, color=BLACK, linestyle=":", linewidth=1)
+    ax.grid(axis="y", color="#eeeeee")
+    ax.yaxis.set_inverted(True)
 
 
 def start(runs: pd.DataFrame) -> None:
-    """How often each channel reaches the top 60, with and without having been visited."""
-    alt = "For each size of the first subset, the share of runs with each channel in the top 60."
-    by_size = runs.groupby("Q")
-    layout = {"sharey": True, "squeeze": False}
-    with figure(alt, 1, by_size.ngroups, height=2.8, name="start", **layout) as (axes,):
-        for ax, (size, part) in zip(axes, by_size, strict=True):
-            listed = np.bincount(np.concatenate(list(part["top"])))
-            visited = np.bincount(np.concatenate(list(part["top visited"])), minlength=len(listed))
-            shares = 100 * np.array([visited, listed - visited]) / len(part)
+    """How often each channel reaches the top 60, under two ways to break ties."""
+    alt = "The share of runs with each channel in the top 60, with ties by position and at random."
+    titles = {"top": "Ties go to the lower channel", "top, ties at random": "Ties broken at random"}
+    visited = np.array(list(runs["probability"])) > 0
+    with figure(alt, 1, 2, height=2.8, name="start", sharey=True) as axes:
+        for ax, (column, title) in zip(axes, titles.items(), strict=True):
+            listed = np.zeros_like(visited)
+            np.put_along_axis(listed, np.array(list(runs[column])), True, axis=1)
+            shares = 100 * np.mean([listed & visited, listed & ~visited], axis=1)
             labels = ["visited", "never visited"]
-            ax.stackplot(np.arange(len(listed)), shares, colors=[BLUE, RED], labels=labels)
-            ax.set(xlabel="channel", title=f"Q = {size}")
+            ax.stackplot(np.arange(listed.shape[1]), shares, colors=[BLUE, RED], labels=labels)
+            ax.set(xlabel="channel", title=title)
         axes[0].set_ylabel("runs with it in the top 60 (%)")
         axes[0].legend()
 

@@ -1,8 +1,12 @@
-"""What the Random Frog notebook measures, and its longer checks."""
+"""The tutorial's experiment under every reading of it, and the search for Corn's best pairs.
 
-from collections.abc import Iterator
+Nothing here reads the lesson's variables, so an edit in the lesson cannot change a verdict.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,48 +16,33 @@ from chemotools.scatter import StandardNormalVariate
 from sklearn.pipeline import make_pipeline
 
 from fslib.core.arrays import Floats, Ints
-from fslib.core.ranking import best_first
-from fslib.data import CORN_INSTRUMENTS, CORN_TARGETS, load_corn
-from fslib.frog import CARS, PLSCV, RandomFrog
+from fslib.data import load_corn
+from fslib.frog import PLSCV, KennardStone, RandomFrog
 
-TOP = 60  # the source keeps this many channels
-START, NEAR_500 = range(60), range(450, 550)
-MOISTURE_PAIR = ["1908", "2108"]
-_SOURCE_SETTINGS = {
-    "n_iter": 100,
-    "n_chains": 1,
-    "max_size": None,
-    "size_spread": 0.3,
-    "oversampling": 3,
-    "accept_worse": 0.1,
-    "criterion": "coefficient",
+TOP = 60  # the tutorial keeps this many channels
+START = range(60)
+NEAR_500 = range(400, 600)  # the widest zone that we would still call near
+CLUSTER = 10  # of the top 60 at the start: twice their even share
+SMALL_Q, LARGE_Q = 2, 50  # libPLS's default, and a first subset that is not small
+ROUNDING_ERROR = 0.001 / np.sqrt(12)  # root mean square, of values with three decimals
+# What the tutorial leaves open, beside the property and the instrument.
+SETTINGS: dict[str, Sequence[Any]] = {
+    "max_components": (5, 10),
+    "standardize": (False, True),
+    "criterion": ("coefficient", "selectivity_ratio"),
 }
 
 
 @dataclass(frozen=True)
 class Split:
-    """Calibration samples, and test samples that no fit sees. It carries its own name."""
+    """Calibration samples, and test samples that no fit sees."""
 
     X: Floats
     y: Floats
     X_test: Floats
     y_test: Floats
-    wavelengths: Floats
     target: str
     instrument: str
-
-    @property
-    def name(self) -> str:
-        return f"{self.target} on {self.instrument}"
-
-    @cached_property
-    def is_corn(self) -> bool:
-        """Whether these are the published rows, however they were split."""
-        if self.target not in CORN_TARGETS or self.instrument not in CORN_INSTRUMENTS:
-            return False
-        X, y, _ = load_corn(self.target, self.instrument)
-        ours = np.c_[np.r_[self.X, self.X_test], np.r_[self.y, self.y_test]]
-        return {row.tobytes() for row in ours} == {row.tobytes() for row in np.c_[X, y]}
 
     @cached_property
     def tuned_rmsep(self) -> float:
@@ -67,122 +56,85 @@ class Split:
         return float(np.sqrt(np.mean((model.predict(self.X_test[:, channels]) - self.y_test) ** 2)))
 
 
-class _Lots:
-    """Random channels for one half of a chain, drawn and used up as ``run_chain`` does it."""
-
-    def __init__(self, random: np.random.Generator, n_channels: int, n_steps: int) -> None:
-        self.random, self.n_channels, self.steps_left = random, n_channels, n_steps
-        self._refill()
-
-    def _refill(self) -> None:
-        size = 16 * (self.n_channels + self.steps_left)
-        self.supply = iter(self.random.integers(self.n_channels, size=size))
-
-    def __call__(self, held: list[int], count: int) -> list[int]:
-        """``count`` different channels that are not held."""
-        new: list[int] = []
-        while len(new) < count:
-            channel = next(self.supply, None)
-            if channel is None:  # fslib starts the step again
-                self._refill()
-                new = []
-            elif channel not in held and channel not in new:
-                new.append(channel)
-        return new
+def corn(target: str, instrument: str) -> Split:
+    X, y = map(np.asarray, load_corn(target, instrument)[:2])
+    train, test = next(KennardStone(test_size=20).split(X))
+    return Split(X[train], y[train], X[test], y[test], target, instrument)
 
 
-def draws_of_fslib(
-    seed: int, n_iter: int, n_initial: int, n_channels: int
-) -> tuple[Ints, Iterator[tuple[float, float, _Lots]]]:
-    """The random numbers behind a one-chain ``RandomFrog`` of up to 5,000 steps.
-
-    They are the first subset and, for each step, a normal number, a uniform number and a function
-    that draws new channels. With them, a walk written by hand can be compared step for step.
-    """
-    random = np.random.default_rng(np.random.RandomState(seed).randint(2**31 - 1))
-    first = random.choice(n_channels, n_initial, replace=False)
-    normal, uniform = random.standard_normal(n_iter), random.random(n_iter)
-
-    def steps() -> Iterator[tuple[float, float, _Lots]]:
-        for half in (range(n_iter // 2), range(n_iter // 2, n_iter)):
-            lots = _Lots(random, n_channels, len(half))
-            for step in half:
-                yield normal[step], uniform[step], lots
-                lots.steps_left -= 1
-
-    return first, steps()
+def top_channels(probability: Floats) -> Ints:
+    """The 60 most probable channels, with ties going to the lower channel as in libPLS."""
+    return np.argsort(-probability, kind="stable")[:TOP]
 
 
-def top_channels(frog: RandomFrog) -> Ints:
-    """The top 60, filled up with unvisited channels as in libPLS."""
-    return np.flatnonzero(frog.ranking_ <= TOP)
+def _short_runs(
+    splits: Sequence[Split], q: int, repeats: int, random: np.random.Generator
+) -> Iterator[tuple[Split, RandomFrog, dict[str, Any]]]:
+    """Chains of 100 steps for every reading, each with a line on where its top 60 lie."""
+    for data, values, _ in product(splits, product(*SETTINGS.values()), range(repeats)):
+        settings = dict(zip(SETTINGS, values, strict=True))
+        frog = RandomFrog(n_iter=100, n_initial=q, n_chains=1, max_size=None, random_state=random)
+        probability = frog.set_params(**settings).fit(data.X, data.y).probability_
+        top = top_channels(probability)
+        start = top[np.isin(top, START)]
+        shuffled = random.permutation(len(probability))
+        fair_top = shuffled[top_channels(probability[shuffled])]
+        line = {"property": data.target, "instrument": data.instrument, **settings} | {
+            "top": top,
+            "top, ties at random": fair_top,
+            "probability": probability,
+            "visited": np.count_nonzero(probability),
+            "share of the top 20": probability[top[:20]].sum() / probability.sum(),
+            "near 500": np.isin(top, NEAR_500).sum(),
+            "cluster": len(start) >= CLUSTER,
+            "cluster, ties at random": np.isin(fair_top, START).sum() >= CLUSTER,
+            "visited at the start": np.count_nonzero(probability[start]) / max(len(start), 1),
+        }
+        yield data, frog, line
 
 
-def pls_like(frog: RandomFrog) -> PLSCV:
-    return PLSCV(frog.max_components, standardize=frog.standardize)
+def walks(splits: Sequence[Split], q: int, repeats: int, seed: int) -> pd.DataFrame:
+    """A line for each run, on its channels alone."""
+    random = np.random.default_rng([seed, q])
+    return pd.DataFrame(line for *_, line in _short_runs(splits, q, repeats, random))
 
 
-def describe(data: Split, frog: RandomFrog, random: np.random.Generator) -> dict[str, Any]:
-    """One line about a run. ``random`` draws the 60 channels that it is compared with."""
-
-    def rmsep(channels: Ints) -> float:
-        return data.rmsep(pls_like(frog).fit(data.X[:, channels], data.y), channels)
-
-    top, probability = top_channels(frog), frog.probability_
-    start, error = top[np.isin(top, START)], rmsep(top)
-    return {
-        "data": data.name,
-        "components": frog.max_components,
-        "scaled": frog.standardize,
-        "Q": frog.n_initial,
-        "published": data.is_corn and _SOURCE_SETTINGS.items() <= frog.get_params().items(),
-        "top": top,
-        "top visited": top[probability[top] > 0],
-        "visited": np.count_nonzero(probability),
-        "share of the top 20": probability[best_first(probability)[:20]].sum() / probability.sum(),
-        "near 500": np.isin(top, NEAR_500).sum(),
-        "at the start": len(start),
-        "at the start, never visited": np.sum(probability[start] == 0),
-        "cluster at the start": len(start) >= 10,
-        "RMSEP": error,
-        "R2": 1 - error**2 / data.y_test.var(),
-        "against random": error / rmsep(random.choice(len(probability), TOP, replace=False)),
-        "against full spectrum": error / data.tuned_rmsep,
-        "kept by CV": frog.support_.sum(),
-        "CV against 60": data.rmsep(frog) / error,
-    }
+def readings(splits: Sequence[Split], repeats: int, seed: int) -> pd.DataFrame:
+    """The lines of ``walks`` from libPLS's first subset, and how well each top 60 predicts."""
+    random, lines = np.random.default_rng(seed), []
+    for data, frog, line in _short_runs(splits, SMALL_Q, repeats, random):
+        pls = PLSCV(frog.max_components, standardize=frog.standardize)
+        on_top, on_lot = (
+            data.rmsep(pls.fit(data.X[:, channels], data.y), channels)
+            for channels in (line["top"], random.choice(data.X.shape[1], TOP, replace=False))
+        )
+        errors = {
+            "R2": 1 - on_top**2 / data.y_test.var(),
+            "against random": on_top / on_lot,
+            "against full spectrum": on_top / data.tuned_rmsep,
+            "kept by CV": frog.support_.sum(),
+        }
+        lines.append(line | errors)
+    return pd.DataFrame(lines)
 
 
-def shared(tops: Any) -> Floats:
-    """For the first and second run, the third and fourth, ...: the share of 60 that both list."""
-    tops = list(tops)
-    pairs = zip(tops[::2], tops[1::2], strict=False)
-    return np.array([len(np.intersect1d(one, other)) / TOP for one, other in pairs])
+def best_pair(X: Floats, y: Floats) -> tuple[int, int]:
+    """Of all pairs of columns, the one on which least squares fits y best."""
+    correlations = np.corrcoef(X.T, y)
+    between, r = correlations[:-1, :-1], correlations[-1, :-1]
+    first, second = np.triu_indices(len(r), 1)
+    a, b, c = r[first], r[second], between[first, second]
+    best = np.argmax((a**2 + b**2 - 2 * a * b * c) / (1 - c**2))  # R² of two predictors
+    return first[best], second[best]
 
 
-def leading_channels(data: Split, frog: RandomFrog) -> pd.DataFrame:
-    table = {
-        "wavelength (nm)": data.wavelengths.round().astype(int),
-        "probability": frog.probability_,
-        "standard error": frog.probability_se_,
-        "R-hat": frog.rhat_,
-    }
-    return pd.DataFrame(table).iloc[best_first(frog.probability_)]
-
-
-def cars_paper(n_runs: int, random: np.random.Generator) -> tuple[float, pd.DataFrame]:
-    """The CARS paper's case, moisture on m5 with all 80 samples.
-
-    Returns the full spectrum's RMSECV, and whether each run of a selector finds the key pair.
-    """
-    X, y, _ = load_corn("moisture", "m5")
-    pair, spectra = X.columns.isin(MOISTURE_PAIR), X.to_numpy()
-    cars = CARS(resample=True, cv=10, standardize=True, random_state=random)
-    frog = RandomFrog(2, n_chains=1, random_state=random)
-    lines = [
-        (name, model.fit(spectra, y).support_[pair].all())
-        for name, model, count in [("CARS", cars, 3 * n_runs), ("Random Frog", frog, n_runs // 5)]
-        for _ in range(max(count, 2))
-    ]
-    full = PLSCV(10, standardize=True).fit(spectra, y).rmsecv_[-1]
-    return full, pd.DataFrame(lines, columns=["selector", "found"])
+def best_pairs(splits: Sequence[Split], wavelengths: Floats) -> pd.DataFrame:
+    """The test error of each set's best pair, which is chosen and fitted without the test rows."""
+    lines = []
+    for data in splits:
+        pair = list(best_pair(data.X, data.y))
+        error = data.rmsep(PLSCV(2).fit(data.X[:, pair], data.y), pair)
+        where = "{:.0f}, {:.0f}".format(*wavelengths[pair])
+        lines.append((f"{data.target} on {data.instrument}", error / ROUNDING_ERROR, where))
+    table = pd.DataFrame(lines, columns=["data", "error ÷ rounding", "best pair (nm)"])
+    return table.sort_values("error ÷ rounding", ignore_index=True)

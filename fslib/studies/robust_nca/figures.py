@@ -1,123 +1,103 @@
 """The figures of the robust NCA notebook."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fslib.core.arrays import Floats
+from fslib.core.arrays import Bools, Floats
 from fslib.display import BLACK, BLUE, GREEN, GREY, ORANGE, RED, figure
-from fslib.studies.robust_nca.protocol import PRINTED_POINT, Sample, source_grid
+from fslib.studies.robust_nca.protocol import PRINTED_POINT, RELEVANT, grid
 
 LOSS_COLOURS = dict(zip(PRINTED_POINT, (ORANGE, GREEN, BLUE), strict=True))
+_FEATURES = np.arange(1, len(RELEVANT) + 1)
 _ABOVE = {"loc": "lower right", "bbox_to_anchor": (1, 0.98), "ncols": 3, "borderpad": 0}
 
 
-def responses(sample: Sample) -> None:
-    """y by row, and against each of the first three relevant features."""
-    shown = sample.relevant[:3]
+def responses(X: Floats, y: Floats, is_outlier: Bools) -> None:
+    """y by row, and against each relevant feature."""
     alt = "The response by row, with any outliers marked, and against each relevant feature."
-    widths = [2] + [1] * len(shown)
-    with figure(alt, 1, len(widths), height=2.5, sharey=True, width_ratios=widths) as axes:
-        _responses(axes[0], sample, np.arange(1, len(sample.y) + 1), BLUE)
+    with figure(alt, 1, 4, height=2.5, sharey=True, width_ratios=[2, 1, 1, 1]) as axes:
+        _responses(axes[0], np.arange(1, len(y) + 1), y, is_outlier, BLUE)
         axes[0].set(xlabel="row", ylabel="y")
         axes[0].legend(**_ABOVE)
-        for ax, feature in zip(axes[1:], shown, strict=True):
-            _responses(ax, sample, sample.X[:, feature - 1], BLUE)
+        for ax, feature in zip(axes[1:], _FEATURES[RELEVANT], strict=True):
+            _responses(ax, X[:, feature - 1], y, is_outlier, BLUE)
             ax.set_xlabel(f"feature {feature}")
 
 
-def _responses(ax: Any, sample: Sample, x: Any, colour: str) -> None:
-    y, outlier = sample.y, sample.is_outlier
-    ax.plot(x[~outlier], y[~outlier], ".", color=colour, label="ordinary row")
-    if outlier.any():
-        ax.plot(x[outlier], y[outlier], "x", color=RED, label="outlier")
+def _responses(ax: Any, x: Any, y: Floats, is_outlier: Bools, colour: str) -> None:
+    ax.plot(x[~is_outlier], y[~is_outlier], ".", color=colour, label="ordinary row")
+    if is_outlier.any():
+        ax.plot(x[is_outlier], y[is_outlier], "x", color=RED, label="outlier")
 
 
-def _weights(ax: Any, sample: Sample, weights: Floats) -> None:
-    features = np.arange(1, len(weights) + 1)
-    relevant = np.isin(features, sample.relevant)
-    for among, colour, label in [(relevant, BLUE, "relevant"), (~relevant, GREY, "irrelevant")]:
-        ax.bar(features[among], weights[among], color=colour, label=label)
-    ax.set(xlabel="feature", xticks=sample.relevant, ylim=(0, 1.05 * max(1.5, weights.max())))
+def _weights(ax: Any, weights: Floats) -> None:
+    for among, colour, label in [(RELEVANT, BLUE, "relevant"), (~RELEVANT, GREY, "irrelevant")]:
+        ax.bar(_FEATURES[among], weights[among], color=colour, label=label)
+    ax.set(xlabel="feature", xticks=_FEATURES[RELEVANT], ylabel="weight")
+    ax.set_ylim(0, 1.05 * max(1.5, weights.max()))
+    ax.legend(**_ABOVE)
 
 
-def neighbours(sample: Sample, stages: Mapping[str, tuple[Floats, Floats]]) -> None:
-    """For each stage, given its weights and its chances p_ij: whom the rows pick."""
-    alt = (
-        "Above, the feature weights at three stages of a fit. Below, each ordinary row's response "
-        "against those of the rows that it is likely to pick."
-    )
-    y, clean = sample.y, ~sample.is_outlier
-    with figure(alt, 2, len(stages), height=4.4, sharey="row", height_ratios=[1, 2]) as axes:
-        for (above, below), (title, (weights, p)) in zip(axes.T, stages.items(), strict=True):
-            _weights(above, sample, weights)
-            above.set_title(title)
-            i, j = np.nonzero((p > 0.02) & clean[:, None] & clean)
-            below.axline((0, 0), slope=1, color=GREY, linewidth=1)
-            below.scatter(y[i], y[j], 50 * p[i, j], color=BLUE, alpha=0.6, linewidths=0)
-            below.set_xlabel("response of row i")
-        axes[0, 0].set_ylabel("weight")
-        axes[1, 0].set_ylabel("response of the picked row j")
-        axes[0, 0].figure.legend(
-            *axes[0, 0].get_legend_handles_labels(), loc="outside upper right", ncols=2
-        )
+def picks(weights: Floats, p: Floats, y: Floats, is_outlier: Bools) -> None:
+    """The weights, and the response that each ordinary row expects to borrow from the others."""
+    alt = "The feature weights, and each ordinary row's response against the one that it borrows."
+    p, y = p[np.ix_(~is_outlier, ~is_outlier)], y[~is_outlier]
+    borrowed = p @ y / p.sum(axis=1)
+    with figure(alt, 1, 2, height=2.7) as (left, right):
+        _weights(left, weights)
+        right.axline((0, 0), slope=1, color=GREY, linewidth=1)
+        right.plot(y, borrowed, ".", color=BLUE)
+        right.set(xlabel="a row's response", ylabel="the response that it borrows")
+        right.set_title(f"Mean miss: {np.abs(borrowed - y).mean():.2f}")
+        right.set_ylim(right.get_xlim())
 
 
-def fit(model: Any, sample: Sample, name: str = "") -> None:
+def fit(weights: Floats, fitted: Floats, y: Floats, is_outlier: Bools) -> None:
     """The source's two plots of a fit: its weights, and its fitted values."""
     alt = "The weight of each feature, and the fitted beside the observed responses."
-    with figure(alt, 1, 2, height=2.7, name=name, width_ratios=[2, 3]) as (left, right):
-        _weights(left, sample, model.feature_weights_)
-        left.set_ylabel("weight")
-        left.legend(**_ABOVE)
-        rows = np.arange(1, len(sample.y) + 1)
-        right.plot(rows, model.predict(sample.X), color=BLUE, linewidth=0.8, label="fitted")
-        _responses(right, sample, rows, BLACK)
+    with figure(alt, 1, 2, height=2.7, width_ratios=[2, 3]) as (left, right):
+        _weights(left, weights)
+        rows = np.arange(1, len(y) + 1)
+        right.plot(rows, fitted, color=BLUE, linewidth=0.8, label="fitted")
+        _responses(right, rows, y, is_outlier, BLACK)
         right.set(xlabel="row", ylabel="y")
         right.legend(**_ABOVE)
 
 
-def path(fits: pd.DataFrame, sample: Sample) -> None:
-    """Each feature's weight along the grid of lambda."""
-    weights = np.array([model.feature_weights_ for model in fits["model"]])[1:]
-    grid, exact = fits["lambda"].to_numpy()[1:], fits["exact"].to_numpy()[1:]
-    relevant = np.isin(np.arange(weights.shape[1]) + 1, sample.relevant)
-    with figure("The weight of each feature as lambda grows.", height=2.7, name="path") as ax:
-        ax.plot(grid, weights[:, ~relevant], color=GREY, linewidth=1)[0].set_label("irrelevant")
-        ax.plot(grid, weights[:, relevant], color=BLUE)[0].set_label("relevant")
-        band = {"color": GREEN, "alpha": 0.15, "linewidth": 0, "step": "mid"}
-        ax.fill_between(grid, 0, weights.max(), exact, label="just the relevant ones", **band)
+def path(lambdas: Floats, weights: Floats) -> None:
+    """Each feature's weight, a column of ``weights``, as lambda grows."""
+    with figure("The weight of each feature as lambda grows.", height=2.7) as ax:
+        ax.plot(lambdas, weights[:, ~RELEVANT], color=GREY, linewidth=1)[0].set_label("irrelevant")
+        ax.plot(lambdas, weights[:, RELEVANT], color=BLUE)[0].set_label("relevant")
         ax.set(xlabel="lambda", ylabel="weight")
         ax.legend(**_ABOVE)
 
 
-def cross_validation(searches: pd.DataFrame) -> None:
-    """One curve for each dealing of the folds, with its lowest point."""
+def dealings(searches: Mapping[str, Sequence[Any]], y: Floats) -> None:
+    """One curve for each dealing of the folds, with its lowest point and the printed lambda."""
     alt = "For each loss, the held-out error against lambda, with one curve for each set of folds."
-    with figure(alt, 1, 3, name="cross_validation", sharey=True) as axes:
-        for ax, (loss, part) in zip(axes, searches.groupby("loss", sort=False), strict=True):
-            for model in part["model"]:
+    with figure(alt, 1, 3, sharey=True) as axes:
+        for ax, (loss, models) in zip(axes, searches.items(), strict=True):
+            for model in models:
                 ax.plot(model.alphas_, model.cv_loss_, color=GREY, linewidth=0.6)
-            lowest = [model.cv_loss_.min() for model in part["model"]]
-            ax.plot(part["lambda"], lowest, "o", color=BLUE, label="lowest point of a curve")
-            if part["published"].all():
-                printed = source_grid()[PRINTED_POINT[str(loss)]]
-                ax.axvline(printed, color=RED, linestyle="--", label="printed lambda")
+            lowest = np.transpose([(model.alpha_, model.cv_loss_.min()) for model in models])
+            ax.plot(*lowest, "o", color=BLUE, label="lowest point of a curve")
+            ax.axvline(grid(y)[PRINTED_POINT[loss]], color=RED, ls="--", label="printed lambda")
             ax.set(title=f"{loss} loss", xlabel="lambda")
             ax.locator_params("x", nbins=4)
         axes[0].set_ylabel("held-out mean squared error")
-        axes[0].figure.legend(
-            *axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=2
-        )
+        entries = axes[0].get_legend_handles_labels()
+        axes[0].figure.legend(*entries, loc="outside upper right", ncols=2)
 
 
 def stress(trials: pd.DataFrame) -> None:
     alt = "For each loss, how often the relevant features come out on top as outliers are added."
     shares = 100 * trials.pivot_table("on top", "outliers", "loss", sort=False)
     with figure(alt, height=2.6) as ax:
-        for (loss, share), marker in zip(shares.items(), "s^o", strict=False):
+        for (loss, share), marker in zip(shares.items(), "s^o", strict=True):
             ax.plot(share, marker=marker, color=LOSS_COLOURS[str(loss)], label=loss)
         ax.set(xlabel="outliers", xticks=shares.index, ylim=(-5, 105))
         ax.set_ylabel("relevant features on top (%)")

@@ -1,161 +1,130 @@
-"""The example's random numbers and settings, and what we measure of a fit."""
+"""The example's sample and settings, and the experiments that test its claims.
 
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
-from itertools import product
-from typing import Any, NamedTuple
+Nothing here reads the lesson's variables, so an edit in the lesson cannot change a verdict.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.feature_selection import mutual_info_regression
+from sklearn.linear_model import LassoCV
 
 from fslib.core.arrays import Bools, Floats
-from fslib.core.ranking import best_first
+from fslib.core.ranking import top_mask
 from fslib.data import load
 from fslib.nca import NCARegressor, NCARegressorCV
 
-SOURCE_SEED, PUBLISHED_OUTLIERS = 123, 25
-RECIPE, DEFAULT = "bounded NCA, tuned as published", "bounded NCA, fslib's defaults"
+Sample = tuple[Floats, Floats, Bools]  # X, y, and which rows are outliers
+
+RELEVANT = np.isin(np.arange(1, 21), [4, 7, 13])  # features count from 1, as in the source
+RECIPE, DEFAULT = "NCA, tuned as published", "NCA, fslib's defaults"
 PRINTED_POINT = {"squared": 42, "epsilon-insensitive": 34, "bounded": 30}  # on the grid of lambda
+SGD_RUNS = 101  # odd, so that a median is a count
 _UNSCALED: dict[str, Any] = {"standardize": False, "target_scale": 1}
 _SETTINGS: dict[str, dict[str, Any]] = {
     "squared": {"loss": "squared", "solver": "lbfgs"},
     "epsilon-insensitive": {"loss": "epsilon_insensitive", "epsilon": 0.8, "solver": "sgd"},
-    "bounded": {"loss": "bounded", "solver": "lbfgs"},
+    # The example is about a loss that its user writes, so this one is not the built-in.
+    "bounded": {"loss": lambda a, b: 1 - np.exp(-np.abs(a[:, None] - b)), "solver": "lbfgs"},
 }
 
 
-class Sample(NamedTuple):
-    """A table, and the truth about it. Features count from 1, as in the source."""
-
-    X: Floats
-    y: Floats
-    is_outlier: Bools
-    relevant: list[int]
-
-    @property
-    def is_published(self) -> bool:
-        return self.relevant == _source().relevant and all(
-            ours.shape == theirs.shape and np.allclose(ours, theirs, rtol=0, atol=1e-12)
-            for ours, theirs in zip(self[:3], _source()[:3], strict=True)
-        )
-
-
-@cache
-def _source() -> Sample:
+def source_sample() -> Sample:
     X, y, notes = load("nca_outliers")
-    return Sample(X.to_numpy(), y.to_numpy(), notes["is_outlier"].to_numpy(), [4, 7, 13])
+    return X.to_numpy(), y.to_numpy(), notes["is_outlier"].to_numpy()
 
 
-def normal_numbers(seed: int | Sequence[int]) -> tuple[Floats, Floats, Floats]:
-    """Standard normal features (200 x 20), noise (200) and values for outliers (81).
+def grid(y: Floats) -> Floats:
+    """The example's 50 values of lambda."""
+    return np.linspace(0, 3, 50) * y.std(ddof=1) / len(y)
 
-    The source's seed gives MATLAB's numbers, as far as they can be read back from its sample.
+
+def _fit(loss: str, alpha: float, X: Floats, y: Floats, run: int = 0) -> NCARegressor:
+    return NCARegressor(alpha=alpha, **_SETTINGS[loss], **_UNSCALED, random_state=run).fit(X, y)
+
+
+def _search(loss: str, alphas: Floats, X: Floats, y: Floats, random: Any = 0) -> NCARegressorCV:
+    tuning: dict[str, Any] = {"alphas": alphas, "cv": 5, "scoring": "squared_error"}
+    return NCARegressorCV(**tuning, **_SETTINGS[loss], **_UNSCALED, random_state=random).fit(X, y)
+
+
+def printed_fits(sample: Sample, seed: int) -> pd.DataFrame:
+    """A line for each loss at its printed lambda; for the stochastic solver, for each of its runs.
+
+    "wrong" counts the features wrongly kept or dropped, and "changed" those that come or go when
+    the outliers are deleted. "followed" is the slope of the outliers' fitted on their observed y.
     """
-    rng = np.random.default_rng(seed)
-    X, noise, wild = rng.normal(size=(200, 20)), rng.normal(size=200), rng.normal(size=81)
-    if seed == SOURCE_SEED:
-        X, y, outlier, _ = _source()
-        noise[~outlier], wild[: outlier.sum()] = (y - _signal(X))[~outlier] / 0.1, y[outlier] / 5
-    return X.copy(), noise, wild
+    X, y, is_outlier = sample
+    runs, lines = np.random.default_rng(seed).integers(2**31, size=SGD_RUNS), []
+    for loss, point in PRINTED_POINT.items():
+        for run in runs if loss == "epsilon-insensitive" else runs[:1]:
+            model = _fit(loss, grid(y)[point], X, y, run)
+            clean = _fit(loss, grid(y)[point], X[~is_outlier], y[~is_outlier], run)
+            kept = model.get_support()
+            lines.append(
+                {
+                    "loss": loss,
+                    "kept": kept.sum(),
+                    "irrelevant": np.sum(kept & ~RELEVANT),
+                    "wrong": np.sum(kept != RELEVANT),
+                    "changed": np.sum(kept != clean.get_support()),
+                    "followed": np.polyfit(y[is_outlier], model.predict(X[is_outlier]), 1)[0],
+                    "model": model,
+                }
+            )
+    return pd.DataFrame(lines).set_index("loss")
 
 
-def _signal(X: Floats) -> Floats:
-    return np.cos(X[:, 6]) + np.sin(X[:, 3] * X[:, 12])
+def wrong_features(sample: Sample) -> pd.Series:
+    """How many features the squared loss wrongly keeps or drops, at each positive lambda."""
+    X, y, _ = sample
+    alphas = grid(y)[1:]
+    wrong = [np.sum(_fit("squared", alpha, X, y).get_support() != RELEVANT) for alpha in alphas]
+    return pd.Series(wrong, pd.Index(alphas, name="lambda"), name="wrong features")
 
 
-@contextmanager
-def quiet() -> Iterator[None]:
-    """Silence the warnings of results that the notebook draws: an edge, or no weight left."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The best alpha|Every weight vanished|L-BFGS has not")
-        yield
+def dealings(sample: Sample, count: int, seed: int) -> dict[str, list[NCARegressorCV]]:
+    """For each loss, the example's search on ``count`` random dealings of the rows into folds.
 
-
-def listed(features: Sequence[int]) -> str:
-    return ", ".join(map(str, features)) or "none"
-
-
-def outcome(sample: Sample, scores: Floats, kept: Bools) -> dict[str, Any]:
-    """How a selection compares with the truth.
-
-    "on top" means that the relevant features are kept, and outscore all the others.
+    It tries every second lambda, which halves the time and includes the three printed values.
     """
-    selected, relevant = set(np.flatnonzero(kept) + 1), set(sample.relevant)
-    top = set(best_first(scores)[: len(relevant)] + 1)
-    return {
-        "selected": sorted(map(int, selected)),
-        "kept": len(selected),
-        "irrelevant kept": len(selected - relevant),
-        "relevant missed": len(relevant - selected),
-        "on top": top == relevant and relevant <= selected,
-        "exact": selected == relevant,
-    }
+    X, y, _ = sample
+    random, alphas = np.random.default_rng(seed), grid(y)[2::2]
+    return {loss: [_search(loss, alphas, X, y, random) for _ in range(count)] for loss in _SETTINGS}
 
 
-def describe(name: str, model: Any, sample: Sample) -> dict[str, Any]:
-    """One line about a fit with the loss of this name, and whether it is the source's experiment.
-
-    "outliers followed" is the slope of their fitted on their observed responses.
-    """
-    wild = sample.y[sample.is_outlier]
-    fitted = model.predict(sample.X)[sample.is_outlier]
-    return outcome(sample, model.feature_weights_, model.get_support()) | {
-        "loss": name,
-        "lambda": model.alpha_,
-        "outliers followed": np.polyfit(wild, fitted, 1)[0] if len(wild) > 2 else np.nan,
-        "published": sample.is_published and _has_source_settings(name, model),
-        "model": model,
-    }
+def outcome(scores: Floats, kept: Bools) -> dict[str, bool]:
+    """Whether just the relevant features are kept, and whether they are kept and score highest."""
+    best = top_mask(scores, RELEVANT.sum())
+    return {"exact": all(kept == RELEVANT), "on top": all((best & kept) == RELEVANT)}
 
 
-def source_grid() -> Floats:
-    return np.linspace(0, 3, 50) * _source().y.std(ddof=1) / len(_source().y)
-
-
-def _has_source_settings(name: str, model: Any) -> bool:
-    given = model.get_params()
-    if callable(given["loss"]):
-        y = _source().y
-        if np.allclose(given["loss"](y, y), 1 - np.exp(-np.abs(y[:, None] - y))):
-            given["loss"] = "bounded"
-    if "alphas" in given:
-        grid = model.alphas_
-        same_grid = len(grid) == 50 and np.allclose(grid, source_grid())
-        if not (same_grid and given["cv"] == 5 and given["scoring"] == "squared_error"):
-            return False
-    wanted = NCARegressor(**_UNSCALED, **_SETTINGS[name]).get_params()
-    fixed = (wanted.keys() & given.keys()) - {"alpha", "random_state", "n_jobs"}
-    return all(np.array_equal(given[key], wanted[key]) for key in fixed)
-
-
-def metrics(name: str, model: Any, sample: Sample) -> dict[str, Any]:
-    """What a sweep compares between runs."""
-    found = outcome(sample, model.feature_weights_, model.get_support())
-    values = {
-        "lambda": model.alpha_,
-        "objective": model.objective_history_[-1],
-        "selected": found["selected"],
-        "n_selected": found["kept"],
-        "leads": found["on top"],
-        "exact": found["exact"],
-    }
-    return {f"{name}_{key}": value for key, value in values.items()}
-
-
-@quiet()
-def recovery(seeds: Sequence[int], counts: Sequence[int], methods: Sequence[str]) -> pd.DataFrame:
-    """For the benchmark: how RECIPE and DEFAULT do on new samples with these counts of outliers."""
+def recovery(samples: Iterable[Sequence[Any]]) -> pd.DataFrame:
+    """The outcome of two ways to tune the bounded loss, and of two common tools, on each sample."""
     lines = []
-    for seed, count, method in product(seeds, counts, methods):
-        X, noise, wild = normal_numbers(seed)
-        y, rows = _signal(X) + 0.1 * noise, np.linspace(10, 90, count).astype(int) - 1
-        y[rows] = 5 * wild[:count]
-        model = NCARegressorCV(loss="bounded")
-        if method == RECIPE:
-            grid = np.linspace(0, 3, 50) * y.std(ddof=1) / len(y)
-            model.set_params(alphas=grid, scoring="squared_error", **_UNSCALED)
-        found = outcome(_source(), model.fit(X, y).feature_weights_, model.get_support())
-        lines.append({"method": method, "leads": found["on top"], "exact": found["exact"]})
+    for X, y, *_ in samples:
+        recipe = _search("bounded", grid(y), X, y)
+        default = NCARegressorCV(loss="bounded").fit(X, y)
+        size = np.abs(LassoCV(alphas=20).fit(X, y).coef_)
+        information = mutual_info_regression(X, y, random_state=0)
+        found = {
+            RECIPE: outcome(recipe.feature_weights_, recipe.get_support()),
+            DEFAULT: outcome(default.feature_weights_, default.get_support()),
+            "lasso": outcome(size, size > 0),
+            "mutual information": outcome(information, top_mask(information, RELEVANT.sum())),
+        }
+        lines += [{"method": method} | each for method, each in found.items()]
+    return pd.DataFrame(lines, columns=["method", "exact", "on top"])
+
+
+def stress(samples: Iterable[Sample]) -> pd.DataFrame:
+    """The outcome of each loss on each sample, with one solver and fslib's other defaults."""
+    lines = []
+    for X, y, is_outlier in samples:
+        for loss, settings in _SETTINGS.items():
+            model = NCARegressor(loss=settings["loss"]).fit(X, y)
+            found = outcome(model.feature_weights_, model.get_support())
+            lines.append({"loss": loss, "outliers": is_outlier.sum()} | found)
     return pd.DataFrame(lines)
