@@ -47,5 +47,5 @@ if __name__ == "__main__":
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(page.SUITES)}")
     for name in parser.parse_args().suites or page.SUITES:
         measure(name)
-    page.write(quality.JOBS)
+    page.write()
     quality.write()

@@ -3,18 +3,21 @@
 The other suites have the peers.
 """
 
+import os
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from tempfile import TemporaryDirectory
 from typing import Any
+from unittest import mock
 
 import numpy as np
 from sklearn.base import is_classifier
 from threadpoolctl import threadpool_limits
 
 import fslib
-from benchmarks.harness import footprint, timed
+from benchmarks.harness import footprint, in_a_new_process, timed
 
 SMALL, TALL, TALLER, WIDE = (130, 7), (1700, 23), (17_000, 23), (90, 610)
 FEW_INPUTS = {
@@ -31,6 +34,7 @@ class Profile:
     """Seconds to fit, unless named otherwise."""
 
     estimator: str
+    compiling: float  # what the first fit on a machine takes longer
     small: float
     tall: float
     taller: float
@@ -63,6 +67,18 @@ def fit(name: str, shape: tuple[int, int]) -> None:
         model.fit(X, y)
 
 
+def first_fit(name: str) -> float:
+    """How much longer than the second the first fit takes, once the imports are done."""
+    getattr(fslib, name)
+    first, second = (timed(partial(fit, name, SMALL))[1] for _ in range(2))
+    return max(first - second, 0.0)
+
+
+def compiling(name: str) -> float:
+    with TemporaryDirectory() as cache, mock.patch.dict(os.environ, NUMBA_CACHE_DIR=cache):
+        return in_a_new_process(partial(first_fit, name))
+
+
 def profile(name: str) -> Profile:
     def seconds(shape: tuple[int, int]) -> float:
         model, X, y = problem(name, *shape)
@@ -72,6 +88,7 @@ def profile(name: str) -> Profile:
     model.fit(X, y)  # compiles
     return Profile(
         name,
+        compiling(name),
         *map(seconds, (SMALL, TALL, TALLER)),
         None if name in FEW_INPUTS else seconds(WIDE),
         footprint(name, "", partial(fit, name, TALLER)).peak_mb,

@@ -15,17 +15,6 @@ from benchmarks.harness import Comparison, Finding
 from benchmarks.tables import samples
 from fslib.workbook.catalog import find
 
-FIRST_FITS = (
-    "NCARegressor",
-    "PCALAP",
-    "RandomFrog",
-    "ORELM",
-    "SmoothingSpline",
-    "MARS",
-    "AdditiveRegressor",
-    "AutoSelector",
-    "TargetAudit",
-)
 REPORTS = {
     "select_features": [(300, 12), (300, 2000), (20_000, 50)],
     "rank_unlabelled": [(300, 12), (300, 2000), (20_000, 50)],
@@ -52,8 +41,8 @@ def wait_for(*words: object, **environment: str) -> tuple[float, float]:
     return time.perf_counter() - start, peak / 1e6
 
 
-def command(question: str, target: str, *words: object) -> Finding:
-    seconds, peak = wait_for("-m", "fslib", *words)
+def command(question: str, target: str, *words: object, **environment: str) -> Finding:
+    seconds, peak = wait_for("-m", "fslib", *words, **environment)
     return Finding(question, f"{seconds:.3g} s, {peak:,.0f} MB", target)
 
 
@@ -79,31 +68,15 @@ def comparisons() -> Iterator[Comparison]:
 def findings() -> Iterator[Finding]:
     with TemporaryDirectory() as folder:
         yield command("`fslib --help`", "1 s", "--help")
-        yield command("`fslib list`", "1 s", "list")
-        yield command("`fslib copy`", "", "copy", Path(folder, "copies"))
-        yield command("`fslib fetch`, with the files there", "", "fetch")
-        for name in FIRST_FITS:
-            data = (
-                f"X = numpy.random.default_rng(0).normal(size=(60, {1 if 'Spline' in name else 3}))"
-            )
-            fit = f"import numpy, fslib; {data}; fslib.{name}().fit(X, X[:, 0] ** 2 + X[::-1, 0])"
-            first, later = (
-                wait_for("-c", fit, NUMBA_CACHE_DIR=f"{folder}/{name}")[0] for _ in "12"
-            )
-            question = f"A new process that fits {name}: the first ever, and a later one"
-            yield Finding(question, f"{first:.1f} s and {later:.1f} s", "10 s and 2 s")
         for name, shapes in REPORTS.items():
+            waits = []
             for n, p in shapes:
-                samples(n, p, p > n or name == "select_wavelengths").to_csv(
-                    path := Path(folder, "table.csv")
-                )
+                path = Path(folder, "table.csv")
+                samples(n, p, p > n or name == "select_wavelengths").to_csv(path)
                 target = "exclude=y" if name == "rank_unlabelled" else "target=y"
                 words = ("run", name, f"data={path}", target, "--out", Path(folder, name))
-                yield command(
-                    f"`fslib run {name}` on {n:,} x {p:,}",
-                    "10 s" if n * p <= 10_000 else "30 s",
-                    *words,
-                )
-        yield command(
-            "`fslib reproduce`", "180 s, 2,000 MB", "reproduce", "--out", Path(folder, "all")
-        )
+                waits.append(f"{wait_for('-m', 'fslib', *words)[0]:.0f} s for {n:,} x {p:,}")
+            yield Finding(f"`fslib run {name}`", "; ".join(waits), "10 s; 30 s; 30 s")
+        for when in ("the first time, with compiling", "again"):
+            words = ("reproduce", "--out", Path(folder, "all"))
+            yield command(f"`fslib reproduce`, {when}", "180 s", *words, NUMBA_CACHE_DIR=folder)

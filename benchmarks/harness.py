@@ -12,6 +12,7 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -58,7 +59,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Trial:
-    """The quality of our answer on one task, beside the best peer's.
+    """The quality of our answer on one task, beside that of the job's one peer.
 
     ``held_back`` marks a task that had no part in choosing the method's design or constants.
     """
@@ -116,8 +117,12 @@ def footprint(
     ``work`` must pickle: a module-level function or a partial of one. Import peers inside the
     functions that use them, so that they do not count.
     """
+    return Footprint(job, size, *in_a_new_process(partial(_measure, work)), limit_mb)
+
+
+def in_a_new_process(work: Callable[[], Any]) -> Any:
     with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
-        return Footprint(job, size, *pool.submit(_measure, work).result(), limit_mb)
+        return pool.submit(work).result()
 
 
 def timed(run: Callable[[], Any]) -> tuple[Any, float]:

@@ -2,8 +2,7 @@
 
 import json
 import re
-from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -13,31 +12,25 @@ from fslib.display import BLACK, BLUE
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "benchmarks/results"
 _NOTICEABLE = 0.005  # seconds; nobody waits for less
-SUITES = {
-    "additive": "Penalised additive models",
-    "calibration": "Automatic calibration",
-    "selection": "Automatic selection",
-    "suspects": "The audit of targets",
-    "nca": "NCA",
-    "laplacian": "Laplacian score, SPEC and PCA-LAP",
-    "frog": "Random Frog and PLS",
-    "elm": "Extreme learning machines",
-    "basis": "Bases, and additive models with fixed df",
-    "smoothers": "Smoothers",
-    "breadth": "Every estimator, on other shapes",
-    "tables": "Reading tables",
-    "commands": "Commands",
-}
-# The suite, and the start of the job and of the peer; every size that was measured is shown.
+_GOAL = 2  # times the peer's speed
+_LONG = 5  # seconds
+SUITES = (
+    *("additive", "calibration", "selection", "suspects", "nca", "laplacian", "frog", "elm"),
+    *("basis", "smoothers", "breadth", "tables", "commands"),
+)
+# The estimator; and the suite, and the start of the job and of the peer, that time it.
 HEADLINES = {
-    "NCA": ("nca", "NCARegressor.fit", "ncafs"),
-    "Laplacian score": ("laplacian", "Graph and Laplacian", "scikit-feature"),
-    "SPEC": ("laplacian", "Graph and SPEC", "scikit-feature"),
-    "Random Frog": ("frog", "Random Frog", "nirs4all-methods"),
-    "ORELM, exact": ("elm", "ORELM, exact", "scikit-learn HuberRegressor"),
-    "Backward AIC": ("basis", "Additive", "statsmodels"),
-    "Smoothing spline": ("smoothers", "SmoothingSpline.fit", "scatter-smooth"),
+    "NCARegressor": ("nca", "NCARegressor.fit", "ncafs"),
+    "LaplacianScore": ("laplacian", "Graph and Laplacian", "scikit-feature"),
+    "RandomFrog": ("frog", "Random Frog", "nirs4all-methods"),
+    "PLSCV": ("frog", "PLS", "ikpls"),
+    "ORELM": ("elm", "ORELM, exact", "scikit-learn HuberRegressor"),
+    "SmoothingSpline": ("smoothers", "SmoothingSpline.fit", "scatter-smooth"),
     "MARS": ("smoothers", "MARS.fit", "py-earth2"),
+    "AdditiveRegressor": ("additive", "Additive", ""),
+    "AutoPLS": ("calibration", "", "nirs4all-methods"),
+    "AutoSelector": ("selection", "", "bankai-boruta"),
+    "TargetAudit": ("suspects", "", "scikit-learn"),
 }
 
 
@@ -69,70 +62,14 @@ def span(texts: Iterable[str]) -> str:
     return " to ".join(dict.fromkeys(texts))
 
 
-def comparisons(rows: Iterable[dict]) -> list[list[str]]:
-    """A line for each job and peer, over all its inputs. The answers are those on the slowest."""
-    jobs = defaultdict(list)
-    for row in rows:
-        if row["peer_seconds"] > _NOTICEABLE:
-            jobs[row["job"], row["peer"]].append(row)
-    lines = []
-    for (job, peer), runs in jobs.items():
-        runs.sort(key=lambda row: row["ours_seconds"])
-        ends, ratios = (runs[0], runs[-1]), sorted(map(ratio_of, runs))
-        missed = [
-            f"{row['target']:g}× at {row['size']}" for row in runs if ratio_of(row) < row["target"]
-        ]
-        lines.append(
-            [
-                job,
-                span(row["size"] for row in ends),
-                span(duration(row["ours_seconds"]) for row in ends),
-                peer,
-                span(map(times, (ratios[0], ratios[-1]))),
-                "; ".join(missed),
-                runs[-1]["answers"],
-            ]
-        )
-    return lines
+def every(kind: str) -> list[dict]:
+    return [row for suite in SUITES for row in saved(suite).get(kind, ())]
 
 
-def memory(row: dict) -> list[str]:
-    limit = f"{row['limit_mb']:,.0f} MB" if row["limit_mb"] else ""
-    return [row["job"], row["size"], duration(row["seconds"]), f"{row['peak_mb']:,.0f} MB", limit]
-
-
-def profile(row: dict) -> list[str]:
-    fits = [duration(row[shape]) for shape in ("small", "wide", "tall")]
-    return [
-        row["estimator"],
-        *fits,
-        times(row["taller"] / row["tall"]),
-        f"{row['peak_mb']:,.0f} MB",
-    ]
-
-
-def section(suite: str, with_findings: bool) -> str:
-    results = saved(suite)
-    shapes = "130 × 7 | 90 × 610 | 1,700 × 23 | Ten times the rows"
-    findings = results.get("findings", ()) if with_findings else ()
-    return (
-        f"## {SUITES[suite]}\n\n"
-        + table(
-            "Job | Size | Ours | Peer | Speed-up | Goal missed | Answers, ours first",
-            comparisons(results.get("comparisons", ())),
-        )
-        + table(
-            "Job | Size | Time | Peak memory | Goal", map(memory, results.get("footprints", ()))
-        )
-        + table(f"Fit of | {shapes} | Peak memory", map(profile, results.get("profiles", ())))
-        + table("Question | Measured | Goal", map(dict.values, findings))
-    )
-
-
-def headline_ratios() -> dict[tuple[str, str], list[float]]:
+def headline_runs() -> dict[str, list[dict]]:
     return {
-        (name, peer): [
-            ratio_of(row)
+        name: [
+            row
             for row in saved(suite)["comparisons"]
             if row["job"].startswith(job) and row["peer"].startswith(peer)
         ]
@@ -140,14 +77,63 @@ def headline_ratios() -> dict[tuple[str, str], list[float]]:
     }
 
 
+def headlines() -> str:
+    """For each estimator: the input on which it leads by least, and its lead over all inputs."""
+    compiling = {row["estimator"]: row["compiling"] for row in every("profiles")}
+    lines = []
+    for name, runs in headline_runs().items():
+        closest, ratios = min(runs, key=ratio_of), sorted(map(ratio_of, runs))
+        warm = closest["ours_seconds"]
+        seconds = map(duration, (warm + compiling[name], warm, closest["peer_seconds"]))
+        lead = span(map(times, (ratios[0], ratios[-1])))
+        lines.append([f"`{name}`", closest["size"], *seconds, closest["peer"], lead])
+    return table("Fit | Input | First fit | Warm fit | Peer's fit | Peer | Warm speed-up", lines)
+
+
+def short_of_the_goal() -> str:
+    """Each job's worst comparison with another library, if we are not twice as fast there."""
+    worst = {}
+    for row in sorted(every("comparisons"), key=ratio_of, reverse=True):
+        is_ours = row["peer"] in ("one thread", "one job")
+        if row["peer_seconds"] > _NOTICEABLE and ratio_of(row) < _GOAL and not is_ours:
+            lead = times(ratio_of(row))
+            worst[row["job"]] = (
+                row["job"],
+                row["size"],
+                duration(row["ours_seconds"]),
+                row["peer"],
+                lead,
+            )
+    return table("Job | Input | Ours | Peer | Speed-up", worst.values())
+
+
+def longest_waits() -> str:
+    lines = [
+        (row["job"], row["size"], duration(row["seconds"]), f"{row['peak_mb']:,.0f} MB")
+        for row in every("footprints")
+        if row["seconds"] > _LONG
+    ]
+    return table("Job | Input | Time | Peak memory", lines)
+
+
+def slowest_start() -> str:
+    row = max(every("profiles"), key=lambda row: row["compiling"])
+    others = max(each["compiling"] for each in every("profiles") if "Frog" not in each["estimator"])
+    return (
+        f"The longest start is that of `{row['estimator']}`, at {duration(row['compiling'])}. Apart "
+        f"from the two frogs, no estimator's first fit takes more than {duration(others)} extra.\n\n"
+    )
+
+
 def draw_chart(path: Path) -> None:
     canvas = Figure(figsize=(8, 3.4), dpi=110, layout="constrained")
-    ax, ratios = canvas.subplots(), headline_ratios()
+    ax = canvas.subplots()
+    ratios = {name: list(map(ratio_of, runs)) for name, runs in headline_runs().items()}
     for row, values in enumerate(ratios.values()):
         ax.plot(values, [row] * len(values), "o", color=BLUE, alpha=0.7)
     ax.axvline(1, color=BLACK, lw=1)
-    ax.set_yticks(range(len(ratios)), [f"{name} / {peer}" for name, peer in ratios])
-    ax.set(xscale="log", xlabel="times as fast as the peer (a dot for each input)")
+    ax.set_yticks(range(len(ratios)), list(ratios))
+    ax.set(xscale="log", xlabel="times as fast as the peer, once compiled (a dot for each input)")
     ax.set_xticks(ticks := [1, 2, 5, 10, 20, 50, 100], map(str, ticks))
     ax.invert_yaxis()
     ax.grid(color="#e4e4e4")
@@ -160,15 +146,14 @@ def fill(path: Path, marker: str, text: str) -> None:
     path.write_text(re.sub(between, lambda _: text, path.read_text("utf-8")), "utf-8")
 
 
-def write(findings_elsewhere: Container[str]) -> None:
+def write() -> None:
+    page = ROOT / "docs/performance.md"
     machines = sorted({saved(suite)["machine"] for suite in SUITES})
-    measured = f"Measured on: {'; '.join(machines)}.\n\n" + "".join(
-        section(suite, suite not in findings_elsewhere) for suite in SUITES
-    )
-    fill(ROOT / "docs/performance.md", "results", measured)
+    commands = map(dict.values, saved("commands")["findings"])
+    fill(page, "headlines", headlines() + slowest_start())
+    fill(page, "short", short_of_the_goal())
+    fill(page, "waits", longest_waits())
+    fill(page, "commands", table("Command | Measured | Goal", commands))
+    fill(page, "machine", f"Measured on {'; '.join(machines)}.\n")
     draw_chart(ROOT / "docs/figures/speed.png")
-    rows = [
-        (name, peer, span(map(times, (min(values), max(values)))))
-        for (name, peer), values in headline_ratios().items()
-    ]
-    fill(ROOT / "README.md", "speed", table("Fit | Beside | Speed-up", rows))
+    fill(ROOT / "README.md", "speed", headlines())
