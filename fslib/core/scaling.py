@@ -67,9 +67,9 @@ def ordinary_range(X: Floats, reach: float = FAR) -> tuple[Floats, Floats]:
     return centre - reach * spread, centre + reach * spread
 
 
-def is_far(x: Floats) -> Bools:
+def is_far(x: Floats, reach: float = FAR) -> Bools:
     """Which values lie outside their column's ``ordinary_range``."""
-    low, high = ordinary_range(x)
+    low, high = ordinary_range(x, reach)
     return (x < low) | (x > high)
 
 

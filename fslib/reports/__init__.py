@@ -1,24 +1,9 @@
-"""The five reports on a user's table, and the frame that they share."""
+"""The five reports on a user's table, and the frame that they share.
 
-from fslib.reports.baselines import plain_baselines
-from fslib.reports.evaluation import evaluate
-from fslib.reports.frame import show_answer, show_errors, show_predictions
-from fslib.reports.measures import BRIER, MAE, RMSE
-from fslib.reports.preparation import as_numbers, without_gaps
-from fslib.reports.reading import has_classes, read, show_reading
+A report ``read``s a table, has ``evaluate`` compare its models with ``plain_baselines``, and hands
+its own sentences to ``show_answer``. The other ``show_`` functions are the sections that follow.
+"""
 
-__all__ = [
-    "BRIER",
-    "MAE",
-    "RMSE",
-    "as_numbers",
-    "evaluate",
-    "has_classes",
-    "plain_baselines",
-    "read",
-    "show_answer",
-    "show_errors",
-    "show_predictions",
-    "show_reading",
-    "without_gaps",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

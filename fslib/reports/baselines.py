@@ -1,26 +1,31 @@
-"""What people would use in place of our methods."""
+"""What people would use in place of our methods, and the steps that make a raw table fit for them.
+
+In a Pipeline those steps learn from the training rows only. A gap may carry information, so it
+always leaves a trace: a column "x is missing" beside a number that was filled in, or a category.
+"""
 
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.compose import ColumnTransformer, TransformedTargetRegressor, make_column_selector
+from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from sklearn.linear_model import HuberRegressor, LogisticRegression, RidgeCV
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OrdinalEncoder, RobustScaler, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from fslib.core.arrays import Floats
 from fslib.core.scaling import median_and_scale
 from fslib.reports.measures import MAE, Measure
-from fslib.reports.preparation import as_numbers
 from fslib.reports.reading import has_classes
 from fslib.tables import Table
 
-_MOST_BINS = 255
-_MOST_TREES = 300  # boosting grows one for each class in each round
+_MISSING = "(missing)"
 _PENALTIES = np.logspace(-3, 5, 17)
+_HUBER, _REWEIGHTINGS = 1.345, 4  # Huber's usual limit, in robust standard deviations
+_MOST_TREES = 300  # boosting grows one for each class in each round
 
 
 class _TunedLogistic(LogisticRegression):
@@ -30,26 +35,20 @@ class _TunedLogistic(LogisticRegression):
     """
 
     def fit(self, X: Floats, y: Any) -> Self:
-        penalty, variance = _ridge_choice(X, pd.get_dummies(y).to_numpy(float))
-        self.C = min(1 / (penalty * variance), 100.0)
+        ridge = RidgeCV(_PENALTIES).fit(X, pd.get_dummies(y).to_numpy(float))
+        self.C = 1 / max(ridge.alpha_ * -ridge.best_score_, 0.01)  # separated classes need some
         return super().fit(X, y)
 
 
-class _TunedHuber(HuberRegressor):
-    """The same for a target in robust standard deviations. Huber's loss is squares over a scale."""
+class _HuberRidge(RidgeCV):
+    """Huber's regression by iteratively reweighted ridge regression, started from the median."""
 
     def fit(self, X: Floats, y: Floats) -> Self:
-        penalty, variance = _ridge_choice(X, y.clip(-3, 3))
-        self.alpha = penalty / variance**0.5
-        return super().fit(X, y)
-
-
-class _Robust(RobustScaler):
-    """Its scale has the units of the target even if most values are tied."""
-
-    def fit(self, X: Floats, y: None = None) -> Self:
-        super().fit(X)
-        self.scale_ = np.array([median_and_scale(X[:, 0])[1]])
+        residuals = y - np.median(y)
+        for _ in range(_REWEIGHTINGS):
+            limit = _HUBER * median_and_scale(residuals)[1]
+            super().fit(X, y, sample_weight=limit / np.maximum(np.abs(residuals), limit))
+            residuals = y - self.predict(X)
         return self
 
 
@@ -58,56 +57,64 @@ def plain_baselines(table: Table, measure: Measure) -> dict[str, Pipeline]:
 
     Each minimises the loss that ``measure`` judges it by: absolute errors get robust rivals.
     """
-    if has_classes(table):
-        name, linear = "logistic regression", _TunedLogistic(max_iter=200)
-        naive = {"the class frequencies": DummyClassifier()}
-    elif measure is MAE:
-        name, naive = "linear Huber regression", {"the median": DummyRegressor(strategy="median")}
-        linear = TransformedTargetRegressor(
-            _TunedHuber(), transformer=_Robust(), check_inverse=False
-        )
-    else:
-        name, linear = "ridge regression", RidgeCV(_PENALTIES)
-        naive = {"the mean": DummyRegressor()}
-    models = {name: make_pipeline(as_numbers(), StandardScaler(), linear)}
-    models["gradient boosting"] = _boosting(table, measure)
-    return models | {name: make_pipeline(guess) for name, guess in naive.items()}
-
-
-def _ridge_choice(X: Floats, y: Floats) -> tuple[float, float]:
-    """The penalty with the least leave-one-out squared error, and that error."""
-    ridge = RidgeCV(_PENALTIES).fit(X, y)
-    return ridge.alpha_, max(-ridge.best_score_, 1e-6)
-
-
-def _boosting(table: Table, measure: Measure) -> Pipeline:
-    """scikit-learn's, with smaller trees and fewer bins for the tables that cannot fill them."""
     assert table.y is not None
     n_rows, n_columns = table.X.shape
-    bins = int(np.clip(10 * n_rows // n_columns, 16, _MOST_BINS))
-    categorical = table.X.select_dtypes("category")
-    bins = min(max([bins, *(categorical.nunique() + 1)]), _MOST_BINS)
-    codes = OrdinalEncoder(
-        handle_unknown="use_encoded_value", unknown_value=np.nan, max_categories=bins - 1
-    )
-    columns = [("categories", codes, make_column_selector(dtype_include="category"))]
-    settings = {
+    # scikit-learn's boosting, with smaller trees and fewer bins for a table that cannot fill them.
+    trees: dict[str, Any] = {
         "max_leaf_nodes": int(np.clip(n_rows // 50, 4, 31)),
         "min_samples_leaf": int(np.clip(n_rows // 20, 3, 20)),
-        "max_bins": bins,
-        "categorical_features": np.arange(n_columns) < categorical.shape[1],
+        "max_bins": int(np.clip(10 * n_rows // n_columns, 16, 255)),
+        "early_stopping": False,  # it would draw its own test rows, across the groups
         "random_state": 0,
     }
     if has_classes(table):
-        stops = "auto" if table.y.value_counts().min() >= 10 else False  # it needs a stratified set
         rounds = int(np.clip(_MOST_TREES // table.y.nunique(), 10, 100))
-        settings |= {"max_iter": rounds, "learning_rate": min(10 / rounds, 0.3)}
-        model = HistGradientBoostingClassifier(
-            l2_regularization=1.0, early_stopping=stops, **settings
-        )
+        trees |= {"max_iter": rounds, "learning_rate": min(10 / rounds, 0.3)}
+        boosting = HistGradientBoostingClassifier(l2_regularization=1.0, **trees)
+        names = "logistic regression", "the class frequencies"
+        linear, naive = _TunedLogistic(max_iter=200), DummyClassifier()
+    elif measure is MAE:
+        boosting = HistGradientBoostingRegressor(loss="absolute_error", **trees)
+        names = "linear Huber regression", "the median"
+        linear, naive = _HuberRidge(_PENALTIES), DummyRegressor(strategy="median")
     else:
-        enough = (table.y > 0).sum() > max(n_rows / 10, 10)  # for every fold to have some
-        counts = enough and (table.y >= 0).all() and (table.y % 1 == 0).all()
-        loss = "absolute_error" if measure is MAE else "poisson" if counts else "squared_error"
-        model = HistGradientBoostingRegressor(loss=loss, **settings)
-    return make_pipeline(ColumnTransformer(columns, remainder="passthrough"), model)
+        boosting, names = HistGradientBoostingRegressor(**trees), ("ridge regression", "the mean")
+        linear, naive = RidgeCV(_PENALTIES), DummyRegressor()
+    return {
+        names[0]: make_pipeline(as_numbers(), StandardScaler(), linear),
+        "gradient boosting": make_pipeline(as_numbers(), boosting),
+        names[1]: make_pipeline(naive),
+    }
+
+
+def without_gaps() -> ColumnTransformer:
+    """For models that take categories: numbers with medians in their gaps, and categories."""
+    return _by_kind(FunctionTransformer(_gaps_as_category, feature_names_out="one-to-one"))
+
+
+def as_numbers() -> ColumnTransformer:
+    """The same with an indicator for each category; of two, only for the second."""
+    options = {"drop": "if_binary", "handle_unknown": "ignore", "sparse_output": False}
+    return _by_kind(OneHotEncoder(feature_name_combiner=_level_name, **options))
+
+
+def _by_kind(for_categories: Any) -> ColumnTransformer:
+    imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
+    steps = [
+        ("numbers", imputer, make_column_selector(dtype_include="number")),
+        ("categories", for_categories, make_column_selector(dtype_include="category")),
+    ]
+    return ColumnTransformer(steps, verbose_feature_names_out=_name).set_output(transform="pandas")
+
+
+def _gaps_as_category(X: pd.DataFrame) -> pd.DataFrame:
+    return X.apply(lambda column: column.cat.add_categories(_MISSING).fillna(_MISSING))
+
+
+def _level_name(column: str, level: Any) -> str:
+    return f"{column} is missing" if pd.isna(level) else f"{column} = {level}"
+
+
+def _name(_: str, name: str) -> str:
+    column = name.removeprefix("missingindicator_")
+    return name if column == name else f"{column} is missing"

@@ -1,63 +1,68 @@
-"""Signs that an answer is too good to be true. Each check gives a sentence, or nothing."""
+"""What could make an answer mislead. Each check names only what it has measured."""
+
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
-from fslib.core.arrays import Floats, Ints
 from fslib.core.wording import listing
+from fslib.reports.evaluation import Evaluation
 from fslib.reports.reading import has_classes
-from fslib.tables import Table
+from fslib.tables import REPEATED_LABELS, Table
 
-_EXACT = 0.995  # the share of the target's variation that a copy of it explains
-SAMPLED_ROWS = 500
-OTHER = 10  # the neighbour that stands for an unrelated row
+_NEAR_COPY, _EXACT_COPY = 0.97, 0.997  # rank correlations
+_ALMOST_EXACT = 0.02  # of the guess's error
+_ALIKE = 0.5  # the correlation of neighbouring rows from which random folds flatter a model
 
 
-def too_good(table: Table, units: Ints) -> list[str]:
-    """``units`` numbers the rows that are held out together."""
-    if table.y is None:
+def about_the_fit(result: Evaluation) -> Iterator[str]:
+    """Targets that were set aside, and signs that the errors are too good to be true."""
+    table, errors = result.table, result.errors()
+    if table.wavelengths.keys() >= set(table.X):  # a band may well follow a concentration exactly
+        return
+    copies = [] if has_classes(table) else near_copies(table.X, result.y, _EXACT_COPY)
+    if copies or errors.min() < _ALMOST_EXACT * errors.iloc[-1]:
+        yield (
+            f"The target follows almost exactly from {listing(copies, 3) or 'the inputs'}. If a "
+            "column is computed from it, or is unknown when you predict, name that in exclude=."
+        )
+    # A file that is merely sorted by its target also has runs of like errors, and is harmless.
+    is_sorted = result.y.is_monotonic_increasing or result.y.is_monotonic_decreasing
+    if not (has_classes(table) or is_sorted or table.groups is not None):
+        misses = result.y - result.held_out[result.recommended][0]
+        if in_runs(misses.groupby(result.units, sort=False).mean().to_frame()).any():
+            yield (
+                "Neighbouring rows have similar errors. If the file is in order of time or batch, "
+                "later samples will be predicted less well: name a column of batches in groups=."
+            )
+
+
+def unused_labels(table: Table) -> list[str]:
+    """The columns that were left out although they tie rows together, unless groups do that."""
+    names = [name for name, why in table.left_out.items() if why == REPEATED_LABELS]
+    return names if table.groups is None else []
+
+
+def near_copies(X: pd.DataFrame, column: pd.Series, least: float = _NEAR_COPY) -> list[str]:
+    """The other numeric columns that order the rows as this one does, or the other way round."""
+    if column.dtype != float:
         return []
-    y = pd.get_dummies(table.y) if has_classes(table) else table.y.rank().to_frame()
-    target = y.to_numpy(float) - y.to_numpy(float).mean(axis=0)
-    found = _copies(table, target), _row_order(target, units)
-    return [sentence for sentence in found if sentence]
+    ranks = X.select_dtypes("number").drop(columns=column.name, errors="ignore").rank()
+    with np.errstate(invalid="ignore", divide="ignore"):  # a column that is constant beside it
+        return list(ranks.columns[ranks.corrwith(column.rank()).abs() >= least])
 
 
-def _copies(table: Table, target: Floats) -> str:
-    if set(table.X) <= set(table.wavelengths):  # a band may well follow a concentration exactly
-        return ""
-    numbers = table.X.select_dtypes("number")
-    if has_classes(table):  # a copy of classes cuts the rows where the classes do
-        cuts = target.shape[1] - 1
-        shuffled = np.random.default_rng(0).permutation(len(target))  # ties must not follow y
-        order = numbers.to_numpy()[shuffled].argsort(axis=0, kind="stable")
-        changes = (np.diff(target.argmax(axis=1)[shuffled][order], axis=0) != 0).sum(axis=0)
-        copies = list(numbers.columns[changes <= cuts]) if len(target) >= 30 else []
-    else:
-        ranks, y = numbers.rank().to_numpy(), target[:, 0]
-        ranks = np.nan_to_num(ranks - np.nanmean(ranks, axis=0))
-        sizes = (ranks**2).sum(axis=0) * (y**2 @ numbers.notna().to_numpy())
-        copies = list(numbers.columns[(y @ ranks) ** 2 > _EXACT * sizes])
-    for name, column in table.X.select_dtypes("category").items():
-        means = pd.DataFrame(target).groupby(column.cat.codes.to_numpy()).transform("mean")
-        explained = (means.to_numpy() ** 2).sum() / (target**2).sum()
-        copies += [name] if explained > _EXACT and 3 * column.nunique() <= len(column) else []
-    if not copies:
-        return ""
-    return (
-        f"The target can be read almost exactly from a single input: {listing(copies, 4)}. If "
-        "such a column is computed from the target, or will not be known when you predict, name "
-        "it in exclude= and run again."
-    )
+def with_copies(X: pd.DataFrame, names: Sequence[str], most: int = 6) -> str:
+    """A listing of inputs, each with its near copies, since the data hardly tell those apart."""
+    named = list(names)
+    for place, name in enumerate(names[:most]):
+        if name in X and (copies := near_copies(X, X[name])):
+            named[place] += f" (nearly the same as {listing(copies, 2)})"
+    return listing(named, most)
 
 
-def _row_order(target: Floats, units: Ints) -> str:
-    apart = np.flatnonzero(units[1:] != units[:-1])
-    likeness = (target[apart] * target[apart + 1]).sum() / (target[apart] ** 2).sum()
-    if not likeness > max(0.5, 4 / len(apart) ** 0.5):
-        return ""
-    return (
-        "Neighbouring rows of the file have similar targets. That is harmless if the file was "
-        "only sorted. If the rows are in order of time or batch, the errors below are too low for "
-        "later samples: name a column of batches in groups= and run again."
-    )
+def in_runs(values: pd.DataFrame) -> pd.Series:
+    """For each column, whether neighbouring rows are alike, by von Neumann's ratio of the ranks."""
+    ranks = values.rank()
+    likeness = 1 - ranks.diff().pow(2).mean() / (2 * ranks.var())
+    return likeness > max(_ALIKE, 4 / len(values) ** 0.5)  # four standard errors, in a short table

@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from fslib.core.scaling import median_and_scale
+from fslib.core.scaling import is_far
 from fslib.display import BLUE, GREY, RED, figure, literal
 from fslib.reports.evaluation import Evaluation
 from fslib.reports.reading import has_classes
 
 _MOST_BARS = 20
+_FURTHEST = 50  # robust standard deviations
 
 
 def ranking(table: pd.DataFrame, score: str) -> None:
@@ -29,35 +30,23 @@ def ranking(table: pd.DataFrame, score: str) -> None:
 
 def held_out(result: Evaluation, suspect: np.ndarray | None = None) -> None:
     """Predicted against measured; for classes, how often each is taken for each."""
-    assert result.table.y is not None
-    found, name = result.predictions(), literal(result.table.y.name)
+    found, name = result.predictions(), literal(result.y.name)
     if has_classes(result.table):
-        _confusion(found, name, list(result.table.y.cat.categories))
+        _confusion(found, name, list(result.y.cat.categories))
         return
-    measured, predicted = found["measured"].to_numpy(), found["predicted"].to_numpy()
-    suspect = np.zeros(len(found), dtype=bool) if suspect is None else suspect
-    centre, spread = median_and_scale(measured)
-    visible = np.maximum(np.abs(measured - centre), np.abs(predicted - centre)) <= 50 * spread
-    alpha = min(0.8, max(0.1, 15 / len(found) ** 0.5))
-    with figure("Held-out predictions against measured values, and their errors.", 1, 2) as (
-        fit,
-        errors,
-    ):
-        for ax, x, y in ((fit, measured, predicted), (errors, predicted, measured - predicted)):
-            ax.plot(
-                x[visible & ~suspect], y[visible & ~suspect], "o", color=BLUE, alpha=alpha, mew=0
-            )
-            ax.plot(x[visible & suspect], y[visible & suspect], "x", color=RED, label="suspect")
-            ax.locator_params(axis="x", nbins=5)  # long numbers would run into each other
-        fit.axline((centre, centre), slope=1, color=GREY, lw=1)
-        errors.axhline(0, color=GREY, lw=1)
-        fit.set(xlabel=f"measured {name}", ylabel="predicted")
-        errors.set(xlabel=f"predicted {name}", ylabel="measured − predicted")
-        fit.set_title(f"By {result.recommended}")
-        if not visible.all():
-            errors.set_title(f"Too far out to draw: {(~visible).sum()} of the samples")
-        if suspect.any():
-            fit.legend()
+    marked = result.wrong if suspect is None else suspect
+    # A wild value would squeeze all the others into a corner.
+    drawn = found.where(~is_far(found.to_numpy(), _FURTHEST)).to_numpy()
+    with figure("Held-out predictions against measured values.", height=3.4) as ax:
+        alpha = min(0.8, max(0.1, 15 / len(found) ** 0.5))
+        ax.plot(*drawn[~marked].T, "o", color=BLUE, alpha=alpha, mew=0)
+        if marked.any():
+            ax.plot(*drawn[marked].T, "x", color=RED, label="suspect")
+            ax.legend()
+        ax.axline([found["measured"].median()] * 2, slope=1, color=GREY, lw=1)
+        hidden = np.isnan(drawn).any(axis=1).sum()
+        title = f"By {result.recommended}" + (f"; {hidden} too far out to draw" if hidden else "")
+        ax.set(xlabel=f"measured {name}", ylabel="predicted", title=title, anchor="W", box_aspect=1)
 
 
 def _confusion(found: pd.DataFrame, name: str, classes: list[str]) -> None:
@@ -70,7 +59,7 @@ def _confusion(found: pd.DataFrame, name: str, classes: list[str]) -> None:
         names = [literal(label, 16) for label in classes]
         ax.set_xticks(range(len(names)), names, rotation=0 if len(names) < 3 else 90)
         ax.set_yticks(range(len(names)), names)
-        ax.set(xlabel="predicted", ylabel=f"true {name}")
+        ax.set(xlabel="predicted", ylabel=f"true {name}", anchor="W")
         for (row, column), size in np.ndenumerate(counts if len(classes) <= 15 else []):
             colour = "white" if size > counts.max() / 2 else "black"
             ax.text(column, row, size, ha="center", va="center", color=colour)

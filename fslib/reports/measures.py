@@ -1,29 +1,23 @@
 """Errors and scores. Predictions of classes are probabilities, a column for each class."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score
 
-from fslib.core.arrays import Floats
+from fslib.core.arrays import Floats, Ints
 
 
-@dataclass(frozen=True)
-class Measure:
-    """An error: the mean of the rows' losses, or its root."""
+class Measure(NamedTuple):
+    """An error: the mean of the rows' losses, to some power."""
 
     name: str
     losses: Callable[[Any, Any], Floats]
-    root: bool = False
-
-    def of(self, losses: Floats) -> float:
-        return float(losses.mean() ** (0.5 if self.root else 1))
+    power: float = 1.0
 
 
-RMSE = Measure("root mean squared error", lambda y, guess: (y.to_numpy() - guess) ** 2, root=True)
+RMSE = Measure("root mean squared error", lambda y, guess: (y.to_numpy() - guess) ** 2, power=0.5)
 MAE = Measure("mean absolute error", lambda y, guess: np.abs(y.to_numpy() - guess))
 BRIER = Measure(
     "Brier score", lambda y, chances: ((pd.get_dummies(y).to_numpy() - chances) ** 2).sum(axis=1)
@@ -33,16 +27,14 @@ ERROR_RATE = Measure(
 )
 
 
-def auc(y: pd.Series, chances: Floats) -> float:
-    """The area under the ROC curve of each class against the rest, averaged over the classes."""
-    codes = y.cat.codes.to_numpy()
-    return float(np.mean([roc_auc_score(codes == k, chances[:, k]) for k in np.unique(codes)]))
+def auc(y: pd.Series, chances: Floats, folds: Ints) -> float:
+    """The area under the ROC curve of each class against the rest, averaged over the classes.
 
-
-def rare_class(y: pd.Series) -> Any:
-    return y.cat.remove_unused_categories().value_counts(sort=False).idxmin()
-
-
-def rare_recall(y: pd.Series, chances: Floats) -> float:
-    """The share of the rarest class's rows that are predicted to be of it."""
-    return float(1 - ERROR_RATE.losses(y, chances)[(y == rare_class(y)).to_numpy()].mean())
+    It is Mann and Whitney's U over the pairs within a fold. Pairs from two folds would compare two
+    models, and make even a constant guess seem to rank the samples.
+    """
+    members = pd.get_dummies(y).reset_index(drop=True).set_axis(range(chances.shape[1]), axis=1)
+    inside, outside = members.groupby(folds).sum(), (~members).groupby(folds).sum()
+    ranks = pd.DataFrame(chances).groupby(folds).rank()
+    wins = (ranks * members).sum() - (inside * (inside + 1) / 2).sum()
+    return float((wins / (inside * outside).sum()).mean())

@@ -1,14 +1,13 @@
 """Saying and saving what a model selected, and how stable that is."""
 
 import pandas as pd
-from sklearn.pipeline import Pipeline
 
 from fslib.core.wording import listing
 from fslib.display import publish, record, show
 
 STABLE = 0.8  # of the subsamples
 ABOUT_STABILITY = (
-    "Stability is the share of subsamples, each four fifths of the table, that select it again."
+    "Stability is the share of the folds' training sets, or subsamples, that select it again."
 )
 
 
@@ -17,23 +16,11 @@ def names(selection: pd.DataFrame) -> list[str]:
 
 
 def steadiness(selection: pd.DataFrame) -> str:
-    """A sentence on which of the selected rows most subsamples select as well."""
-    chosen = selection[selection["selected"]]
-    shaky = list(chosen.index[chosen["stability"] < STABLE])
-    if len(chosen) == 1:
-        return f"It is selected again in {chosen['stability'].iloc[0]:.0%} of the subsamples."
+    """A sentence on which of the selected rows the subsamples often drop."""
+    shaky = list(selection.index[selection["selected"] & (selection["stability"] < STABLE)])
     if not shaky:
-        return f"Each is also selected in at least {STABLE:.0%} of the subsamples."
-    if len(shaky) == len(chosen):
-        return (
-            f"None of them is selected in {STABLE:.0%} of the subsamples, so the list is uncertain."
-        )
-    return f"Less certain, since under {STABLE:.0%} of the subsamples agree: {listing(shaky)}."
-
-
-def inputs_of(model: Pipeline) -> pd.Index:
-    """The names of the columns that reach a Pipeline's last step."""
-    return pd.Index(model[:-1].get_feature_names_out(), name="column")
+        return f"At least {STABLE:.0%} of the subsamples agree on each choice."
+    return f"Less certain, since under {STABLE:.0%} of the subsamples agree: {listing(shaky, 5)}."
 
 
 def show_selection(selection: pd.DataFrame, digits: dict[str, int | str], rows: int = 12) -> None:

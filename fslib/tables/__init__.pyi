@@ -7,4 +7,5 @@ from .new_samples import read_new_samples as read_new_samples
 from .new_samples import read_new_targets as read_new_targets
 from .reader import read_table as read_table
 from .table import EXCLUDED as EXCLUDED
+from .table import REPEATED_LABELS as REPEATED_LABELS
 from .table import Table as Table

@@ -10,7 +10,7 @@ from fslib.tables.copies import copies_of
 from fslib.tables.errors import TableError
 from fslib.tables.identifiers import is_an_ids_name
 from fslib.tables.sheet import Sheet
-from fslib.tables.table import Table
+from fslib.tables.table import REPEATED_LABELS, Table
 
 _MOST_CATEGORIES = 100
 _FEW_CATEGORIES = 8  # never too many, however short the table is
@@ -91,6 +91,8 @@ def _why_unusable(column: pd.Series, wanted: bool) -> str:
     are_rare = (
         distinct > max(len(column) / 2, _FEW_CATEGORIES) and column.value_counts().max() < _RECURS
     )
+    if distinct > _MOST_CATEGORIES and column.count() >= 2 * distinct:
+        return REPEATED_LABELS
     if distinct > _MOST_CATEGORIES or are_rare:
         return f"its {distinct:,} different texts are too many for categories"
     return ""

@@ -11,6 +11,7 @@ from fslib.tables.layout import Layout
 from fslib.tables.wavelengths import wavelengths_in
 
 EXCLUDED = "you excluded it"
+REPEATED_LABELS = "its labels repeat, but are too many for categories"
 ROLES = {
     "target": "it is the target",
     "groups": "it marks the groups",

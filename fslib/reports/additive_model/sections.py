@@ -1,160 +1,83 @@
-"""The additive report's own sentences and sections."""
+"""The additive report's own sentences and figure."""
+
+from math import ceil
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fslib.core.wording import count, listing
-from fslib.display import record, save, say, section, show, significant, style_for
-from fslib.reports.additive_model.curves import MOST_CLASSES, Curves, draw
-from fslib.reports.additive_model.model import additive_of
-from fslib.reports.evaluation import Evaluation
-from fslib.reports.reading import has_classes
-from fslib.reports.selection import (
-    ABOUT_STABILITY,
-    STABLE,
-    inputs_of,
-    names,
-    show_selection,
-    steadiness,
-)
+from fslib.core.wording import count
+from fslib.display import BLACK, COLOURS, GREY, figure, literal, record, save, section
+from fslib.reports import cautions, frame
+from fslib.reports.additive_model.curves import Curves
+from fslib.reports.selection import ABOUT_STABILITY, STABLE, names, show_selection, steadiness
 
-_MOST_PANELS = 12
-_IN_WORDS = 3
-_TELLING = 3.5  # standard errors between the samples with a gap and the others
-_FAMILIES = {
-    "gaussian": "the effects add up",
-    "poisson": "the effects multiply, and the scatter is that of counts",
-    "gamma": "the effects multiply, and the scatter is in proportion to the target",
-}
-_METHODS = {
-    None: "The data chose how far each curve may bend, and which inputs to drop.",
-    "backward": "Backward selection by BIC chose the inputs.",
-    "group_lasso": (
-        "Curves of this df are too many for backward selection here, so a group Lasso chose the "
-        "inputs. It shrinks the curves, and gives no error bands."
-    ),
-}
+_MOST_PANELS, _IN_WORDS, _MOST_DOTS, _MOST_TICKS = 12, 2, 1500, 20
+_RARE = 0.02  # the share of the samples, at either end, that has no say in the vertical range
 
 
-def selection(result: Evaluation) -> pd.DataFrame:
+def selection(curves: Curves) -> pd.DataFrame:
     """Every input, by the standard deviation of its effect over the rows."""
-    curves, inputs = Curves(result), inputs_of(result.model)
+    inputs = curves.X.columns.rename("column")
     columns = {
         "selected": inputs.isin(curves.model.terms_),
         "size of effect": curves.sizes().reindex(inputs, fill_value=0.0),
         "degrees of freedom": curves.model.edf_.reindex(inputs, fill_value=0.0),
-        "stability": result.stability(lambda fit: additive_of(fit).terms_, inputs),
+        "stability": curves.result.stability(lambda fit: fit[-1].terms_, inputs),
     }
     table = pd.DataFrame(columns, inputs)
     return table.sort_values("size of effect", ascending=False, kind="stable")
 
 
-def answer(result: Evaluation, chosen: pd.DataFrame) -> str:
-    curves, kept = Curves(result), names(chosen)
-    target = curves.y.name
-    if not kept:
-        return f"The additive model finds no input that helps to predict “{target}”."
-    sentences = [
-        f"To predict “{target}”, the additive model keeps {len(kept):,} of "
-        f"{count(len(chosen), 'input')}. By size of effect: {listing(kept)}."
-    ]
-    sizes = chosen.loc[chosen["selected"] & (chosen["stability"] >= STABLE), "size of effect"]
-    main = sizes.index[sizes >= sizes.max() / 10][:_IN_WORDS]
-    if not result.beats(result.ours, result.naive):
-        sentences.append("It does not predict clearly better than a guess, so this may be chance.")
-    elif not curves.classes and any(shapes := list(map(curves.in_words, main))):
-        sentences += shapes
-        sentences += ["Such comparisons hold the other inputs fixed."] * (len(kept) > 1)
-    sentences += [_telling_gap(result), steadiness(chosen)]
+def show_answer(curves: Curves, chosen: pd.DataFrame) -> None:
+    """The inputs that were kept and what the largest do, if the model predicts at all."""
+    result, kept, notes = curves.result, names(chosen), []
+    answer = (
+        f"For “{curves.y.name}”, the additive model keeps {len(kept):,} of "
+        f"{count(len(chosen), 'input')}, largest effect first: {cautions.with_copies(curves.X, kept)}."
+    )
+    step = "read each curve where its input has many samples, and not beyond them."
+    if not (kept and result.beats(result.ours, result.naive)):
+        answer = (
+            f"The additive model does not predict “{curves.y.name}” clearly better than a guess."
+        )
+        step = "look for other inputs, or gather more samples, before you read the curves."
+    else:
+        steady = [name for name in kept[:_IN_WORDS] if chosen["stability"][name] >= STABLE]
+        if not curves.classes and (shapes := list(filter(None, map(curves.in_words, steady)))):
+            notes += [*shapes, "Any other inputs are held fixed."] if len(kept) > 1 else shapes
+        notes.append(steadiness(chosen))
+    if result.recommended not in (result.ours, result.naive):
+        step = f"predict with {result.recommended}, and take the curves as a rough picture only."
     if curves.model.separated_:
-        sentences.append(
-            "Some inputs separate the classes perfectly, so the curves overstate their effects."
-        )
-    return " ".join(filter(None, sentences))
+        notes.append("Some inputs separate the classes, so the curves overstate their effects.")
+    frame.show_answer(result, answer, step, notes=[" ".join(notes)])
+    record(family=curves.family)
 
 
-def next_step(result: Evaluation, chosen: pd.DataFrame) -> str:
-    if result.beats("gradient boosting", result.ours):
-        return (
-            "take the curves as a rough picture only. Gradient boosting predicts clearly better, "
-            "so the inputs probably act together, or in steps."
-        )
-    if not (names(chosen) and result.beats(result.ours, result.naive)):
-        return "look for other inputs, or gather more samples."
-    return "read each curve where its input has many samples, and not beyond them."
-
-
-def show_curves(result: Evaluation, chosen: pd.DataFrame) -> None:
+def show_curves(curves: Curves, chosen: pd.DataFrame) -> None:
     """Draw the largest effects, and save every curve and the coefficients."""
-    curves, kept = Curves(result), names(chosen)
-    model = curves.model
+    model, kept = curves.model, names(chosen)
     constants = [f"{c}: intercept" for c in model.classes_] if curves.classes else ["intercept"]
     index = pd.Index([*constants, *model.basis_names_], name="basis function")
-    save(
-        pd.DataFrame({"coefficient": np.append(model.intercept_, model.coef_)}, index),
-        "coefficients",
-    )
+    coefficients = pd.DataFrame({"coefficient": np.append(model.intercept_, model.coef_)}, index)
+    save(coefficients, "coefficients")
     if not kept:
-        section("The curves", "No input was kept, so there is no curve.")
         return
-    scale = "An effect of 0.1 raises {} by about a tenth, and one of 0.7 doubles {}. "
-    scale = {"gaussian": "", "classes": scale.format("the odds", "them")}.get(
-        curves.family, scale.format("the prediction", "it")
-    )
-    dots = "a sample" if curves.family in ("gaussian", "gamma") else "a group of samples"
+    scale = "Each dot is a sample, with the other inputs' effects taken out."
+    if curves.family != "gaussian":
+        what = "the odds" if curves.family == "classes" else "the prediction"
+        scale = f"An effect of 0.1 raises {what} by about a tenth, and one of 0.7 doubles it."
     section(
         "The curves",
-        "Each panel shows how one input moves the prediction while the others stay fixed. Zero is "
-        f"the average sample. {scale}A small dot is {dots}, with the other inputs' effects taken "
-        "out: a partial residual. The marks at the foot show where the samples lie, so trust a "
-        "curve least where they thin out. The curves describe association, not cause.",
+        f"Each panel shows how one input moves the prediction while the others stay fixed; at most "
+        f"{_MOST_PANELS} are drawn. Zero is the average sample. {scale} The marks at the foot show "
+        "where the samples lie. Bands reach two standard errors each way, and take the choice of "
+        "inputs as given. The curves describe association, not cause.",
     )
     tables = {name: curves.table(name) for name in kept}
     save(pd.concat(tables, names=["column", None]).droplevel(1), "curves")
-    draw(curves, kept[:_MOST_PANELS])
-    notes = [f"The {_MOST_PANELS} largest effects are drawn."] * (len(kept) > _MOST_PANELS)
-    if curves.classes:
-        notes.append("Each class is set against all the others.")
-    if len(curves.classes) > MOST_CLASSES:
-        notes.append(f"The {MOST_CLASSES} commonest classes are drawn.")
-    notes.append(_METHODS[model.selection])
-    if model.selection != "group_lasso":
-        notes.append("The bands reach two standard errors each way, and take that as given.")
-    say(" ".join(notes))
-
-
-def show_gaps(result: Evaluation) -> None:
-    """If inputs have gaps: the target in the samples with a gap, and in the others."""
-    if (gaps := _gaps(result)).empty:
-        return
-    classes = has_classes(result.table)
-    measure = "the share of one class" if classes else "the mean target"
-    which = "It is the class that is most in excess among the gaps. " * classes
-    section(
-        "What a gap does",
-        f"The table gives {measure} where an input is missing, and where it is given. "
-        f"{which}No other input is held fixed here. The clearest difference comes first.",
-    )
-    style = ".0%" if classes else style_for(gaps["where given"].abs().max())
-    show(gaps.drop(columns="z"), "gaps", {"where missing": style, "where given": style}, rows=12)
-
-
-def show_family(result: Evaluation) -> None:
-    """If the target allows several families: their errors, and the choice."""
-    if has_classes(result.table):
-        return
-    errors, family = result.model[-1].errors_, additive_of(result.model).family
-    record(family=family)
-    if errors.empty:
-        return
-    section(
-        "Do the effects add up, or multiply?",
-        "The target is never negative, so several families of model could suit it. The one with "
-        f"the least error on held-out samples is used: {family}, in which {_FAMILIES[family]}. "
-        "The errors in the next section repeat this choice inside each fold.",
-    )
-    table = pd.DataFrame({"assumes that": errors.index.map(_FAMILIES), result.measure.name: errors})
-    show(table.rename_axis("family"), "families", style_for(errors.min()))
+    _draw(curves, dict(list(tables.items())[:_MOST_PANELS]))
 
 
 def show_inputs(chosen: pd.DataFrame) -> None:
@@ -167,35 +90,74 @@ def show_inputs(chosen: pd.DataFrame) -> None:
     show_selection(chosen, {"size of effect": ".3g", "degrees of freedom": 1})
 
 
-def _gaps(result: Evaluation) -> pd.DataFrame:
-    """For each input with gaps, the target with and without one, and ``z`` of the difference."""
-    assert result.table.y is not None
-    X, y = result.table.X[~result.wrong], result.table.y[~result.wrong]
-    missing = X.isna().loc[:, lambda gaps: gaps.any() & ~gaps.all()]
-    classes, sizes = has_classes(result.table), missing.sum().to_numpy()[:, None]
-    target = pd.get_dummies(y, dtype=float) if classes else y.to_frame()
-    sums = missing.to_numpy(float).T @ target.to_numpy()
-    inside, outside = sums / sizes, (target.sum().to_numpy() - sums) / (len(y) - sizes)
-    rows, gainer = np.arange(len(sizes)), (inside - outside).argmax(axis=1)
-    error = target.std().to_numpy() * np.sqrt(1 / sizes + 1 / (len(y) - sizes))
-    columns = {"samples with a gap": sizes[:, 0]} | (
-        {"class": target.columns[gainer]} if classes else {}
-    )
-    columns |= {"where missing": inside[rows, gainer], "where given": outside[rows, gainer]}
-    columns["z"] = np.abs(inside - outside)[rows, gainer] / error[rows, gainer]
-    table = pd.DataFrame(columns, missing.columns.rename("input"))
-    return table.sort_values("z", ascending=False, kind="stable")
+def _draw(curves: Curves, tables: dict[str, pd.DataFrame]) -> None:
+    """A panel for each input, all on one vertical scale."""
+    shape = ceil(len(tables) / 3), min(len(tables), 3)
+    alt = "The effect of each selected input, with the others held fixed."
+    with figure(alt, *shape, height=1 + 2.1 * shape[0], sharey=True, squeeze=False) as axes:
+        panels = zip(axes.flat, tables.items(), strict=False)
+        heights = np.concatenate([_panel(ax, curves, *each) for ax, each in panels])
+        for ax in axes.flat[len(tables) :]:
+            ax.remove()
+        first, unit, margin = axes[0, 0], literal(curves.y.name, 20), 0.15 * np.ptp(heights) or 1
+        first.set_ylim(heights.min() - margin, heights.max() + margin)
+        if curves.classes:
+            unit = "log-odds against the other classes"
+            first.figure.legend(
+                *first.get_legend_handles_labels(), loc="outside upper left", ncols=3
+            )
+        elif curves.family == "classes":
+            unit = f"log-odds of {literal(curves.model.classes_[1], 14)}"
+        elif curves.family != "gaussian":
+            unit = f"log({unit})"
+        first.figure.supylabel(f"effect on {unit}", fontsize="medium")
 
 
-def _telling_gap(result: Evaluation) -> str:
-    telling = _gaps(result).query(f"z > {_TELLING} and `samples with a gap` >= 10")
-    if telling.empty:
-        return ""
-    gap = telling.iloc[0]
-    samples = f"the {int(gap['samples with a gap']):,} samples with no “{gap.name}”"
-    inside, outside = gap["where missing"], gap["where given"]
-    if has_classes(result.table):
-        found = f"{inside:.0%} of {samples} are “{gap['class']}”, against {outside:.0%}"
-    else:
-        found = f"{samples} average {significant(inside)}, against {significant(outside)}"
-    return f"A gap carries information: {found} elsewhere."
+def _panel(ax: Any, curves: Curves, name: str, table: pd.DataFrame) -> list[float]:
+    """Draw one input, and return the heights that the vertical axis must reach."""
+    place = _number_axis if curves.is_curve(name) else _level_axis
+    along, x = place(ax, curves.X[name], table["value"])
+    ax.axhline(0, color=GREY, lw=0.8)
+    is_line, heights = table["value"].notna() & curves.is_curve(name), [0.0]
+    for label, colour in zip(curves.classes or [None], COLOURS, strict=False):
+        own = table["class"] == label if curves.classes else True
+        line, dots, key = own & is_line, own & ~is_line, (label, name) if curves.classes else name
+        band = table["lower"][line], table["upper"][line]
+        ax.fill_between(along[line], *band, color=colour, alpha=0.2, lw=0)
+        ax.plot(along[line], table["effect"][line], color=colour, label=f" {literal(label)}")
+        reach = 2 * table["se"][dots].fillna(0)
+        ax.errorbar(along[dots], table["effect"][dots], reach, fmt="o", color=colour)
+        effect = curves.effects.get(key, pd.Series(0.0))
+        if curves.family == "gaussian":  # partial residuals; those of classes and counts say little
+            effect = effect + curves.y - curves.model.predict(curves.X)
+            few, alpha = slice(None, None, ceil(len(x) / _MOST_DOTS)), min(0.7, 7 / len(x) ** 0.4)
+            ax.plot(x[few], effect.iloc[few], ".", color=GREY, alpha=alpha, mew=0, zorder=1)
+        heights += [*effect.quantile([_RARE, 1 - _RARE]), *table["effect"][dots]]
+    return heights
+
+
+def _number_axis(ax: Any, column: pd.Series, values: pd.Series) -> tuple[Any, Any]:
+    """Where the curve's values and the rows go along the axis. A gap goes to the right."""
+    low, high = values.min(), values.max()
+    gap, beyond = high + 0.15 * (high - low), column.count() - column.between(low, high).sum()
+    x, foot = column.where(column.between(low, high)), ax.get_xaxis_transform()
+    marks = x.quantile(np.linspace(0, 1, 101), interpolation="nearest")
+    ax.plot(marks, np.full(len(marks), 0.02), "|", color=BLACK, alpha=0.5, transform=foot)
+    ax.set_xlabel(literal(column.name) + (f"\n({beyond:,} beyond the axis)" if beyond else ""))
+    ax.locator_params(axis="x", nbins=4)
+    if column.hasnans:
+        ax.set_xticks([tick for tick in ax.get_xticks() if low <= tick <= high])
+        ax.text(gap, 1.01, "missing", size="small", ha="center", transform=foot)
+    return values.fillna(gap), x.mask(column.isna(), gap).to_numpy()
+
+
+def _level_axis(ax: Any, column: pd.Series, values: pd.Series) -> tuple[Any, Any]:
+    """The same for categories, and for a number with two values."""
+    levels = pd.Index(values.unique())
+    words = ["missing" if pd.isna(v) else literal(v, 12).removesuffix(".0") for v in levels]
+    step = ceil(len(words) / _MOST_TICKS)
+    ax.set_xticks(range(0, len(words), step), words[::step])
+    ax.tick_params("x", labelrotation=90 if len("".join(words)) > 22 else 0)
+    ax.set(xlabel=literal(column.name), xlim=(-0.5, len(words) - 0.5))
+    jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(column))
+    return levels.get_indexer(values), levels.get_indexer(column.to_numpy()) + jitter

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -11,20 +12,19 @@ from sklearn.compose import ColumnTransformer
 from sklearn.neighbors import NearestNeighbors
 
 from fslib.core.arrays import Floats, Ints
-from fslib.core.checks import group_codes
 from fslib.core.folds import make_splits
 from fslib.core.ranking import best_first
-from fslib.core.repeats import first_rows, same_sample
+from fslib.core.repeats import first_rows
 from fslib.core.scaling import winsorised_mean_and_scale
 from fslib.laplacian import PCALAP, Pairs, PrincipalComponents
-from fslib.reports.preparation import as_numbers
-from fslib.tables import Table, TableError
+from fslib.reports.baselines import as_numbers
+from fslib.reports.evaluation import FOLDS, units_of
+from fslib.tables import Table
 
 MOST_ROWS = 20_000
 NEIGHBOURS = 10
 MODELS = ("neighbours on the selected columns", "neighbours on all columns", "the column means")
 
-_FOLDS = 5
 _MOST_GUESSED, _MOST_KNOWN = 400, 2000  # rows of a fold
 _MOST_SHUFFLING = 5e9  # products in one table's pairs: about six seconds for all the shuffles
 
@@ -53,8 +53,10 @@ class Structure:
 
 def find_structure(table: Table, method: Any, n_keep: int, seed: int) -> Structure:
     """Test and rank the columns, and do both again without each of five folds."""
-    independent = _independent_rows(table, seed)
-    rows = np.sort(np.random.default_rng(seed).permutation(independent)[:MOST_ROWS])
+    rng, units = np.random.default_rng(seed), units_of(table)
+    order = rng.permutation(len(units))
+    independent = order[first_rows(units[order])]  # a random row stands for each sample
+    rows = np.sort(independent[:MOST_ROWS])
     X = table.X.iloc[rows]
     pairs = _pairs(X)
     shuffled = sum(map(len, pairs.bases)) ** 2 * (len(X) + 400) <= _MOST_SHUFFLING
@@ -62,8 +64,7 @@ def find_structure(table: Table, method: Any, n_keep: int, seed: int) -> Structu
     columns, encoder, model = _ranked(X, _tested(X, pairs, limit), method, n_keep)
 
     again, losses = [], []
-    order = np.random.default_rng(seed).permutation(len(X))
-    for train, held in make_splits(_FOLDS, X, None, None, order):
+    for train, held in make_splits(FOLDS, X, None, rows, rng.permutation(len(X))):
         known = X.iloc[train]
         fold = _tested(known, _pairs(known), limit)
         if n_keep and not isinstance(method, PCALAP):
@@ -82,27 +83,10 @@ def encode(encoder: ColumnTransformer, X: pd.DataFrame) -> pd.DataFrame:
         return encoder.transform(X)
 
 
-def _independent_rows(table: Table, seed: int) -> Ints:
-    """One row of each of the user's groups, and of each set of repeats."""
-    groups = group_codes(table.groups, len(table.X))
-    if groups.max() + 1 < _FOLDS and table.groups is not None:
-        raise TableError(
-            f"{table.name}: groups={table.groups.name} has only {groups.max() + 1} values, and "
-            f"testing on unseen groups needs {_FOLDS}. If they are batches, use exclude= instead."
-        )
-    order = np.random.default_rng(seed).permutation(len(groups))
-    rows = np.sort(order[np.unique(groups[order], return_index=True)[1]])
-    return rows[first_rows(same_sample(table.X.iloc[rows]))]
-
-
-def _codes(X: pd.DataFrame) -> Floats:
+def _pairs(X: pd.DataFrame) -> Pairs:
     text = X.select_dtypes("category")
     coded = X.assign(**{name: text[name].cat.codes.where(text[name].notna()) for name in text})
-    return coded.to_numpy(float)
-
-
-def _pairs(X: pd.DataFrame) -> Pairs:
-    return Pairs(_codes(X), set(np.flatnonzero(X.dtypes == "category").tolist()))
+    return Pairs(coded.to_numpy(float), set(X.columns.get_indexer(text.columns).tolist()))
 
 
 def _tested(X: pd.DataFrame, pairs: Pairs, limit: float) -> pd.DataFrame:
@@ -168,7 +152,7 @@ def _guessing_losses(
     ones are guessed, if there are any.
     """
     known, held = (
-        X.iloc[:: -(-len(X) // most)] for X, most in ((known, _MOST_KNOWN), (held, _MOST_GUESSED))
+        X.iloc[:: ceil(len(X) / most)] for X, most in ((known, _MOST_KNOWN), (held, _MOST_GUESSED))
     )
     encoder, numbers, owners = _encoded(known)
     values = np.vstack([numbers, encode(encoder, held)])
@@ -176,7 +160,7 @@ def _guessing_losses(
     if not standardize:
         scale = np.sqrt(np.mean(np.nan_to_num(scale, posinf=0) ** 2))
     old, new = np.split(((values - mean) / scale).clip(-10, 10), [len(known)])
-    about = fold.assign(part=np.arange(len(fold)) % _FOLDS).loc[owners]
+    about = fold.assign(part=np.arange(len(fold)) % FOLDS).loc[owners]
     wanted = about["linked"].to_numpy() | (not about["linked"].any())
     # A fixed, tiny jitter breaks ties the same way on every machine.
     points = old + 1e-5 * np.random.default_rng(0).normal(size=old.shape)

@@ -1,0 +1,13 @@
+from .baselines import as_numbers as as_numbers
+from .baselines import plain_baselines as plain_baselines
+from .baselines import without_gaps as without_gaps
+from .evaluation import evaluate as evaluate
+from .frame import show_answer as show_answer
+from .frame import show_errors as show_errors
+from .frame import show_predictions as show_predictions
+from .measures import BRIER as BRIER
+from .measures import MAE as MAE
+from .measures import RMSE as RMSE
+from .reading import has_classes as has_classes
+from .reading import read as read
+from .reading import show_reading as show_reading
