@@ -120,8 +120,9 @@ def slowest_start() -> str:
     row = max(every("profiles"), key=lambda row: row["compiling"])
     others = max(each["compiling"] for each in every("profiles") if "Frog" not in each["estimator"])
     return (
-        f"The longest start is that of `{row['estimator']}`, at {duration(row['compiling'])}. Apart "
-        f"from the two frogs, no estimator's first fit takes more than {duration(others)} extra.\n\n"
+        f"The longest start is that of `{row['estimator']}`, at {duration(row['compiling'])}. "
+        "Apart from the two frogs, no estimator's first fit takes more than "
+        f"{duration(others)} extra.\n\n"
     )
 
 

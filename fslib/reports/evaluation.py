@@ -175,7 +175,7 @@ def units_of(table: Table) -> Ints:
 
 
 def fit_quietly(model: Any, X: pd.DataFrame, y: Any, units: Ints) -> Any:
-    """A fitted clone. Its warnings, as of an empty selection, are in the report in plainer words."""
+    """A fitted clone. The report says in plainer words what it would warn of."""
     with warnings.catch_warnings(action="ignore"):
         return fit_with_groups(model, X, np.asarray(y), _tied(units))
 

@@ -34,7 +34,8 @@ def show_answer(curves: Curves, chosen: pd.DataFrame) -> None:
     result, kept, notes = curves.result, names(chosen), []
     answer = (
         f"For “{curves.y.name}”, the additive model keeps {len(kept):,} of "
-        f"{count(len(chosen), 'input')}, largest effect first: {cautions.with_copies(curves.X, kept)}."
+        f"{count(len(chosen), 'input')}, largest effect first: "
+        f"{cautions.with_copies(curves.X, kept)}."
     )
     step = "read each curve where its input has many samples, and not beyond them."
     if not (kept and result.beats(result.ours, result.naive)):

@@ -23,14 +23,15 @@ def show_answer(found: Structure) -> None:
     step = "do not read clusters into this table. A weak link may need more samples to show."
     if linked:
         answer = (
-            f"Of {count(len(columns), 'column')}, {len(linked):,} carry structure: each goes together "
-            f"with another by more than chance. Best first: {cautions.with_copies(X, linked)}."
+            f"Of {count(len(columns), 'column')}, {len(linked):,} carry structure: each goes "
+            "together with another by more than chance. Best first: "
+            f"{cautions.with_copies(X, linked)}."
         )
         step = "look at the samples on these columns. A link may be clusters, or a gradual trend."
     if found.table.groups is None and cautions.in_runs(X[linked].select_dtypes("number")).sum() > 1:
         notices.append(
-            "Neighbouring rows are alike. Sorting does that harmlessly. In order of time, unrelated "
-            "columns that drift look linked; for repeated measurements, set groups=."
+            "Neighbouring rows are alike. Sorting does that harmlessly. In order of time, "
+            "unrelated columns that drift look linked; for repeated measurements, set groups=."
         )
     frame.show_first_screen(found.table, answer, step, [_about_the_list(found)], notices)
     record(n_linked=len(linked))

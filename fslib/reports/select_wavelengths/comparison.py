@@ -95,7 +95,9 @@ class Comparison:
         rows = []
         for band in np.split(kept, np.flatnonzero(apart) + 1):
             near = np.arange(band[0] - reach, band[-1] + reach + 1)
-            again = [np.isin(fit[-1].channels_, near).any() for fit in self.result.subsample_models]
+            again = [
+                np.isin(fit[-1].channels_, near).any() for fit in self.result.fold_models[FROG]
+            ]
             ends = table.axis[band[[0, -1]]]
             rows.append((*ends, len(band), listed.probability_[band].max(), np.mean(again)))
         bands = pd.DataFrame(rows, columns=["from", "to", "channels", "probability", "stability"])
