@@ -90,10 +90,10 @@ def show_suspects(audit: TargetAudit, result: Evaluation) -> None:
         section(
             "The suspect rows",
             f"A value is listed if {rule}. “Predicted” is its likely true value, from the other "
-            "rows, and 19 in 20 correct values lie between their “lower” and “upper”. “Probability” "
-            "is the estimated chance that it is wrong. “Distance” is how far off it is, in standard "
-            "deviations of the noise of similar rows. A listed row may instead have a wrong input, "
-            "or be a true exception.",
+            "rows, and 19 in 20 correct values lie between their “lower” and “upper”. "
+            "“Probability” is the estimated chance that it is wrong. “Distance” is how far off it "
+            "is, in standard deviations of the noise of similar rows. A listed row may instead "
+            "have a wrong input, or be a true exception.",
         )
         styles = dict.fromkeys(["predicted", "lower", "upper"], frame.target_style(result))
         styles |= {"measured": ",.8g", "probability": ".2f", "distance": ",.1f"}

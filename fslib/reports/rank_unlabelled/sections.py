@@ -142,7 +142,7 @@ def show_samples(found: Structure, new: pd.DataFrame | None) -> None:
 
 def _picture(pair: pd.DataFrame) -> None:
     with figure("The samples on the two best columns.", height=3.4) as ax:
-        places = []
+        places: list[np.ndarray] = []
         for axis, (name, column) in zip((ax.xaxis, ax.yaxis), pair.items(), strict=True):
             axis.set_label_text(literal(name))
             if column.dtype != float or column.nunique() <= _FEW_VALUES:
