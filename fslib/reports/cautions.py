@@ -28,7 +28,7 @@ def about_the_fit(result: Evaluation) -> Iterator[str]:
         )
     # A file that is merely sorted by its target also has runs of like errors, and is harmless.
     is_sorted = result.y.is_monotonic_increasing or result.y.is_monotonic_decreasing
-    if not (has_classes(table) or is_sorted or table.groups is not None):
+    if not (has_classes(table) or is_sorted or unused_labels(table) or table.groups is not None):
         misses = result.y - result.held_out[result.recommended][0]
         if in_runs(misses.groupby(result.units, sort=False).mean().to_frame()).any():
             yield (
@@ -54,10 +54,11 @@ def near_copies(X: pd.DataFrame, column: pd.Series, least: float = _NEAR_COPY) -
 
 def with_copies(X: pd.DataFrame, names: Sequence[str], most: int = 6) -> str:
     """A listing of inputs, each with its near copies, since the data hardly tell those apart."""
-    named = list(names)
+    named, told = list(names), set[str]()
     for place, name in enumerate(names[:most]):
-        if name in X and (copies := near_copies(X, X[name])):
-            named[place] += f" (nearly the same as {listing(copies, 2)})"
+        if name in X and name not in told and (copies := near_copies(X, X[name])):
+            named[place] += f" (a near copy of {listing(copies, 2)})"
+            told.update(copies)
     return listing(named, most)
 
 

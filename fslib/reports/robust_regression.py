@@ -99,6 +99,7 @@ def show_suspects(audit: TargetAudit, result: Evaluation) -> None:
         styles |= {"measured": ",.8g", "probability": ".2f", "distance": ",.1f"}
         show(_suspects(rows), "suspects", styles, rows=15)
     else:
+        section("The suspect rows", "There are none.")
         save(_suspects(rows), "suspects")
     if odd := [str(label) for label in rows.index[rows["unusual inputs"]]]:
         say(

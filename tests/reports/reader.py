@@ -72,7 +72,7 @@ def check(page):
         _check_suspects(text, tables["suspects"], tables["all_rows"])
     if "selection" in tables:
         _check_selection(text, tables["selection"])
-    pattern = rf"For “([^”]*)”, the (?:prediction|odds of “[^”]*”) (?:is|are) {NUMBER} (\w+)"
+    pattern = rf"For “([^”]*)”, the (?:fitted value|odds of “[^”]*”) (?:is|are) {NUMBER} (\w+)"
     for name, size, how, *places in re.findall(
         rf"{pattern}.*? at (.+?) (?:than|as) at (.+?)\. ", text
     ):
@@ -117,8 +117,8 @@ def _check_selection(text, selection):
     if found := re.search(rf"(?:has|keeps) {NUMBER} of {NUMBER} (?:column|input)[^:]*: (.*)", text):
         assert agrees(found[1], len(kept)) and agrees(found[2], len(selection)), text
         assert found[3].startswith(kept.index[0]), text
-    if found := re.search(rf"Of {NUMBER} columns, {NUMBER} carry", text):
-        assert agrees(found[1], len(selection)) and agrees(found[2], selection["linked"].sum()), (
+    if found := re.search(rf"{NUMBER} of {NUMBER} columns carry", text):
+        assert agrees(found[2], len(selection)) and agrees(found[1], selection["linked"].sum()), (
             text
         )
     shaky = kept.index[kept["stability"] < 0.8]

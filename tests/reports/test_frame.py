@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 
-from fslib import CARS, read_table
-from fslib.data import Table
+from fslib import CARS, TableError, read_table
 from fslib.reports import (
+    BRIER,
     MAE,
     RMSE,
     as_numbers,
@@ -18,10 +19,8 @@ from fslib.reports import (
     plain_baselines,
     without_gaps,
 )
-from fslib.reports.cautions import too_good
-from fslib.reports.evaluation import Evaluation
 from fslib.reports.frame import verdict
-from fslib.reports.measures import auc, rare_recall
+from fslib.reports.measures import auc
 
 AWKWARD = ["=1+1", "<b>cost</b> in $ and $\\frac", "{x} é"]
 
@@ -55,7 +54,7 @@ def test_replicates_never_straddle_a_fold(groups):
         table, {"memory": make_pipeline(Recaller()), **plain_baselines(table, RMSE)}, RMSE, 0
     )
     assert not np.any(result.held_out["memory"])
-    assert result.model.predict(table.X).all()
+    assert result.fitted("memory").predict(table.X).all()
 
 
 def test_gaps_are_filled_from_the_training_rows_and_leave_a_trace():
@@ -73,9 +72,9 @@ def test_selecting_from_noise_does_not_beat_the_baseline():
     result = evaluate(
         table, {"CARS": make_pipeline(CARS()), **plain_baselines(table, RMSE)}, RMSE, 0
     )
-    assert result.model[-1].rmsecv_.min() < 0.5 * table.y.std() < result.errors()["CARS"]
+    assert result.fitted("CARS")[-1].rmsecv_.min() < 0.5 * table.y.std() < result.errors()["CARS"]
     assert result.recommended == "the mean"
-    assert verdict(result).startswith("No model predicts")
+    assert verdict(result).startswith("The predictions are by the mean, a guess")
 
 
 def test_errors_are_given_with_and_without_gross_targets():
@@ -88,35 +87,13 @@ def test_errors_are_given_with_and_without_gross_targets():
     assert result.errors(with_wrong=True).iloc[0] == pytest.approx(0.03 * 9999, rel=0.01)
 
 
-def test_predictions_come_from_the_model_that_did_best():
+def test_a_baseline_that_is_clearly_better_makes_the_predictions():
     table = read_table(normal(400, 3).eval("y = abs(v0) * 3 + 0.1 * v2").drop(columns="v2"), "y")
     result = evaluate(table, plain_baselines(table, RMSE), RMSE, 0)
     assert (result.ours, result.recommended) == ("ridge regression", "gradient boosting")
     new = pd.DataFrame({"v0": [-1.0, 0.0], "v1": 0.0})
     np.testing.assert_allclose(result.predict(new)["predicted"], [3, 0], atol=0.5)
-    assert "use gradient boosting" in verdict(result)
-
-
-def test_scores_for_classes():
-    y, second = pd.Series(list("aaabb"), dtype="category"), np.array([0.1, 0.2, 0.6, 0.4, 0.9])
-    chances = np.c_[1 - second, second]
-    assert (auc(y, chances), rare_recall(y, chances)) == (pytest.approx(5 / 6), 0.5)
-
-
-@pytest.mark.parametrize("classes", [False, True])
-@pytest.mark.parametrize(
-    ("spoil", "words"),
-    [
-        (lambda frame: frame, None),
-        (lambda frame: frame.assign(bill=frame["y"] ** 3), "single input: bill"),
-        (lambda frame: frame.sort_values("y"), "Neighbouring rows"),
-    ],
-)
-def test_an_answer_that_is_too_good_is_called_so(spoil, words, classes):
-    frame = spoil(normal(200, 7).eval("y = v0 + v6").drop(columns="v6")).reset_index(drop=True)
-    frame["y"] = np.where(frame["y"] > 0, "up", "down") if classes else frame["y"]
-    found = too_good(read_table(frame, "y"), np.arange(200))
-    assert [words in sentence for sentence in found] == ([True] if words else [])
+    assert "by gradient boosting" in verdict(result)
 
 
 def test_the_files_are_safe_to_hand_on(tmp_path):
@@ -189,11 +166,26 @@ def test_a_bad_cell_is_refused_in_one_line(tmp_path):
     assert "Traceback" not in refused.stderr
 
 
-def test_a_probable_gain_is_used_but_not_called_clear():
-    y = pd.Series(np.arange(100.0))
-    gains = 1.5 / 10 + np.resize([1.0, -1.0], 100)  # their mean is 1.5 standard errors
-    held_out = {"a line": [y.to_numpy() + 5 - gains], "the median": [y.to_numpy() + 5]}
-    table, models = Table(y.to_frame(), y), dict.fromkeys(held_out)
-    result = Evaluation(table, MAE, models, np.arange(100), np.zeros(100, bool), held_out, [])
-    assert result.recommended == "a line"
-    assert "not clearly better than the median" in verdict(result)
+def test_auc_is_scikit_learns_in_one_fold_and_a_half_for_constant_guesses():
+    rng = np.random.default_rng(0)
+    y, chances = (
+        pd.Series(rng.choice(list("abc"), 60), dtype="category"),
+        rng.dirichlet([1] * 3, 60),
+    )
+    assert auc(y, chances, np.zeros(60)) == pytest.approx(
+        roc_auc_score(y, chances, multi_class="ovr")
+    )
+    assert auc(y, chances[np.arange(60) % 5], np.arange(60) % 5) == 0.5
+
+
+def test_four_groups_are_left_out_in_turn():
+    table = read_table(normal(40, 2).assign(year=np.arange(40) % 4), "v0", groups="year")
+    (folds,) = evaluate(table, plain_baselines(table, RMSE), RMSE, 0).folds
+    assert pd.crosstab(folds, table.groups.to_numpy()).max().tolist() == [10] * 4
+
+
+def test_a_class_within_one_group_is_refused_by_name():
+    frame = normal(40, 2).assign(y=["n"] * 35 + ["p"] * 5, lot=np.arange(40) // 5)
+    table = read_table(frame, "y", groups="lot")
+    with pytest.raises(TableError, match="Nearly all samples have the target n"):
+        evaluate(table, plain_baselines(table, BRIER), BRIER, 0)

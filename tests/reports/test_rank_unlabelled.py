@@ -12,6 +12,7 @@ from fslib.data import TableError
 from fslib.reports import rank_unlabelled as report
 from fslib.reports.rank_unlabelled import sections, structure
 from fslib.reports.selection import names
+from tests.reports.reader import run
 
 METHODS = [LaplacianScore(), SPEC(), PCALAP()]
 SIGNAL = {"s1", "s2", "s3"}
@@ -52,7 +53,6 @@ def test_clusters_are_found_and_help_to_guess(method):
     assert set(found.columns.index[:3]) == set(names(found.columns)) == SIGNAL
     assert found.columns["stability"].tolist() == [1] * 3 + [0] * 6
     assert found.errors.is_monotonic_increasing and found.errors.iloc[-1] == pytest.approx(1, 0.1)
-    assert sections.cautions(found) == []
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -60,7 +60,6 @@ def test_clusters_are_found_and_help_to_guess(method):
 def test_noise_has_no_structure(method, copies):
     found = find(pd.concat([noise(100)] * copies, ignore_index=True), method)
     assert (names(found.columns), found.n_independent) == ([], 100)
-    assert sections.answer(found).startswith("No structure found")
 
 
 def test_replicates_that_share_a_group_count_once():
@@ -97,12 +96,12 @@ def test_a_table_too_wide_to_shuffle_gets_the_same_answer(monkeypatch):
     assert not found.shuffled and set(names(found.columns)) == SIGNAL
 
 
-def test_links_that_are_too_good_get_a_notice():
-    (copy,) = sections.cautions(find(noise(100).eval("inches = n0 / 2.54")))
-    assert "inches and n0" in copy
-    walks = np.random.default_rng(0).normal(size=(300, 6)).cumsum(axis=0)
-    (drift,) = sections.cautions(find(pd.DataFrame(walks).add_prefix("v")))
-    assert "order of time" in drift
+def test_copies_and_drift_are_named():
+    said = run("rank_unlabelled", noise(100).eval("inches = n0 / 2.54")).first_screen
+    assert "n0 (a near copy of inches)" in said and "Neighbouring" not in said
+    walks = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 6)).cumsum(axis=0))
+    assert "order of time" in run("rank_unlabelled", walks.add_prefix("v")).first_screen
+    assert "no two columns go together" in run("rank_unlabelled", noise(100)).first_screen
 
 
 @pytest.mark.parametrize("n_keep", [0, 99])

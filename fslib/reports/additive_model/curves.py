@@ -99,7 +99,7 @@ class Curves:
         if not rise >= self.sizes()[name] / 2:  # its effect lies in gaps or in rare values
             return ""
         top, bottom = (curve["value"][at] for at in curve["effect"].agg(["idxmax", "idxmin"]))
-        subject, amount = "the prediction is", f"{significant(rise, 2)} higher at"
+        subject, amount = "the fitted value is", f"{significant(rise, 2)} higher at"
         if self.family == "classes":
             subject = f"the odds of “{self.model.classes_[1]}” are"
         if self.family != "gaussian":

@@ -23,7 +23,7 @@ def show_answer(found: Structure) -> None:
     step = "do not read clusters into this table. A weak link may need more samples to show."
     if linked:
         answer = (
-            f"Of {count(len(columns), 'column')}, {len(linked):,} carry structure: each goes "
+            f"{len(linked):,} of {count(len(columns), 'column')} carry structure: each goes "
             "together with another by more than chance. Best first: "
             f"{cautions.with_copies(X, linked)}."
         )
