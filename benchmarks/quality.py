@@ -1,19 +1,24 @@
-"""docs/quality.md and the README's table: our answers beside the best peer's."""
+"""docs/quality.md and the README's table: our answers beside those of one fixed peer."""
 
-from collections import defaultdict
 from statistics import fmean, geometric_mean
 
 from benchmarks.page import ROOT, fill, saved, table
 from fslib.display import significant
 
+# Each suite's job, and the one measure that stands for it.
 JOBS = {
-    "additive": "Additive model",
-    "calibration": "Calibration",
-    "selection": "Feature selection",
-    "suspects": "Wrong targets",
-    "smoothers": "Smoothers",
+    "additive": ("Additive model", "root mean deviance"),
+    "calibration": ("Calibration", "RMSEP"),
+    "selection": ("Feature selection", "F1 of the planted columns"),
+    "suspects": ("Wrong targets", "F1"),
+    "smoothers": ("MARS", "five-fold RMSE"),
 }
 _LEVEL = 0.02  # a smaller difference between two results counts as a tie
+_MOST_LOSSES = 5
+
+
+def trials(suite: str) -> list[dict]:
+    return [trial for trial in saved(suite)["trials"] if trial["measure"] == JOBS[suite][1]]
 
 
 def outcome(trial: dict) -> int:
@@ -23,48 +28,48 @@ def outcome(trial: dict) -> int:
     return (gain > margin) - (gain < -margin)
 
 
-def typical(trials: list[dict], in_units: bool) -> str:
-    """Errors in each task's own unit compare by their ratio, and shares by their means."""
-    if not trials:
-        return ""
-    if in_units:
-        return f"{geometric_mean(t['ours'] / t['theirs'] for t in trials):.2f} of the peer's"
-    ours, theirs = (fmean(trial[side] for trial in trials) for side in ("ours", "theirs"))
-    return f"{ours:.3f} against {theirs:.3f}"
+def losses(suite: str) -> list[dict]:
+    """The worst first."""
+    lost = [trial for trial in trials(suite) if outcome(trial) < 0]
+    return sorted(lost, key=lambda t: min(t["ours"], t["theirs"]) / max(t["ours"], t["theirs"]))
 
 
-def summary(suite: str) -> list[list[str]]:
-    by_measure = defaultdict(list)
-    for trial in saved(suite).get("trials", ()):
-        by_measure[trial["measure"]].append(trial)
-    rows = []
-    for measure, trials in by_measure.items():
-        in_units = all(t["lower_is_better"] and min(t["ours"], t["theirs"]) > 0 for t in trials)
-        parts = ([t for t in trials if t["held_back"] == held] for held in (False, True))
-        counts = " / ".join(str(sum(outcome(t) == k for t in trials)) for k in (1, 0, -1))
-        rows.append([JOBS[suite], measure, *(typical(part, in_units) for part in parts), counts])
-    return rows
+def typical(some: list[dict]) -> str:
+    """Errors in each task's own unit compare by their ratio, and F1 by its means."""
+    if some[0]["lower_is_better"]:
+        return f"{geometric_mean(t['ours'] / t['theirs'] for t in some):.2f} of its error"
+    ours, theirs = (fmean(trial[side] for trial in some) for side in ("ours", "theirs"))
+    return f"F1 {ours:.2f} against {theirs:.2f}"
+
+
+def summary(suite: str) -> list[str]:
+    every = trials(suite)
+    counts = " / ".join(str(sum(outcome(t) == k for t in every)) for k in (1, 0, -1))
+    worst = [
+        f"{t['task']}: {significant(t['ours'], 3)} against {significant(t['theirs'], 3)}"
+        for t in losses(suite)
+    ]
+    return [JOBS[suite][0], every[0]["peer"], typical(every), counts, (worst or ["none"])[0]]
 
 
 def section(suite: str) -> str:
-    results = saved(suite)
-    losses = [trial for trial in results.get("trials", ()) if outcome(trial) < 0]
-    losses.sort(key=lambda t: min(t["ours"], t["theirs"]) / max(t["ours"], t["theirs"]))
-    lost = [
-        (t["task"], t["measure"], *map(significant, (t["ours"], t["theirs"])), t["peer"])
-        for t in losses
-    ]
-    text = f"## {JOBS[suite]}\n\n"
-    text += table("Question | Measured | Goal", map(dict.values, results.get("findings", ())))
-    if len(lost) > 8:
-        text += f"We lose {len(lost)} comparisons. These are the worst eight.\n\n"
-    return text + table("Where we lose | Measure | Ours | Theirs | Peer", lost[:8])
+    every, (job, measure) = trials(suite), JOBS[suite]
+    fresh = [trial for trial in every if trial["held_back"]]
+    text = f"## {job}\n\nThe measure is the {measure}, on {len(every)} tasks. "
+    if fresh:
+        text += f"On the {len(fresh)} that had no part in the design, we get {typical(fresh)}.\n\n"
+    else:
+        text += "All of them had a part in the design, so expect less on others.\n\n"
+    text += table("Question | Measured | Goal", map(dict.values, saved(suite).get("findings", ())))
+    lost = [(t["task"], *map(significant, (t["ours"], t["theirs"]))) for t in losses(suite)]
+    return text + table(f"Our worst losses | Ours | {every[0]['peer']}", lost[:_MOST_LOSSES])
 
 
 def write() -> None:
-    header = "Job | Measure | On the tasks we tuned on | On other tasks | Wins / ties / losses"
-    rows = [row for suite in JOBS for row in summary(suite)]
-    fill(ROOT / "docs/quality.md", "results", table(header, rows) + "".join(map(section, JOBS)))
-    fill(
-        ROOT / "README.md", "quality", table(header, (r for r in rows if r[0] != JOBS["smoothers"]))
-    )
+    header = "Job | Peer | Ours beside the peer | Wins / ties / losses | Our worst loss"
+    overview = table(header, map(summary, JOBS))
+    unlabelled = map(dict.values, saved("laplacian")["findings"] + saved("nca")["findings"])
+    others = "## NCA, and ranking without a target\n\n"
+    others += table("Question | Measured | Goal", unlabelled)
+    fill(ROOT / "docs/quality.md", "results", overview + "".join(map(section, JOBS)) + others)
+    fill(ROOT / "README.md", "quality", overview)

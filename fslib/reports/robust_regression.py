@@ -11,8 +11,6 @@ from fslib.reports import frame
 from fslib.reports.evaluation import Evaluation, fit_quietly, units_of
 from fslib.tables import Table, TableError
 
-_MANY = 0.05  # of the rows: as many suspects may be a real group
-
 
 def audit_table(table: Table, model: Pipeline) -> TargetAudit:
     """The last step of ``model``, fitted to all rows with replicates kept together."""
@@ -61,8 +59,8 @@ def show_answer(audit: TargetAudit, result: Evaluation) -> None:
         notes = ["No value is listed."]
     else:
         answer, step = f"None of {values} looks wrong.", f"if smaller errors matter, {step}"
-    if len(suspects) > max(_MANY * len(y), 5):
-        notes.append("So many suspects may be a real group of samples that no input marks.")
+    if (n_alike := audit.batch_.sum()) > 1:
+        notes.append(f"{n_alike:,} suspects are off alike, and may be a real group of samples.")
     frame.show_answer(result, answer, step, name_wrong=False, notes=[" ".join(notes)])
 
 

@@ -49,7 +49,9 @@ class _OnList(BaseEstimator):
         selector = self.selector_
         kept = selector.get_support() if self.which == SHORT else selector.predictive_support_
         # On a constant column, every model makes the guess that uses no input.
-        return X.loc[:, kept] if kept.any() else pd.DataFrame({"constant": 0.0}, X.index)
+        if not kept.any():
+            return pd.DataFrame({"constant": 0.0}, X.index)
+        return X[selector.feature_names_in_[kept]]
 
 
 def assess(table: Table, selector: AutoSelector, seed: int) -> Assessment:

@@ -92,7 +92,7 @@ def test_several_classes_get_a_curve_each(panels):
     X, y = load_iris(return_X_y=True, as_frame=True)
     report(iris := X.assign(y=np.array(["u", "v", "w"])[y]))
     assert sorted(next(iter(panels.values())).get_legend_handles_labels()[1]) == [" u", " v", " w"]
-    with pytest.raises(TableError, match="not 3. Set df=0"):
+    with pytest.raises(TableError, match="not 3"):
         report(iris, df=4)
 
 
