@@ -5,15 +5,15 @@ Nothing here reads the lesson's variables, so an edit in the lesson cannot chang
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from chemotools.derivative import SavitzkyGolay
-from chemotools.scatter import StandardNormalVariate
+from scipy.signal import savgol_filter
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, scale
 
 from fslib.core.arrays import Floats, Ints
 from fslib.data import load_corn
@@ -47,8 +47,9 @@ class Split:
     @cached_property
     def tuned_rmsep(self) -> float:
         """Of PLS on every channel, with up to 30 components and the best of four preprocessings."""
-        steps = ["passthrough", StandardNormalVariate()]
-        steps += [SavitzkyGolay(window_length=15, polyorder=2, deriv=order) for order in (1, 2)]
+        filtered = partial(savgol_filter, window_length=15, polyorder=2, mode="nearest")
+        snv, derivatives = partial(scale, axis=1), [partial(filtered, deriv=k) for k in (1, 2)]
+        steps = map(FunctionTransformer, [None, snv, *derivatives])
         models = [make_pipeline(step, PLSCV(30)).fit(self.X, self.y) for step in steps]
         return self.rmsep(min(models, key=lambda model: model[-1].rmsecv_.min()))
 
