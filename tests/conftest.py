@@ -1,4 +1,5 @@
 import functools
+import gc
 import json
 import shutil
 import signal
@@ -17,6 +18,13 @@ def reference():
     """``reference("nca")`` is the content of tests/reference/nca.json."""
     folder = Path(__file__).parent / "reference"
     return functools.cache(lambda name: json.loads((folder / f"{name}.json").read_bytes()))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def collect_garbage():
+    """Or a kernel's leftover sockets would warn in a later file, where warnings are errors."""
+    yield
+    gc.collect()
 
 
 @pytest.fixture

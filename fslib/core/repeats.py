@@ -73,7 +73,7 @@ def copies(X: Floats, y: Floats) -> Ints:
     codes = row_codes(table)
     first = first_rows(codes)
     # Resampling leaves most rows distinct, and never gives equal inputs two different targets.
-    resampled = len(first) > len(y) / 2 and len(first) == row_codes(X).max() + 1
+    resampled = np.ptp(y) > 0 and len(y) / 2 < len(first) == row_codes(X).max() + 1
     if len(first) == len(y) or resampled or not _is_crowded(table[first]):
         return codes
     # Chance explains equal rows, but not a factor that all their counts share: that is pasting.

@@ -152,7 +152,8 @@ def evaluate(
         return found[0][0], found[1][0]
 
     jobs = [(name, split) for name in models for split in splits]
-    with warnings.catch_warnings(action="ignore"), threads.limit(limits=1, user_api="blas"):
+    # Recorded, not filtered: scikit-learn resets the filters, which the threads share.
+    with warnings.catch_warnings(record=True), threads.limit(limits=1, user_api="blas"):
         done = parallel_map(work, jobs, -1, "Cross-validation")
     fits, parts = iter(fit for fit, _ in done), iter(part for _, part in done)
     held_out = {

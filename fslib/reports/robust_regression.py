@@ -11,6 +11,8 @@ from fslib.reports import frame
 from fslib.reports.evaluation import Evaluation, fit_quietly, units_of
 from fslib.tables import Table, TableError
 
+_ALL = 0.99  # of the values: if as many would pass in a typical row, the audit is blind
+
 
 def audit_table(table: Table, model: Pipeline) -> TargetAudit:
     """The last step of ``model``, fitted to all rows with replicates kept together."""
@@ -19,20 +21,21 @@ def audit_table(table: Table, model: Pipeline) -> TargetAudit:
     return fit_quietly(model, table.X, table.y, units_of(table))[-1]
 
 
-def all_rows(audit: TargetAudit, y: pd.Series) -> pd.DataFrame:
-    """What the audit says of each row."""
+def all_rows(audit: TargetAudit, result: Evaluation) -> pd.DataFrame:
+    """What the audit says of each row, and its prediction by the recommended model."""
     columns = {
-        "measured": y.to_numpy(),
-        "predicted": audit.expected_,
+        "measured": result.y.to_numpy(),
+        "expected": audit.expected_,
         "lower": audit.interval_[:, 0],
         "upper": audit.interval_[:, 1],
         "probability": audit.probability_,
         "distance": audit.distance_,
         "likely cause": audit.causes_,
         "unusual inputs": audit.unusual_,
+        "predicted": result.predictions()["predicted"].to_numpy(),
         "suspect": audit.suspects_,
     }
-    return pd.DataFrame(columns, y.index)
+    return pd.DataFrame(columns, result.y.index)
 
 
 def _suspects(rows: pd.DataFrame) -> pd.DataFrame:
@@ -42,7 +45,7 @@ def _suspects(rows: pd.DataFrame) -> pd.DataFrame:
 
 def show_answer(audit: TargetAudit, result: Evaluation) -> None:
     """The rows to check first; or, if it could not have seen even a large error, that."""
-    y, rows = result.y, all_rows(audit, result.y)
+    y, rows = result.y, all_rows(audit, result)
     suspects, values = _suspects(rows), f"the {len(y):,} values of “{y.name}”"
     low, high = (_amount(size) for size in audit.unseen_)
     unseen = (
@@ -54,9 +57,9 @@ def show_answer(audit: TargetAudit, result: Evaluation) -> None:
         verb = "looks" if len(suspects) == 1 else "look"
         answer = f"Of {values}, {len(suspects):,} {verb} wrong. Check first: {first}."
         step = "check each suspect at its source before you correct or delete it."
-    elif min(audit.unseen_) > y.quantile(0.95) - y.quantile(0.05):
+    elif y.between(y.median() - audit.unseen_[0], y.median() + audit.unseen_[1]).mean() >= _ALL:
         answer = f"Even a large error could go unseen among {values}: {unseen}"
-        notes = ["No value is listed."]
+        notes = [f"No value is listed. They run from {y.min():,.4g} to {y.max():,.4g}."]
     else:
         answer, step = f"None of {values} looks wrong.", f"if smaller errors matter, {step}"
     if (n_alike := audit.batch_.sum()) > 1:
@@ -65,7 +68,7 @@ def show_answer(audit: TargetAudit, result: Evaluation) -> None:
 
 
 def _amount(size: float) -> str:
-    return "any amount" if np.isinf(size) else f"under {significant(float(f'{size:.2g}'), 2)}"
+    return "any amount" if np.isinf(size) else f"less than {significant(float(f'{size:.2g}'), 2)}"
 
 
 def _about(row: pd.Series, result: Evaluation) -> str:
@@ -77,7 +80,7 @@ def _about(row: pd.Series, result: Evaluation) -> str:
 
 def show_suspects(audit: TargetAudit, result: Evaluation) -> None:
     """The list, and the rows whose inputs make them hard to judge."""
-    rows = all_rows(audit, result.y)
+    rows = all_rows(audit, result)
     save(rows, "all_rows")
     too_low, too_high = audit.unseen_
     record(n_suspects=rows["suspect"].sum(), unseen_too_low=too_low, unseen_too_high=too_high)
@@ -87,13 +90,14 @@ def show_suspects(audit: TargetAudit, result: Evaluation) -> None:
             rule = f"its distance exceeds the cutoff of {audit.cutoff:g}"
         section(
             "The suspect rows",
-            f"A value is listed if {rule}. “Predicted” is its likely true value, from the other "
-            "rows, and 19 in 20 correct values lie between their “lower” and “upper”. "
-            "“Probability” is the estimated chance that it is wrong. “Distance” is how far off it "
-            "is, in standard deviations of the noise of similar rows. A listed row may instead "
-            "have a wrong input, or be a true exception.",
+            f"A value is listed if {rule}. “Expected” is its likely true value, and 19 in 20 "
+            "correct values lie between their “lower” and “upper”. “Probability” is the estimated "
+            "chance that it is wrong. “Distance” is how far off it is, in standard deviations of "
+            "the noise of similar rows. “Predicted” is as under Predictions, below. A listed row "
+            "may instead have a wrong input, or be a true exception.",
         )
-        styles = dict.fromkeys(["predicted", "lower", "upper"], frame.target_style(result))
+        style = frame.target_style(result)
+        styles = {"expected": style, "lower": style, "upper": style, "predicted": style}
         styles |= {"measured": ",.8g", "probability": ".2f", "distance": ",.1f"}
         show(_suspects(rows), "suspects", styles, rows=15)
     else:

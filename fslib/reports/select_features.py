@@ -22,6 +22,7 @@ from fslib.reports.selection import ABOUT_STABILITY, names, show_selection, stea
 from fslib.tables import Table
 
 SHORT, LONGER = "the short list", "the longer list"
+_ADVICE = {SHORT: "check that the short list makes sense.", LONGER: "predict from the longer list."}
 _OFTEN_TIED = 0.2  # of the targets
 _NCA_ROWS, _NCA_STEPS = 2000, 150
 _NCA_PENALTY = 0.3  # of the default, which lets the weights of weak linear effects vanish
@@ -57,7 +58,8 @@ class _OnList(BaseEstimator):
 def assess(table: Table, selector: AutoSelector, seed: int) -> Assessment:
     """Select again without each fold, and fit both baselines to each list and to all columns."""
     measure, fits = _measure(table), dict[bytes, AutoSelector]()
-    baselines = plain_baselines(table, measure)
+    *kinds, (guess, naive) = plain_baselines(table, measure).items()
+    baselines = {f"{kind} on all columns": model for kind, model in kinds} | {guess: naive}
 
     def select(X: pd.DataFrame, y: Any, groups: Any) -> AutoSelector:
         # Four models share each fold's selection. It finds replicates without being told.
@@ -66,9 +68,9 @@ def assess(table: Table, selector: AutoSelector, seed: int) -> Assessment:
         return fits[rows]
 
     own = {
-        f"{kind} on {which}": make_pipeline(_OnList(select, which), baselines[kind])
+        f"{kind} on {which}": make_pipeline(_OnList(select, which), model)
         for which in (SHORT, LONGER)
-        for kind in list(baselines)[:-1]
+        for kind, model in kinds
     }
     result = evaluate(table, own | baselines, measure, seed, n_own=len(own))
     final = result.fitted(next(iter(own)))[0].selector_
@@ -126,9 +128,7 @@ def _weights(found: Assessment, loss: str) -> pd.Series:
 def show_answer(found: Assessment, chosen: pd.DataFrame) -> None:
     """The short list, what else holds its information, and whether it is enough."""
     (selector, result), kept, notes = found, names(chosen), []
-    answer = (
-        f"No column has an effect on “{result.y.name}” that these samples can tell from chance."
-    )
+    answer = f"No column has an effect on “{result.y.name}” that passes the test against chance."
     if kept:
         answer = (
             f"The short list for “{result.y.name}” has {len(kept):,} of "
@@ -140,7 +140,10 @@ def show_answer(found: Assessment, chosen: pd.DataFrame) -> None:
     if more := list(chosen.index[chosen["longer list"] & ~chosen["selected"]]):
         notes.append(f"A longer list, for predictions only, adds {listing(more, 5)}.")
     if len(selector.autoregression_):
-        notes.append("The rows behave as a time series, so the test compared their changes.")
+        notes.append(
+            "Neighbouring rows are alike, so the test treated them as a time series. If their "
+            "order means nothing, shuffle them and run again."
+        )
     frame.show_answer(result, answer, next_step(found), notes=[" ".join(notes)])
 
 
@@ -149,12 +152,12 @@ def next_step(found: Assessment) -> str:
     result, errors = found.result, found.result.errors()
     if not any(result.beats(name, result.naive) for name in result.models):
         return "collect more samples or other columns, since no model clearly beats a guess."
-    for which in (SHORT, LONGER):
+    for which, advice in _ADVICE.items():
         on_it = [name for name in result.own if name.endswith(which)]
         if on_it and not any(result.beats(name, errors[on_it].idxmin()) for name in errors.index):
             if which == SHORT and found.selector.get_support().all():
                 return "keep every column, since the short list leaves none out."
-            return f"check that {which} makes sense. More columns did not predict clearly better."
+            return f"{advice} More columns did not predict clearly better."
     return "for predictions keep all columns, since they predict clearly better than any list."
 
 

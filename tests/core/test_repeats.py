@@ -64,3 +64,9 @@ def test_undeclared_triplicates_are_fitted_as_if_declared(rng, model):
     X = rng.normal(size=(60, 80)).cumsum(axis=1)[TRIPLICATES] + rng.normal(0, 0.01, (180, 80))
     y = X[::3, 30][TRIPLICATES] + rng.normal(size=60)[TRIPLICATES]
     assert_array_equal(model.fit(X, y).rmsecv_, model.fit(X, y, groups=TRIPLICATES).rmsecv_)
+
+
+def test_a_few_yes_or_no_columns_without_a_target_coincide_by_chance():
+    answers = np.random.default_rng(0).integers(0, 2, (50, 6))
+    assert len(np.unique(answers, axis=0)) < 45
+    assert same_sample(answers).max() + 1 == 50

@@ -114,7 +114,9 @@ def _check_suspects(text, suspects, rows):
 
 def _check_selection(text, selection):
     kept = selection[selection["selected"]]
-    if found := re.search(rf"(?:has|keeps) {NUMBER} of {NUMBER} (?:column|input)[^:]*: (.*)", text):
+    if found := re.search(
+        rf"(?:has|keeps) {NUMBER} of {NUMBER} (?:column|input)[^:.]*: (.*)", text
+    ):
         assert agrees(found[1], len(kept)) and agrees(found[2], len(selection)), text
         assert found[3].startswith(kept.index[0]), text
     if found := re.search(rf"{NUMBER} of {NUMBER} columns carry", text):

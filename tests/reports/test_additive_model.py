@@ -68,7 +68,7 @@ def test_the_answer_gives_the_size_and_the_place_of_a_peak(frame, rng):
 
 def test_noise_gets_no_story(frame, rng):
     said = report(frame.assign(y=rng.normal(size=400))).first_screen
-    assert said.startswith("The additive model does not predict") and "fitted" not in said
+    assert said.startswith("The curves do not predict") and "fitted" not in said
 
 
 def test_a_telling_gap_is_drawn(frame, rng, panels):

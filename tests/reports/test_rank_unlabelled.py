@@ -65,7 +65,7 @@ def test_noise_has_no_structure(method, copies):
 def test_replicates_that_share_a_group_count_once():
     frame = noise(60).iloc[np.arange(300) // 5].rename_axis("lot").reset_index()
     frame["n0"] += np.random.default_rng(2).normal(size=300)
-    assert names(find(frame, exclude=["lot"]).columns)
+    assert find(frame, groups="lot").n_independent == 60
     assert not names(find(frame, groups="lot").columns)
     with pytest.raises(TableError, match="groups=n1 has only 3 values"):
         find(frame, groups="n1")

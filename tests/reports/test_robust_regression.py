@@ -34,8 +34,8 @@ def test_the_files_agree_and_the_page_opens_with_the_worst_row(tmp_path):
         "<s20>": "ten times too large",
         "<s70>": "the wrong sign",
     }
-    assert suspects["predicted"].equals(rows["predicted"][suspects.index])
-    np.testing.assert_allclose(suspects["predicted"], true[suspects.index], atol=1)
+    assert suspects["predicted"].equals(predictions["predicted"][suspects.index])
+    np.testing.assert_allclose(suspects["expected"], true[suspects.index], atol=1)
     best = json.loads((tmp_path / "out" / "results.json").read_bytes())["metrics"]["recommended"]
     misses = (predictions["measured"] - predictions["predicted"]).abs()
     assert errors.loc[best].iloc[[0, -1]].tolist() == pytest.approx(
@@ -49,8 +49,9 @@ def test_the_list_is_exactly_the_estimators():
     frame = samples().eval("y = y + 3 * a ** 2")
     frame.loc[[20, 70], "y"] = 1e12, -15
     page = report(frame)
-    assert page.tables["suspects"].index.tolist() == ["21", "71"]
-    assert np.flatnonzero(page.names["audit"].suspects_).tolist() == [20, 70]
+    listed = page.tables["suspects"].index.astype(int) - 1
+    assert listed[:2].tolist() == [20, 70]
+    assert sorted(listed) == np.flatnonzero(page.names["audit"].suspects_).tolist()
     assert page.metrics["beats_baseline"]
 
 

@@ -79,4 +79,4 @@ def test_a_longer_list_that_predicts_is_named_when_the_short_list_is_empty():
     frame = normal(60, 4).eval("y = v0 + 0.5 * v3").drop(columns="v3")
     said = report(frame, false_rate=1e-40)[0].first_screen
     assert said.startswith("No column") and "for predictions only, adds v0" in said
-    assert "check that the longer list" in said
+    assert "predict from the longer list" in said

@@ -32,17 +32,13 @@ def selection(curves: Curves) -> pd.DataFrame:
 def show_answer(curves: Curves, chosen: pd.DataFrame) -> None:
     """The inputs that were kept and what the largest do, if the model predicts at all."""
     result, kept, notes = curves.result, names(chosen), []
-    answer = (
-        f"For “{curves.y.name}”, the additive model keeps {len(kept):,} of "
-        f"{count(len(chosen), 'input')}, largest effect first: "
-        f"{cautions.with_copies(curves.X, kept)}."
-    )
+    answer = f"For “{curves.y.name}”, the additive model keeps {len(kept):,} of "
+    answer += count(len(chosen), "input")
+    answer += f", largest effect first: {cautions.with_copies(curves.X, kept)}." if kept else "."
     step = "read each curve where its input has many samples, and not beyond them."
     if not (kept and result.beats(result.ours, result.naive)):
-        answer = (
-            f"The additive model does not predict “{curves.y.name}” clearly better than a guess."
-        )
-        step = "look for other inputs, or gather more samples, before you read the curves."
+        answer = f"The curves do not predict clearly better than a guess. {answer}"
+        step = "gather more samples or other inputs, and until then take any curve as a hint only."
     else:
         steady = [name for name in kept[:_IN_WORDS] if chosen["stability"][name] >= STABLE]
         if not curves.classes and (shapes := list(filter(None, map(curves.in_words, steady)))):
