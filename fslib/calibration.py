@@ -1,24 +1,29 @@
 """A saved calibration: its file, and applying it to new spectra. See docs/calibration.md."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from dataclasses import asdict, dataclass, fields
 from itertools import compress
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from fslib.auto.calibration import STEPS, Domain, Equation, Part, Pretreatment, faults, interpolated
+from fslib.auto.calibration import (
+    Domain,
+    Equation,
+    Part,
+    Pretreatment,
+    faults,
+    interpolated,
+    validate,
+)
 from fslib.core.arrays import Floats
 from fslib.core.wording import count, listing
 from fslib.tables import (
     EXCLUDED,
-    MAX_BYTES,
     Layout,
     Source,
     Table,
@@ -29,6 +34,7 @@ from fslib.tables import (
 
 FORMAT, VERSION = "fslib calibration", 2
 READING = ("samples_in", "header_row", "decimal", "encoding", "separator", "missing")
+_COMPACT = (",", ":")
 
 UNLIKE = "unlike the calibration spectra"
 _ABOUT_NUMBERS = "lower and upper bound a 95% interval for the reference value"
@@ -65,7 +71,7 @@ class Calibration:
     equation: Equation
 
     @classmethod
-    def of(cls, table: Table, y: pd.Series, model: str, equation: Equation) -> Calibration:
+    def of(cls, table: Table, y: pd.Series, model: str, equation: Equation) -> Self:
         """For files like ``table``, of which the equation learnt the targets ``y``."""
         is_number = y.dtype == float
         return cls(
@@ -98,8 +104,7 @@ class Calibration:
     def to_json(self) -> str:
         plain = json.loads(json.dumps(asdict(self), default=np.ndarray.tolist, allow_nan=False))
         content = {"format": FORMAT, "version": VERSION} | plain
-        entries = (content | {"sha256": _checksum(content)}).items()
-        return "{\n" + ",\n".join(f'"{key}": {_compact(part)}' for key, part in entries) + "\n}\n"
+        return json.dumps(content | {"sha256": _checksum(content)}, separators=_COMPACT) + "\n"
 
     def predict(self, source: Source, sheet: str | None = None, **reading: Any) -> pd.DataFrame:
         """A prediction, an interval and a flag for each spectrum of a file or a DataFrame.
@@ -131,7 +136,7 @@ class Calibration:
         summary = " ".join([self._about(table), *new.attrs["notes"]])
         try:
             measured = read_new_targets(source, like, sheet)
-        except TableError as error:  # a reference value such as "<0.1" must not stop a prediction
+        except TableError as error:  # a value such as "<0.1" must not stop a prediction
             return Predictions(table, f"{summary} The reference values were not used. {error}")
         if measured is None:
             return Predictions(table, summary)
@@ -166,16 +171,11 @@ class Calibration:
             about = f"This calibration is only {self.model}, whatever the spectrum. {about}"
         if flagged.empty:
             return f"{about}, none flagged."
-        return (
-            f"{about}, with {len(flagged):,} flagged ({flagged.name} "
-            f"{listing(list(map(str, flagged)))}). Do not trust a flagged prediction."
-        )
+        return f"{about}, with {len(flagged):,} flagged and not to be trusted ({named(flagged)})."
 
     def _validated(
         self, table: pd.DataFrame, given: Floats, learnt: Any, summary: str
     ) -> Predictions:
-        from fslib.auto.calibration import validate  # slow to load, and often not needed
-
         known = table[["measured", "predicted"]].notna().all(axis=1).to_numpy()
         foreign = known & ~table["measured"].isin(self.classes).to_numpy() & bool(self.classes)
         if foreign.any():
@@ -192,6 +192,10 @@ class Calibration:
         return Predictions(table, f"{summary} {verdict}", errors if len(rows) else None, holds)
 
 
+def named(ids: pd.Index) -> str:
+    return f"{ids.name} {listing(list(map(str, ids)))}"
+
+
 def in_words(marks: pd.DataFrame) -> list[str]:
     """For each row, the names of the columns that are True."""
     words = marks.columns.to_numpy()
@@ -206,54 +210,41 @@ def calibration_file(path: str | PathLike[str]) -> Path:
 def load_calibration(path: str | PathLike[str]) -> Calibration:
     """Read a ``calibration.json``, or that of a result's folder. Nothing in it is ever run."""
     file = calibration_file(path)
-    damaged = f"{file.name} is damaged, or was edited. Use the file as the report saved it."
-    foreign = f"{file.name} is not a calibration. Give the calibration.json of select_wavelengths."
-    if file.stat().st_size > MAX_BYTES:
-        raise CalibrationError(foreign)
-    raw = file.read_bytes()
-    try:
-        content = json.loads(raw)
-    except (ValueError, RecursionError):
-        raise CalibrationError(damaged if FORMAT.encode() in raw[:99] else foreign) from None
-    if not isinstance(content, dict) or content.get("format") != FORMAT:
-        raise CalibrationError(foreign)
-    if isinstance(version := content.get("version"), int) and version > VERSION:
+    if FORMAT.encode() not in (raw := file.read_bytes()):
         raise CalibrationError(
-            f"{file.name} has format version {version}, and this fslib reads up to version "
-            f"{VERSION}. Upgrade fslib."
+            f"{file.name} is not a calibration. Give the calibration.json of select_wavelengths."
         )
     try:
-        if content.pop("sha256") != _checksum(content) or version not in (1, VERSION):
-            raise ValueError
-        entries = {each.name: content[each.name] for each in fields(Calibration)}
-        entries["equation"] = _equation(**{"widening": 0.0} | entries["equation"])  # 1 had none
-        calibration = Calibration(**entries)
-        calibration._predicted(np.zeros((1, len(calibration.channels))))  # tries the shapes
-        Layout(**calibration.reading)
-    except (ValueError, TypeError, LookupError, AttributeError):
-        raise CalibrationError(damaged) from None
+        content = json.loads(raw)
+        if content["version"] <= VERSION:
+            return _checked(content)
+        cause = f"has format version {content['version']}, which is too new. Upgrade fslib."
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+        cause = "is damaged, or was edited. Use the file as the report saved it."
+    raise CalibrationError(f"{file.name} {cause}")
+
+
+def _checked(content: dict[str, Any]) -> Calibration:
+    if content.pop("sha256") != _checksum(content):
+        raise ValueError
+    content["equation"] = _equation(**content["equation"])
+    calibration = Calibration(*(content[each.name] for each in fields(Calibration)))
+    calibration._predicted(np.zeros((1, len(calibration.channels))))  # tries the shapes
     return calibration
 
 
 def _equation(parts: list[Any], intercept: Any, domain: dict[str, Any], **rest: Any) -> Equation:
-    def part(pretreatment: dict[str, Any], share: float, coefficients: Any) -> Part:
-        steps, window, breaks, reference = (pretreatment[f.name] for f in fields(Pretreatment))
-        if not set(steps) <= set(STEPS):
-            raise ValueError
-        treatment = Pretreatment(
-            tuple(steps), window, tuple(breaks), np.array(reference, dtype=float)
-        )
-        return Part(treatment, share, np.array(coefficients, dtype=float))
-
+    terms = []
+    for part in parts:
+        steps, window, breaks, mean = (part["pretreatment"][f.name] for f in fields(Pretreatment))
+        pretreatment = Pretreatment(tuple(steps), window, tuple(breaks), np.array(mean))
+        terms.append(Part(pretreatment, part["share"], np.array(part["coefficients"])))
     arrays = {name: np.array(values, dtype=float) for name, values in domain.items()}
     arrays["loadings"] = arrays["loadings"].reshape(-1, len(arrays["mean"]))  # there may be none
-    terms = tuple(part(**each) for each in parts)
-    return Equation(terms, np.array(intercept, dtype=float), Domain(**arrays), **rest)
-
-
-def _compact(value: Any, **options: Any) -> str:
-    return json.dumps(value, separators=(",", ":"), allow_nan=False, **options)
+    rest.setdefault("widening", 0.0)  # version 1 had none
+    return Equation(tuple(terms), np.array(intercept), Domain(**arrays), **rest)
 
 
 def _checksum(content: dict[str, Any]) -> str:
-    return hashlib.sha256(_compact(content, sort_keys=True).encode()).hexdigest()
+    canonical = json.dumps(content, sort_keys=True, separators=_COMPACT, allow_nan=False)
+    return hashlib.sha256(canonical.encode()).hexdigest()

@@ -55,12 +55,13 @@ def test_every_region_has_the_error_of_scikit_learns_pls(n_rows):
 def test_each_fold_is_reweighted_by_its_own_coefficients():
     X, y = mixtures(40)
     splits, errors = list(KFold(4).split(X)), []
-    models = Search(X, y[:, None], np.ones(40), splits, 3).blend([Pretreatment()], regions=True)
+    models = Search(X, y[:, None], np.ones(40), splits, 3).blend([Pretreatment()])[0]
     for train, held in splits:
-        full = PLSRegression(models[0].rmsecv.argmin() + 1, scale=False).fit(X[train], y[train])
+        full = PLSRegression(models[0].components, scale=False).fit(X[train], y[train])
         Z = X * np.sqrt(smoothed((full.coef_ * X.std(axis=0)) ** 2))
-        errors += list(PLSRegression(3, scale=False).fit(Z[train], y[train]).predict(Z[held]))
-    assert models[-3].rmsecv[2] == pytest.approx(rmse(errors - y))
+        reweighted = PLSRegression(models[-3].components, scale=False).fit(Z[train], y[train])
+        errors += list(reweighted.predict(Z[held]))
+    assert models[-3].error == pytest.approx(rmse(errors - y))
 
 
 def test_fixed_steps_and_channels_give_a_plain_pls_model():
@@ -70,7 +71,7 @@ def test_fixed_steps_and_channels_give_a_plain_pls_model():
     best = model.models_.iloc[0]
     plain = PLSRegression(best["components"], scale="autoscaled" in best["region"]).fit(Z, y)
     assert_allclose(model.predict(X), plain.predict(Z))
-    assert np.flatnonzero(model.importances_).tolist() == kept
+    assert np.flatnonzero(model.equation_.parts[0].coefficients).tolist() == kept
 
 
 def test_msc_is_that_of_chemotools():
@@ -106,7 +107,7 @@ def test_intervals_hold_for_channels_that_the_same_samples_chose():
     X, y = noise[:, 1:], noise[:, 0]
     model = AutoPLS([], channels=CARS().fit(X[:40], y[:40]).get_support()).fit(X[:40], y[:40])
     lower, upper = model.predict_interval(X[40:]).T
-    assert model.rmsecv_.min() < 0.5
+    assert model.models_["RMSECV"].min() < 0.5
     assert np.mean((lower < y[40:]) & (y[40:] < upper)) > 0.88
 
 

@@ -4,7 +4,6 @@ from .equation import Part as Part
 from .estimators import AutoPLS as AutoPLS
 from .estimators import AutoPLSClassifier as AutoPLSClassifier
 from .estimators import Blend as Blend
-from .pretreatment import STEPS as STEPS
 from .pretreatment import Pretreatment as Pretreatment
 from .pretreatment import faults as faults
 from .pretreatment import interpolated as interpolated

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import KW_ONLY
 from math import ceil
-from numbers import Number
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -15,33 +15,10 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from fslib.auto.calibration.domain import fit_domain
 from fslib.auto.calibration.equation import Equation, Part
-from fslib.auto.calibration.pretreatment import (
-    DERIVATIVES,
-    STEPS,
-    Pretreatment,
-    usual_pretreatments,
-    without_scatter,
-)
-from fslib.auto.calibration.search import WHOLE, Model, Search, smoothed
-from fslib.core.arrays import Bools, Floats, Ints
-from fslib.core.checks import (
-    LEVEL,
-    check_choice,
-    check_count,
-    check_number,
-    new_inputs,
-    require_varying,
-    row_weights,
-    training_data,
-)
-from fslib.core.folds import (
-    Splits,
-    make_splits,
-    samples_in_use,
-    shuffled_order,
-    target_order,
-    within,
-)
+from fslib.auto.calibration.pretreatment import Pretreatment, candidates, without_scatter
+from fslib.auto.calibration.search import WHOLE, Search, shares, smoothed
+from fslib.core import checks, folds
+from fslib.core.arrays import Bools, Floats
 from fslib.core.parameters import with_parameters
 from fslib.core.repeats import same_sample
 from fslib.core.scaling import constant_columns
@@ -72,8 +49,8 @@ class Blend(BaseEstimator):
     max_components : int
         The most PLS components to try in each model.
     cv : int, splitter or list of splits
-        The folds that weigh the models. A number deals the samples, or their groups, so that each
-        fold spans the targets, and up to three times if there are under 200 samples.
+        The folds that weigh the models. A number deals the samples, or their groups, at random
+        within any classes, and up to three times if there are under 200 samples.
 
     Attributes
     ----------
@@ -82,11 +59,6 @@ class Blend(BaseEstimator):
         RMSECV and weight. The same rows chose it, so report a nested error instead of its RMSECV.
     pretreatment_ : Pretreatment
         The best for one model of all channels. It has ``steps``, ``window`` and ``transform``.
-    rmsecv_ : ndarray
-        The cross-validated error of the heaviest model with 1, 2, ... components.
-    importances_ : ndarray of shape (n_features,)
-        Each channel's coefficient times its standard deviation, in absolute value and added over
-        the pretreatments. They sum to 1.
     equation_ : Equation
         The plain numbers that predict: ``intercept``, and ``parts`` that each have a
         ``pretreatment``, its ``share`` and its ``coefficients``.
@@ -119,47 +91,29 @@ class Blend(BaseEstimator):
         Rows with the same label in ``groups`` stay together in every split. ``sample_weight``
         multiplies each row's squared error; 0 leaves the row out.
         """
-        check_count("max_components", self.max_components)
-        X, y = training_data(self, X, y, min_rows=3)
-        weights = row_weights(sample_weight, len(y))
+        checks.check_count("max_components", self.max_components)
+        X, y = checks.training_data(self, X, y, min_rows=3)
+        weights = checks.row_weights(sample_weight, len(y))
         used = np.flatnonzero(weights)
         Y = self._targets(y[used])
-        units = samples_in_use(without_scatter(X), y, groups, used)
+        units = folds.samples_in_use(without_scatter(X), y, groups, used)
         codes = np.unique(units[used], return_inverse=True)[1]
-        splits = [
-            split
-            for order in self._orders(Y, codes)
-            for split in within(used, make_splits(self.cv, X, y, groups, used[order], units))
-        ]
+        random = np.random.default_rng(draw_seed(self.random_state))
+        n_deals = min(ceil(_HELD_OUT / len(Y)), _MOST_DEALS) if isinstance(self.cv, Integral) else 1
+        orders = [used[folds.shuffled_order(codes, Y.argmax(1), random)] for _ in range(n_deals)]
+        deals = [folds.make_splits(self.cv, X, y, groups, order, units) for order in orders]
+        splits = [split for deal in deals for split in folds.within(used, deal)]
         X, weights = np.ascontiguousarray(X[used]), weights[used] / weights[used].mean()
         if constant_columns(X).all():
             raise ValueError("Every column of X is constant, so none can explain y.")
 
-        search = Search(X, Y, weights, splits, int(self.max_components))
-        if self.channels is None:
-            models = search.blend(self._pretreatments(X), regions=Y.shape[1] == 1)
-            shares = search.shares(models)
-            error = float(shares @ [model.error for model in models])
-        else:
-            channels, every = self._positions(X.shape[1]), np.arange(X.shape[1])
-            models = search.single(self._pretreatments(X), channels)
-            best = min(models, key=lambda model: model.error)
-            shares, error = np.array([float(model is best) for model in models]), best.error
-            if len(channels) < len(every):
-                # Channels that these samples chose look good in any folds, even if they are noise.
-                unchosen = search.single([best.pretreatment], every)
-                error = max(error, min(model.error for model in unchosen))
-        self._describe(models, shares)
-
-        totals, coefficients = _by_pretreatment(models, shares, X.shape[1])
-        Z = np.hstack([pretreatment.transform(X) for pretreatment in totals])
-        lines, intercept = self._outputs(Z, Y, weights, splits, coefficients)
-        parts = tuple(map(Part, totals, totals.values(), np.hsplit(lines, len(totals))))
+        kept, blended, error = self._blend(Search(X, Y, weights, splits, int(self.max_components)))
+        Z = np.hstack([pretreatment.transform(X) for pretreatment in kept])
+        lines, intercept = self._outputs(Z, Y, weights, splits, blended)
+        parts = tuple(map(Part, kept, kept.values(), np.hsplit(lines, len(kept))))
         sizes = np.linalg.norm(lines, axis=0).reshape(len(parts), -1)
-        effects = (sizes * Z.std(axis=0).reshape(sizes.shape)).sum(axis=0)
-        self.importances_ = effects / (effects.sum() or 1.0)
-        n_components = round(self.models_["weight"] @ self.models_["components"])
         emphasis = np.sqrt(smoothed(sizes**2)) * (sizes > 0)  # an unused channel may be absent
+        n_components = round(self.models_["weight"] @ self.models_["components"])
         domain = fit_domain(Z, Y, codes, emphasis.ravel(), n_components)
         # A group may be a whole harvest, so the samples behind an interval are counted apart.
         samples = codes if groups is None else same_sample(without_scatter(X), y[used])
@@ -173,76 +127,43 @@ class Blend(BaseEstimator):
         Do not trust its prediction. Its T² or Q is over three times the 90th percentile of the
         training spectra, each taken while it was held out.
         """
-        X = new_inputs(self, X)
+        X = checks.new_inputs(self, X)
         return self.equation_.is_outside(X)
 
     def _targets(self, y: Any) -> Floats:
         raise NotImplementedError
 
     def _outputs(
-        self, Z: Floats, Y: Floats, weights: Floats, splits: Splits, coefficients: Floats
+        self, Z: Floats, Y: Floats, weights: Floats, splits: folds.Splits, blended: Floats
     ) -> tuple[Floats, Floats]:
         """The equation's coefficients and intercept, from the blend's in each fold."""
-        lines = coefficients[-1]
-        return lines, np.average(Y - Z @ lines.T, axis=0, weights=weights)
+        return blended[-1], np.average(Y - Z @ blended[-1].T, axis=0, weights=weights)
 
-    def _orders(self, Y: Floats, codes: Ints) -> list[Ints]:
-        """For each deal: the rows by class or by target, and otherwise shuffled."""
-        random = np.random.default_rng(draw_seed(self.random_state))
-        if not isinstance(self.cv, Number):
-            return [np.arange(len(Y))]
-        n_folds: Any = self.cv
-        check_count("cv", n_folds, 2)
-        strata = Y.argmax(axis=1)
-        if Y.shape[1] == 1:  # each run of samples with like targets is spread over the folds
-            strata = np.argsort(pd.unique(codes[target_order(Y[:, 0], codes)]))[codes] // n_folds
-        n_deals = min(ceil(_HELD_OUT / len(Y)), _MOST_DEALS)
-        return [shuffled_order(codes, strata, random) for _ in range(n_deals)]
+    def _blend(self, search: Search) -> tuple[dict[Pretreatment, float], Floats, float]:
+        """Each kept pretreatment's share, their coefficients end to end, and the error."""
+        pretreatments = candidates(search.X, self.preprocess, self.window, self.breaks)
+        if self.channels is None:
+            models, weights = search.blend(pretreatments)
+            error = float(weights @ [model.error for model in models])
+        else:
+            channels = _mask(self.channels, search.X.shape[1])
+            models = [model for each in pretreatments for model in search.models(each, channels)]
+            best = min(models, key=lambda model: model.error)
+            weights = np.array([float(model is best) for model in models])
+            # Channels that these samples chose look good in any folds, even if they are noise.
+            unchosen = [best] if channels.all() else search.models(best.pretreatment)
+            error = max(best.error, min(model.error for model in unchosen))
+        table = pd.DataFrame(models).drop(columns="coefficients").assign(weight=weights)
+        table = table.sort_values(["weight", "error"], ascending=[False, True], ignore_index=True)
+        whole = table[table["region"].str.startswith(WHOLE)]
+        self.pretreatment_ = whole["pretreatment"][whole["error"].idxmin()]
+        self.models_ = table.astype({"pretreatment": str}).rename(columns={"error": "RMSECV"})
 
-    def _pretreatments(self, X: Floats) -> list[Pretreatment]:
-        for position in self.breaks:
-            check_count("each of breaks", position, 1, X.shape[1] - 1)
-        breaks = tuple(sorted(set(map(int, self.breaks))))
-        if self.preprocess is None:
-            return usual_pretreatments(X.shape[1], breaks)
-        is_list = isinstance(self.preprocess, list | tuple)
-        steps = tuple(self.preprocess) if is_list else (self.preprocess,)
-        for step in steps:
-            check_choice("each step of preprocess", step, STEPS)
-        if steps.count("msc") > 1:
-            raise ValueError("preprocess may have 'msc' only once.")
-        if set(steps).isdisjoint(DERIVATIVES):
-            return [Pretreatment(steps).fitted(X)]
-        check_count("window", self.window, 3)
-        if self.window % 2 == 0 or self.window > X.shape[1]:
-            raise ValueError(
-                f"window must be odd, and at most the {X.shape[1]} channels; got {self.window}."
-            )
-        return [Pretreatment(steps, int(self.window), breaks).fitted(X)]
-
-    def _positions(self, n_channels: int) -> Ints:
-        given = np.asarray(self.channels)
-        if given.dtype == bool and given.shape == (n_channels,):
-            given = np.flatnonzero(given)
-        are_positions = given.dtype.kind in "iu" and np.isin(given, range(n_channels)).all()
-        if not (are_positions and given.size):
-            raise ValueError(
-                f"channels must be positions from 0 to {n_channels - 1}, or a mask of length "
-                f"{n_channels}, and give at least one."
-            )
-        return np.unique(given)
-
-    def _describe(self, models: list[Model], shares: Floats) -> None:
-        rows = [
-            (str(model.pretreatment), model.region, model.rmsecv.argmin() + 1, model.error, share)
-            for model, share in zip(models, shares, strict=True)
-        ]
-        rows.sort(key=lambda row: (-row[-1], row[-2]))
-        columns = ["pretreatment", "region", "components", "RMSECV", "weight"]
-        self.models_ = pd.DataFrame(rows, columns=columns)
-        self.rmsecv_ = models[shares.argmax()].rmsecv
-        whole = (model for model in models if model.region.startswith(WHOLE))
-        self.pretreatment_ = min(whole, key=lambda model: model.error).pretreatment
+        kept = shares(models, weights)
+        blended = {each: np.zeros_like(models[0].coefficients) for each in kept}
+        for k in np.flatnonzero(weights):
+            blended[models[k].pretreatment] += weights[k] * models[k].coefficients
+        return kept, np.concatenate(list(blended.values()), axis=2), error
 
 
 @with_parameters
@@ -272,21 +193,21 @@ class AutoPLS(RegressorMixin, Blend):
 
     def predict(self, X: ArrayLike) -> Floats:
         """Predict from raw spectra."""
-        X = new_inputs(self, X)
+        X = checks.new_inputs(self, X)
         return self.equation_.predict(X)
 
-    def predict_interval(self, X: ArrayLike, level: float = LEVEL) -> Floats:
+    def predict_interval(self, X: ArrayLike, level: float = checks.LEVEL) -> Floats:
         """Lower and upper limits, as two columns, that hold a share ``level`` of reference values.
 
         They widen as a spectrum lies further from those in ``fit``, but do not hold for one that
         `is_outside`.
         """
-        check_number("level", level, 0, 1, above=True)
-        X = new_inputs(self, X)
+        checks.check_number("level", level, 0, 1, above=True)
+        X = checks.new_inputs(self, X)
         return self.equation_.interval(X, level)
 
     def _targets(self, y: Floats) -> Floats:
-        require_varying(y)
+        checks.require_varying(y)
         return y[:, None]
 
 
@@ -317,7 +238,7 @@ class AutoPLSClassifier(ClassifierMixin, Blend):
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Each spectrum's probability of each of ``classes_``."""
-        X = new_inputs(self, X)
+        X = checks.new_inputs(self, X)
         return self.equation_.predict(X)
 
     def predict(self, X: ArrayLike) -> Any:
@@ -333,11 +254,11 @@ class AutoPLSClassifier(ClassifierMixin, Blend):
         return np.eye(len(self.classes_))[codes]
 
     def _outputs(
-        self, Z: Floats, Y: Floats, weights: Floats, splits: Splits, coefficients: Floats
+        self, Z: Floats, Y: Floats, weights: Floats, splits: folds.Splits, blended: Floats
     ) -> tuple[Floats, Floats]:
-        lines, offset = super()._outputs(Z, Y, weights, splits, coefficients)
+        lines, offset = super()._outputs(Z, Y, weights, splits, blended)
         held_out = []
-        for (train, held), fold in zip(splits, coefficients, strict=False):
+        for (train, held), fold in zip(splits, blended, strict=False):
             fitted = Z @ fold.T
             held_out.append(fitted[held] + np.average((Y - fitted)[train], 0, weights[train]))
         rows = np.concatenate([held for _, held in splits])
@@ -354,16 +275,13 @@ class AutoPLSClassifier(ClassifierMixin, Blend):
         return directions @ lines, priors + (directions * (offset - middles)).sum(axis=1)
 
 
-def _by_pretreatment(
-    models: list[Model], shares: Floats, n_channels: int
-) -> tuple[dict[Pretreatment, float], Floats]:
-    """Each pretreatment's share, largest first, and their blended coefficients end to end."""
-    totals: dict[Pretreatment, float] = {}
-    lines: dict[Pretreatment, Floats] = {}
-    for model, share in zip(models, shares, strict=True):
-        if share > 0:
-            key, shape = model.pretreatment, (*model.coefficients.shape[:2], n_channels)
-            totals[key] = totals.get(key, 0.0) + float(share)
-            lines.setdefault(key, np.zeros(shape))[..., model.span] += share * model.coefficients
-    totals = dict(sorted(totals.items(), key=lambda item: -item[1]))
-    return totals, np.concatenate([lines[key] for key in totals], axis=2)
+def _mask(channels: ArrayLike, n_channels: int) -> Bools:
+    given, every = np.asarray(channels), np.arange(n_channels)
+    if given.dtype == bool and given.shape == every.shape:
+        given = np.flatnonzero(given)
+    if not (given.size and given.dtype.kind in "iu" and np.isin(given, every).all()):
+        raise ValueError(
+            f"channels must be positions from 0 to {n_channels - 1}, or a mask of length "
+            f"{n_channels}, and give at least one."
+        )
+    return np.isin(every, given)

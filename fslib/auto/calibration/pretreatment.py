@@ -1,17 +1,16 @@
 """What is done to each spectrum before a model sees it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy.signal import savgol_filter
 
 from fslib.core.arrays import Bools, Floats
+from fslib.core.checks import check_choice, check_count
 
 DERIVATIVES = {"first_derivative": 1, "second_derivative": 2}
-STEPS = ("snv", "msc", *DERIVATIVES)
 
 _WINDOWS = (7, 15, 31)  # channels, in spectra of up to 1,000
 
@@ -42,7 +41,7 @@ class Pretreatment:
         """The end of a sentence about a model."""
         return f"after {self}" if self.steps else "without pretreatment"
 
-    def fitted(self, X: Floats) -> Pretreatment:
+    def fitted(self, X: Floats) -> Self:
         """With the reference of MSC: the mean of these spectra, after the steps before it."""
         if "msc" not in self.steps:
             return self
@@ -73,9 +72,7 @@ class Pretreatment:
         for step in self.steps:
             if step not in DERIVATIVES:  # a correction of scatter looks at the whole spectrum
                 return np.ones_like(used)
-            used = np.concatenate(
-                [_windows(each, self.window) for each in np.split(used, self.breaks)]
-            )
+            used = np.hstack([_windows(each, self.window) for each in np.split(used, self.breaks)])
         return used
 
 
@@ -91,18 +88,29 @@ def _windows(used: Bools, window: int) -> Bools:
     return np.isin(np.arange(len(used)), starts[:, None] + np.arange(window))
 
 
-def usual_pretreatments(n_channels: int, breaks: tuple[int, ...]) -> list[Pretreatment]:
-    """No filter and six derivatives, each followed by its twin that ends in SNV."""
-    if n_channels < _WINDOWS[0]:
-        return [Pretreatment()]
-    windows = [int(width * max(1, n_channels / 1000)) | 1 for width in _WINDOWS]
-    filters = [Pretreatment()] + [
-        Pretreatment((name,), window, breaks)
-        for name in DERIVATIVES
-        for window in windows
-        if window <= n_channels
-    ]
-    return [each for one in filters for each in (one, replace(one, steps=(*one.steps, "snv")))]
+def candidates(X: Floats, preprocess: Any, window: int, breaks: Any) -> list[Pretreatment]:
+    """That of ``preprocess``; or else no filter and six derivatives, each also followed by SNV."""
+    n_channels = X.shape[1]
+    for position in breaks:
+        check_count("each of breaks", position, 1, n_channels - 1)
+    breaks = tuple(sorted(set(map(int, breaks))))
+    if preprocess is None:
+        widths = [int(width * max(1, n_channels / 1000)) | 1 for width in _WINDOWS]
+        filters = [((name,), w) for name in DERIVATIVES for w in widths if w <= n_channels]
+        endings = [(), ("snv",)] if filters else [()]  # a few columns are no spectrum
+        plain = [((), 0), *filters]
+        return [Pretreatment(steps + end, w, breaks) for steps, w in plain for end in endings]
+    steps = tuple(preprocess) if isinstance(preprocess, list | tuple) else (preprocess,)
+    for step in steps:
+        check_choice("each step of preprocess", step, ("snv", "msc", *DERIVATIVES))
+    if steps.count("msc") > 1:
+        raise ValueError("preprocess may have 'msc' only once.")
+    if set(steps).isdisjoint(DERIVATIVES):
+        return [Pretreatment(steps).fitted(X)]
+    check_count("window", window, 3, n_channels)
+    if window % 2 == 0:
+        raise ValueError(f"window must be odd; got {window}.")
+    return [Pretreatment(steps, int(window), breaks).fitted(X)]
 
 
 def long_gaps(X: Floats) -> Bools:

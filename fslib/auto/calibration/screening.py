@@ -18,7 +18,7 @@ _EXACT = 1e-3  # of the targets' spread: a smaller miss is never large, however 
 
 
 def screen(full: Blend, X: Floats, y: Any, units: Ints, usable: Bools) -> pd.DataFrame:
-    """Each row's T², Q and miss, while it is held out from PLS on the ``full`` spectrum.
+    """Each row's target, and its miss, T² and Q while held out from the ``full`` spectrum's PLS.
 
     T² and Q are multiples of their limits, and the miss is one of the others' RMSE (0 for classes).
     One wrong sample spoils the predictions of the rest, and so hides another. Each round therefore
@@ -45,7 +45,7 @@ def screen(full: Blend, X: Floats, y: Any, units: Ints, usable: Bools) -> pd.Dat
             break
     held_out = zip(models, splits, strict=True)
     T2, Q = in_row_order(splits, [fit.equation_.distances(X[at]) for fit, (_, at) in held_out]).T
-    return pd.DataFrame({"miss": misses, "T2": T2, "Q": Q})
+    return pd.DataFrame({"measured": y, "miss": misses, "T2": T2, "Q": Q})
 
 
 def _rms(values: Floats) -> float:

@@ -1,14 +1,15 @@
 """The PLS models that a blend is made of, and their weights."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from fslib.auto.calibration.pretreatment import Pretreatment
-from fslib.core.arrays import Floats, Ints
+from fslib.core.arrays import Bools, Floats
 from fslib.core.folds import Splits
 from fslib.frog import UNLIKE_UNITS, DualFolds, DualPaths
 
@@ -25,129 +26,103 @@ _TEMPERING, _POWERS = 0.1, (2.0, 20.0)
 
 
 class Model(NamedTuple):
+    """PLS with the number of components that gives the least cross-validated ``error``."""
+
     pretreatment: Pretreatment
     region: str
-    rmsecv: Floats  # with 1, 2, ... components
-    coefficients: Floats  # (folds + 1, targets, channels in the span); last the fit to all rows
-    span: slice | Ints  # the channels that it uses
-
-    @property
-    def error(self) -> float:
-        return float(self.rmsecv.min())
+    components: int
+    error: float
+    coefficients: Floats  # (folds + 1, targets, channels); last the fit to all rows
 
 
 class Search:
     """Cross-validates PLS1 models of each column of Y, which share their number of components."""
 
-    def __init__(
-        self, X: Floats, Y: Floats, weights: Floats, splits: Splits, max_components: int
-    ) -> None:
+    def __init__(self, X: Floats, Y: Floats, weights: Floats, splits: Splits, most: int) -> None:
         self.X, self.weights = X, weights
         self.folds = DualFolds.of(splits, Y, weights)
-        self.max_components = min(max_components, X.shape[1], len(X) - 1)
+        self.max_components = min(most, X.shape[1], len(X) - 1)
         n_distinct = len(np.unique(np.c_[X.sum(axis=1), Y], axis=0))  # a copy is no new evidence
         self.power = float(np.clip(_TEMPERING * n_distinct, *_POWERS))
 
-    def blend(self, pretreatments: list[Pretreatment], regions: bool) -> list[Model]:
-        """The models of all pretreatments. Only the most promising get the costly reweighting."""
-        models: list[Model] = []
-        regions = regions and self.X.shape[1] >= _BLOCKS
-        promising = {}
-        for pretreatment, spectra in self._pretreated(pretreatments):
-            promising[pretreatment] = laid_out = self._laid_out(spectra)
-            models += self._of_spectrum(pretreatment, *laid_out, regions)
-            leading = self._leading(models, _REFINED) if regions else []
-            promising = {each: promising[each] for each in leading if each in promising}
-        for pretreatment, laid_out in promising.items():
-            full = next(model for model in models if model.pretreatment == pretreatment)
-            models += self._reweighted(full, *laid_out)
-        return models
-
-    def single(self, pretreatments: list[Pretreatment], channels: Ints) -> list[Model]:
-        """A model of these channels after each pretreatment."""
-        return [
-            model._replace(span=channels)
-            for pretreatment, spectra in self._pretreated(pretreatments)
-            for model in self._of_spectrum(pretreatment, *self._laid_out(spectra.take(channels, 1)))
-        ]
-
-    def shares(self, models: list[Model]) -> Floats:
-        """Each model's weight. Only those of the best three pretreatments have one."""
-        leading = self._leading(models, _KEPT)
-        merit = self._merit(models) * [model.pretreatment in leading for model in models]
+    def blend(self, pretreatments: list[Pretreatment]) -> tuple[list[Model], Floats]:
+        """Every model, and its weight. Only those of the best three pretreatments have one."""
+        regions = len(self.folds.targets) == 1 and self.X.shape[1] >= _BLOCKS
+        models = [model for each in pretreatments for model in self.models(each, regions=regions)]
+        if regions:  # reweighting is costly, so only the most promising get it
+            whole = {model.pretreatment: model for model in models if model.region == WHOLE}
+            for each in list(shares(models, self._merit(models)))[:_REFINED]:
+                models += self._reweighted(whole[each])
+        merit = self._merit(models)
+        kept = list(shares(models, merit))[:_KEPT]
+        merit *= [model.pretreatment in kept for model in models]
         merit[merit < _NEGLIGIBLE * merit.max()] = 0.0
-        return merit / merit.sum()
+        return models, merit / merit.sum()
 
-    def _merit(self, models: list[Model]) -> Floats:
-        errors = np.array([model.error for model in models]).clip(np.finfo(float).tiny)
-        return (errors.min() / errors) ** self.power
-
-    def _leading(self, models: list[Model], count: int) -> list[Pretreatment]:
-        totals: dict[Pretreatment, float] = {}
-        for model, merit in zip(models, self._merit(models), strict=True):
-            totals[model.pretreatment] = totals.get(model.pretreatment, 0.0) + merit
-        return sorted(totals, key=lambda each: -totals[each])[:count]
-
-    def _pretreated(self, wanted: list[Pretreatment]) -> Iterator[tuple[Pretreatment, Floats]]:
-        """A pretreatment that adds SNV to the one before it starts from that one's result."""
-        last, spectra = Pretreatment(), self.X
-        for each in wanted:
-            if each == Pretreatment((*last.steps, "snv"), last.window):
-                spectra = Pretreatment(("snv",)).transform(spectra)
-            else:
-                spectra = each.transform(self.X)
-            yield (last := each), spectra
-
-    def _laid_out(self, spectra: Floats) -> tuple[DualFolds, Floats]:
-        """The spectra centred and weighted, as ``DualFolds`` takes them."""
-        Z = spectra - spectra[0]  # which leaves a constant channel exactly 0
-        Z -= self.weights @ Z / self.weights.sum()
-        Z *= self.folds.intercept[:, None]
-        return self.folds.compressed(Z)
-
-    def _of_spectrum(
-        self, pretreatment: Pretreatment, folds: DualFolds, Z: Floats, regions: bool = False
+    def models(
+        self, pretreatment: Pretreatment, channels: Bools | bool = True, regions: bool = False
     ) -> Iterator[Model]:
-        """The whole spectrum, its windows, and its autoscaled form if the units seem to differ."""
+        """The ``channels`` as a whole, their windows, and autoscaled if units seem to differ."""
+        folds, Z = self._laid_out(pretreatment, channels)
         (n, p), most = Z.shape, self.max_components
         edges = np.linspace(0, p, _BLOCKS + 1 if regions else 2).astype(int)
-        windows = [slice(*ends) for ends in zip(edges, edges[2:], strict=False)]
-        spans = [slice(None), *windows]
+        spans = [(0, p), *zip(edges, edges[2:], strict=False)]
         if n <= p // (2 if regions else 1):  # Z Z' is smaller than two passes over Z
             blocks = np.array([Z[:, a:b] @ Z[:, a:b].T for a, b in pairwise(edges)])
             paths = folds.on_grams(np.r_[[blocks.sum(axis=0)], blocks[:-1] + blocks[1:]], most)
             fits = [(paths, k) for k in range(len(spans))]
         else:
-            fits = [(folds.on_spectra(Z[:, span].copy(), None, most), 0) for span in spans]
-        for span, (paths, k) in zip(spans, fits, strict=True):
-            region = f"channels {span.start} to {span.stop - 1}" if span.stop else WHOLE
-            coefficients = self._coefficients(paths, k, Z[:, span], 1.0)
-            yield Model(pretreatment, region, paths.rmsecv[k], coefficients, span)
+            fits = [(folds.on_spectra(Z[:, a:b].copy(), None, most), 0) for a, b in spans]
+        for (a, b), (paths, k) in zip(spans, fits, strict=True):
+            region = WHOLE if b - a == p else f"channels {a} to {b - 1}"
+            inside = (a <= np.arange(p)) & (np.arange(p) < b)
+            yield self._best(pretreatment, region, paths, Z, inside, k)
         squares = np.einsum("ij,ij->j", Z, Z)
         squares[squares < _ROUNDING * squares.max()] = 0.0
         if squares.max() > UNLIKE_UNITS**2 * squares.min(where=squares > 0, initial=np.inf):
-            variances = 1 / np.where(squares > 0, squares, np.inf)
-            yield self._rescaled(pretreatment, f"{WHOLE}, autoscaled", folds, Z, variances)
+            factors = 1 / np.where(squares > 0, squares, np.inf)
+            paths = folds.on_spectra(Z, factors, most)
+            yield self._best(pretreatment, f"{WHOLE}, autoscaled", paths, Z, factors)
 
-    def _reweighted(self, model: Model, folds: DualFolds, Z: Floats) -> Iterator[Model]:
+    def _reweighted(self, model: Model) -> Iterator[Model]:
         """Stress the bands that the last model leant on. Each fold follows its own coefficients."""
+        folds, Z = self._laid_out(model.pretreatment)
         squares = np.einsum("ij,ij->j", Z, Z)
         for turn in range(1, _REWEIGHTINGS + 1):
-            variances = smoothed(model.coefficients.reshape(-1, len(squares)) ** 2 * squares)
-            variances /= variances.max(axis=1, keepdims=True).clip(np.finfo(float).tiny)
-            model = self._rescaled(model.pretreatment, f"reweighting {turn}", folds, Z, variances)
+            factors = smoothed(model.coefficients[:, 0] ** 2 * squares)
+            factors /= factors.max(axis=1, keepdims=True).clip(np.finfo(float).tiny)
+            paths = folds.on_spectra(Z, factors, self.max_components)
+            model = self._best(model.pretreatment, f"reweighting {turn}", paths, Z, factors)
             yield model
 
-    def _rescaled(
-        self, pretreatment: Pretreatment, region: str, folds: DualFolds, Z: Floats, by: Floats
-    ) -> Model:
-        paths = folds.on_spectra(Z, by, self.max_components)
-        coefficients = self._coefficients(paths, 0, Z, by)
-        return Model(pretreatment, region, paths.rmsecv[0], coefficients, slice(None))
+    def _laid_out(self, how: Pretreatment, kept: Bools | bool = True) -> tuple[DualFolds, Floats]:
+        """The pretreated spectra, centred and weighted, with zeros for the channels not kept."""
+        Z = how.transform(self.X) * kept
+        Z -= Z[0].copy()  # which leaves a constant channel exactly 0
+        Z -= self.weights @ Z / self.weights.sum()
+        Z *= self.folds.intercept[:, None]
+        return self.folds.compressed(Z)
 
-    def _coefficients(self, paths: DualPaths, k: int, Z: Floats, by: Floats | float) -> Floats:
-        lines = paths.duals(k, int(paths.rmsecv[k].argmin()) + 1) @ Z * by
-        return lines.reshape(len(self.folds.train), -1, Z.shape[1])
+    def _best(
+        self, how: Pretreatment, region: str, paths: DualPaths, Z: Floats, factors: Any, k: int = 0
+    ) -> Model:
+        """The best on path ``k``, for which each channel's variance was multiplied by a factor."""
+        components = int(paths.rmsecv[k].argmin()) + 1
+        lines = paths.duals(k, components) @ Z * factors
+        coefficients = lines.reshape(len(self.folds.train), -1, Z.shape[1])
+        return Model(how, region, components, float(paths.rmsecv[k].min()), coefficients)
+
+    def _merit(self, models: list[Model]) -> Floats:
+        errors = np.array([model.error for model in models]).clip(np.finfo(float).tiny)
+        return (errors.min() / errors) ** self.power
+
+
+def shares(models: list[Model], weights: Floats) -> dict[Pretreatment, float]:
+    """The total weight of each pretreatment that has any, largest first."""
+    totals: Counter[Pretreatment] = Counter()
+    for model, weight in zip(models, weights, strict=True):
+        totals[model.pretreatment] += weight
+    return {each: float(total) for each, total in totals.most_common() if total > 0}
 
 
 def smoothed(values: Floats) -> Floats:

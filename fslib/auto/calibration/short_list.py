@@ -45,6 +45,7 @@ class ShortList(BaseEstimator):
         self.channels_: Ints = in_turn[kept[in_turn]][: frog.n_features_to_select or frog.max_size]
         settings = {"preprocess": best.steps, "window": best.window, "channels": self.channels_}
         self.model_ = clone(self.full).set_params(**settings).fit(X, y, groups=groups)
+        self.classes_ = np.unique(y)  # the order of predict_proba, if y holds classes
         return self
 
     def predict(self, X: Any) -> Any:
@@ -52,10 +53,6 @@ class ShortList(BaseEstimator):
 
     def predict_proba(self, X: Any) -> Floats:
         return self.model_.predict_proba(X)
-
-    @property
-    def classes_(self) -> Any:
-        return self.model_.classes_
 
 
 def _indicators(y: Any) -> list[Floats]:

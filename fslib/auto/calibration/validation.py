@@ -14,7 +14,6 @@ from fslib.core.arrays import Floats
 from fslib.core.checks import LEVEL
 from fslib.core.repeats import same_sample
 from fslib.core.wording import count
-from fslib.frog import prediction_statistics
 
 _CHANCE = 0.05 / 3  # for each of three tests, so that a sound calibration passes 19 times in 20
 _LEAST_SAMPLES = 5  # fewer would let an error of twice the promise pass
@@ -31,29 +30,26 @@ def validate(rows: pd.DataFrame, X: Floats, equation: Equation) -> tuple[str, pd
     sets = {"all": rows} if inside.all() else {"all": rows, judged: rows[inside]}
     figures = {name: _figures(part) for name, part in sets.items() if len(part)}
     errors = pd.DataFrame.from_dict(figures, orient="index").rename_axis("samples")
-    n_samples = inside.sum()
-    if n_samples >= _LEAST_SAMPLES:
-        n_samples = same_sample(without_scatter(X[inside]), rows["measured"][inside]).max() + 1
+    n = inside.sum()
+    if n >= _LEAST_SAMPLES:
+        n = same_sample(without_scatter(X[inside]), rows["measured"][inside]).max() + 1
     if equation.is_constant:
         holds, words = False, "It does not use the spectra."
-    elif n_samples < _LEAST_SAMPLES:
+    elif n < _LEAST_SAMPLES:
         holds, words = False, f"A verdict needs {_LEAST_SAMPLES} or more."
     else:
-        holds, words = _tested(rows[inside], n_samples, equation)
-    verdict = (
-        f"{'Validated' if holds else 'Not validated'} on {count(n_samples, 'distinct sample')}"
-    )
+        holds, words = _tested(rows[inside], n, equation)
+    verdict = f"{'Validated' if holds else 'Not validated'} on {count(n, 'distinct sample')}"
     return f"{verdict} with a reference value and no flag. {words}", errors, holds
 
 
 def _figures(rows: pd.DataFrame) -> dict[str, float]:
     """The errors of rows that are ``measured`` and ``predicted``, with intervals for a number."""
-    measured, predicted = rows["measured"], rows["predicted"]
     if "lower" not in rows:
-        return {"count": len(rows), "error rate": (predicted != measured).mean()}
-    found = prediction_statistics(measured, predicted)
-    figures = {"RMSEP": found["RMSE"], "bias": found["bias"], "SEP": found["SEP"]}
-    covered = measured.between(rows["lower"], rows["upper"]).mean()
+        return {"count": len(rows), "error rate": (rows["predicted"] != rows["measured"]).mean()}
+    misses = rows["predicted"] - rows["measured"]
+    figures = {"RMSEP": (misses**2).mean() ** 0.5, "bias": misses.mean(), "SEP": misses.std()}
+    covered = rows["measured"].between(rows["lower"], rows["upper"]).mean()
     return {"count": len(rows)} | figures | {"within interval": covered}
 
 
