@@ -91,7 +91,7 @@ def test_a_run_saves_a_calibration_that_predicts_the_same(tmp_path):
     done = fslib("run", "select_wavelengths", *words, "drop_wavelengths=1160-1164")
     assert done.returncode == 0, done.stderr
     done = fslib("predict", "result", "new.csv")
-    assert "5 flagged (id S1, S2, S3, S5, S6)" in done.stdout
+    assert "5 flagged and not to be trusted (id S1, S2, S3, S5, S6)" in done.stdout
     assert "95% interval for the reference value" in done.stdout
     for folder in ("result", "predictions"):  # two unflagged samples are too few
         metrics = json.loads((tmp_path / folder / "results.json").read_bytes())["metrics"]
@@ -345,6 +345,12 @@ def test_a_sound_calibration_usually_passes_and_replicates_count_once(calibratio
     assert "on 20 distinct" in found.summary
     assert found.table.index.tolist() == list(range(1, 61))
     assert "needs 5 or more" in calibration.apply(spectra(1, 1)).summary
+
+
+def test_a_calibration_that_is_no_clear_gain_is_not_recommended_for_use(said):
+    old, new = (spectra(seed=k).assign(fat=spectra(seed=k + 2)["fat"]) for k in (0, 1))
+    report.show_answer(study(old, "random_frog", predict=new))
+    assert "is not clearly better than a guess" in said() and "next: add samples" in said()
 
 
 def test_the_wavelengths_of_noise_are_called_chance(said):

@@ -1,25 +1,8 @@
-"""A calibration from spectra: Random Frog's short list beside the full spectrum and the blend."""
+"""A calibration from spectra: Random Frog's short list beside the full spectrum and the blend.
 
-from fslib.reports.select_wavelengths.comparison import compare
-from fslib.reports.select_wavelengths.sections import (
-    show_answer,
-    show_calibration,
-    show_errors,
-    show_outliers,
-    show_predictions,
-    show_reading,
-    show_wavelengths,
-)
-from fslib.reports.select_wavelengths.spectra import read
+What the notebook calls is listed in ``__init__.pyi``.
+"""
 
-__all__ = [
-    "compare",
-    "read",
-    "show_answer",
-    "show_calibration",
-    "show_errors",
-    "show_outliers",
-    "show_predictions",
-    "show_reading",
-    "show_wavelengths",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -9,24 +9,13 @@ from sklearn.base import clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.pipeline import make_pipeline
 
-from fslib.auto.calibration import (
-    DOUBTFUL,
-    GROSS,
-    Blend,
-    Equation,
-    ShortList,
-    faults,
-    interpolated,
-    screen,
-    without_scatter,
-)
+from fslib.auto.calibration import DOUBTFUL, GROSS, Blend, Equation, ShortList, screen
 from fslib.calibration import UNLIKE, Calibration, Predictions, in_words
-from fslib.core.repeats import same_sample
 from fslib.frog import RandomFrog
 from fslib.reports.evaluation import Evaluation, evaluate
 from fslib.reports.measures import BRIER, RMSE
 from fslib.reports.reading import has_classes
-from fslib.reports.select_wavelengths.spectra import Spectra, breaks
+from fslib.reports.select_wavelengths.spectra import Spectra, breaks, prepared
 from fslib.tables import TableError
 
 FROG, BLEND, FULL = "Random Frog", "the AutoPLS blend", "PLS on the full spectrum"
@@ -39,7 +28,9 @@ class Comparison:
 
     spectra: Spectra
     result: Evaluation
-    screened: pd.DataFrame  # for each sample: its miss, T² and Q, why it stands out, and if used
+    screened: (
+        pd.DataFrame
+    )  # for each sample: its target, miss, T² and Q; why it stands out; if used
 
     @property
     def short_list(self) -> ShortList:
@@ -48,8 +39,7 @@ class Comparison:
     @property
     def model(self) -> Blend:
         """The recommended calibration. The naive guess borrows the full spectrum's flags."""
-        name = self.result.recommended
-        if name == FROG:
+        if (name := self.result.recommended) == FROG:
             return self.short_list.model_
         return self.result.fitted(BLEND if name == BLEND else FULL)[-1]
 
@@ -65,13 +55,13 @@ class Comparison:
 
     @cached_property
     def new(self) -> Predictions | None:
-        table, new = self.spectra
+        table, new, source = self.spectra
         if new is None:
             return None
-        both = new.X[table.X.columns], table.X[~self.result.wrong]
+        both = new[table.X.columns], table.X[~self.result.wrong]
         theirs, ours = (pd.util.hash_pandas_object(X.astype(float), index=False) for X in both)
         learnt = theirs.isin(ours).to_numpy()
-        return self.calibration.apply(new.file, new.sheet, learnt=learnt, keep=table.layout.keep)
+        return self.calibration.apply(*source, learnt=learnt, keep=table.layout.keep)
 
     @cached_property
     def selection(self) -> pd.DataFrame:
@@ -92,12 +82,10 @@ class Comparison:
         table, listed = self.result.table, self.short_list
         kept, reach = np.sort(listed.channels_), max(2, table.X.shape[1] // 100)
         apart = (np.diff(kept) > reach) | (np.diff(breaks(table).searchsorted(kept, "right")) > 0)
-        rows = []
+        rows, without_folds = [], self.result.fold_models[FROG]
         for band in np.split(kept, np.flatnonzero(apart) + 1):
             near = np.arange(band[0] - reach, band[-1] + reach + 1)
-            again = [
-                np.isin(fit[-1].channels_, near).any() for fit in self.result.fold_models[FROG]
-            ]
+            again = [np.isin(fit[-1].channels_, near).any() for fit in without_folds]
             ends = table.axis[band[[0, -1]]]
             rows.append((*ends, len(band), listed.probability_[band].max(), np.mean(again)))
         bands = pd.DataFrame(rows, columns=["from", "to", "channels", "probability", "stability"])
@@ -113,18 +101,12 @@ def _without_spectra(equation: Equation, y: pd.Series) -> Equation:
 
 def compare(spectra: Spectra, blend: Blend, frog: RandomFrog, model: str, seed: int) -> Comparison:
     """Set aside what is grossly wrong, then find every calibration's nested error."""
-    table, of_classes = spectra.table, has_classes(spectra.table)
-    reasons = faults(table.X.to_numpy())
-    X, y = interpolated(table.X.to_numpy(), table.axis), np.asarray(table.y)
-    table = replace(table, X=pd.DataFrame(X, table.X.index, table.X.columns))
-    units, usable = same_sample(without_scatter(X), y, table.groups), ~reasons.any(axis=1).values
-    if table.groups is None and units.max() + 1 < len(y):
-        table = replace(table, groups=pd.Series(units, table.X.index, "category", "replicates"))
-
+    table, units, reasons = prepared(spectra.table)
+    X, y, usable = table.X.to_numpy(), np.asarray(table.y), ~reasons.any(axis=1).to_numpy()
     blend = clone(blend).set_params(breaks=breaks(table))
     full = clone(blend).set_params(channels=np.arange(X.shape[1]))
     models = {FROG: ShortList(full, frog), BLEND: blend, FULL: full}
-    if of_classes:
+    if has_classes(table):
         measure, models["the class frequencies"] = BRIER, DummyClassifier()
     else:
         measure, models["the mean"] = RMSE, DummyRegressor()

@@ -1,7 +1,5 @@
 """The pictures that a calibration is usually shown with."""
 
-from math import ceil
-
 import numpy as np
 
 from fslib.core.arrays import Floats
@@ -26,13 +24,13 @@ def distances(study: Comparison) -> None:
         ax.axhline(1, color=GREY, lw=1, ls=":")
         ax.axvline(1, color=GREY, lw=1, ls=":")
         ax.set(xlabel="T², as a multiple of its limit", ylabel="Q, as a multiple of its limit")
-        ax.set(xscale="log", yscale="log", title="Red: the samples that stand out")
+        ax.set(xscale="log", yscale="log", title="Orange: the samples that stand out")
 
 
 def wavelengths(study: Comparison) -> None:
     table, listed = study.result.table, study.short_list
     sound, axis, kept = table.X.to_numpy()[~study.result.wrong], table.axis, listed.channels_
-    spectra = sound[:: ceil(len(sound) / _MOST_SPECTRA)]
+    spectra = sound[:: len(sound) // _MOST_SPECTRA + 1]
     alt = "The spectra with the selected wavelengths, and each wavelength's probability."
     with figure(alt, 2, 1, height=4.2, sharex=True, height_ratios=[3, 2]) as (top, bottom):
         top.plot(*_broken(table, spectra.T), color=GREY, lw=0.5, alpha=0.5)

@@ -4,14 +4,15 @@ import numpy as np
 import pandas as pd
 
 from fslib.auto.calibration import GROSS
-from fslib.core.wording import count, listing
-from fslib.display import publish, record, save, say, section, show, significant, style_for
+from fslib.calibration import named
+from fslib.core.wording import count
+from fslib.display import publish, record, save, say, section, show, significant
 from fslib.frog import prediction_statistics
 from fslib.reports import frame, reading
 from fslib.reports.reading import has_classes
 from fslib.reports.select_wavelengths import figures
-from fslib.reports.select_wavelengths.comparison import BLEND, FROG, Comparison
-from fslib.reports.selection import STABLE, names
+from fslib.reports.select_wavelengths.comparison import FROG, Comparison
+from fslib.reports.selection import names
 
 COMMAND = "fslib predict result/calibration.json new.csv --out predictions"
 _AGREED = 1.1  # the usual limit of R-hat
@@ -22,29 +23,23 @@ def show_answer(study: Comparison) -> None:
     frame.show_answer(result, _answer(study), _next_step(study), name_wrong=False)
     if result.table.groups is not study.spectra.table.groups:
         say(
-            f"The {len(result.y):,} spectra seem to include repeated measurements, so they were "
-            f"tested as {len(np.unique(result.units)):,} groups that are never split. If a column "
-            "says which belong together, name it in groups=.",
+            f"The {len(result.y):,} spectra seem to include replicates, and were tested as "
+            f"{len(set(result.units)):,} groups. If a column marks those, name it in groups=.",
             "notice",
         )
     if result.wrong.any():
         error = significant(result.errors(with_wrong=True)[result.recommended])
-        say(
-            f"Set aside, and to be checked: {_named(study.screened[result.wrong])}. Counting what "
-            f"was set aside, the {result.measure.name} is {error}.",
-            "notice",
-        )
-    if study.new and study.new.validated is not None:
-        record(validated=study.new.validated)
-    if study.new:
-        is_sound = study.new.validated is not False and not study.new.table["outside"].any()
-        say(study.new.summary, "result" if is_sound else "notice")
+        aside = f"Set aside, and to be checked: {named(result.y.index[result.wrong])}."
+        say(f"{aside} Counting those too, the {result.measure.name} is {error}.", "notice")
+    if new := study.new:
+        is_sound = new.validated is not False and not new.table["outside"].any()
+        say(new.summary, "result" if is_sound else "notice")
 
 
 def _next_step(study: Comparison) -> str:
-    if study.result.recommended == study.result.naive:
+    result, validated = study.result, study.new.validated if study.new else None
+    if not result.beats(result.recommended, result.naive):
         return "add samples, and check that each has its own reference value."
-    validated = study.new.validated if study.new else None
     if validated:
         return f"predict further samples with “{COMMAND}”."
     again = "" if validated is None else "do not rely on it yet. Find the cause, and "
@@ -56,47 +51,36 @@ def _answer(study: Comparison) -> str:
     result, bands, name = study.result, study.bands, study.result.recommended
     if name == result.naive:
         return f"No calibration clearly predicts “{result.y.name}”, so only {name} was saved."
-    leading = [
-        f"{low:g}" if low == high else f"{low:g}–{high:g}"
-        for low, high in bands[["from", "to"]].to_numpy()[:3]
-    ]
+    leading = [f"{a:g}" if a == b else f"{a:g}–{b:g}" for a, b in bands[["from", "to"]].values[:3]]
     short_list = (
         f"{bands['channels'].sum():,} of {len(study.selection):,} channels, in "
         f"{count(len(bands), 'band')}{', led by' if len(bands) > 3 else ':'} {', '.join(leading)}"
     )
-    saved = f"The saved calibration of “{result.y.name}” is"
+    doubt = "" if result.beats(name, result.naive) else "is not clearly better than a guess. It "
+    saved = f"The saved calibration of “{result.y.name}” {doubt}is"
     if name != FROG:
         return f"{saved} {name}. Random Frog's short list, which was not saved, has {short_list}."
     return f"{saved} Random Frog's, {study.short_list.pretreatment_.phrase}: {short_list}."
 
 
-def _named(samples: pd.DataFrame) -> str:
-    return f"{samples.index.name} {listing(list(map(str, samples.index)))}"
-
-
 def show_reading(study: Comparison) -> None:
-    reading.show_reading(
-        study.spectra.table,
-        "A gap of up to 3 channels, or 1% of the axis, is interpolated along its spectrum. A "
-        "sample with a longer one is set aside.",
-    )
+    gaps = "A gap of up to 3 channels, or 1% of the axis, is interpolated along its spectrum."
+    reading.show_reading(study.spectra.table, f"{gaps} A sample with a longer one is set aside.")
 
 
 def show_errors(study: Comparison) -> None:
     """The frame's errors, and the figures that a calibration is usually reported with."""
-    result, used = study.result, ~study.result.wrong
+    result, y, used = study.result, study.result.y, ~study.result.wrong
     frame.show_errors(result, (study.screened["why"] != "").to_numpy())
     if has_classes(result.table):
         return
     statistics = {
-        name: pd.DataFrame(prediction_statistics(result.y[used], each[used]) for each in deals)
+        name: pd.DataFrame(prediction_statistics(y[used], each[used]) for each in deals).mean()
         for name, deals in result.held_out.items()
-        if name != result.naive
     }
-    table = pd.concat(statistics, names=["model"]).groupby("model", sort=False).mean()
+    table = pd.DataFrame(statistics).T.drop(index=result.naive, columns="RMSE").rename_axis("model")
     say("SEP is the standard deviation of the errors, and RPD that of the target over SEP.")
-    style = frame.target_style(result)
-    show(table.drop(columns="RMSE"), "statistics", {"bias": style, "SEP": style, "RPD": 1})
+    show(table, "statistics", _digits(study))
 
 
 def show_outliers(study: Comparison) -> None:
@@ -106,17 +90,12 @@ def show_outliers(study: Comparison) -> None:
         "usual ways of varying, and Q how much of it is new; above 1 is outside. Its miss is its "
         f"error as a multiple of the others'; above {GROSS}, it is not used.",
     )
-    samples = study.screened.copy()
-    samples.insert(0, "measured", study.result.y.to_numpy())
-    outliers = samples[samples["why"] != ""].sort_values("used", kind="stable")
+    outliers = study.screened.query("why != ''").sort_values("used", kind="stable")
     if outliers.empty:
         say("No sample stands out.")
         save(outliers, "outliers")
     else:
-        say(
-            f"Standing out: {_named(outliers)}. If one is faulty, name it in drop_samples=; "
-            "dropping sound ones makes the error look better than it is."
-        )
+        say("Name a faulty one in drop_samples=. Dropping sound ones only flatters the error.")
         show(outliers, "outliers", _digits(study), rows=12)
     record(outliers=len(outliers), set_aside=study.result.wrong.sum())
     figures.distances(study)
@@ -129,27 +108,22 @@ def show_wavelengths(study: Comparison) -> None:
         "stand in for each other, so the list is given as bands. A band's stability is the share "
         "of the training folds that select a channel in it or beside it.",
     )
-    listed, selection, bands = study.short_list, study.selection, study.bands
+    listed, selection = study.short_list, study.selection
     rhat = max(np.nanmax(frog.rhat_[frog.ranking_ <= 10]) for frog in listed.frogs_)
-    text = (
-        f"The list was chosen {listed.pretreatment_.phrase}, and a new spectrum needs "
-        f"{selection['to measure'].sum():,} of the {len(selection):,} channels for it. Bands with "
-        f"a stability of {STABLE:.0%} or more: {(bands['stability'] >= STABLE).sum()} of "
-        f"{len(bands)}. For a shorter list, set n_keep."
-    )
+    needed = f"a new spectrum needs {count(selection['to measure'].sum(), 'channel')} for it"
+    text = f"The list was chosen {listed.pretreatment_.phrase}, and {needed}. n_keep shortens it."
     if listed.pretreatment_.steps:
         text += " To measure only the listed channels, set preprocess=none model=random_frog."
     if rhat > _AGREED:
-        text += f" The chains disagree (R-hat {rhat:.2f}), and a larger n_iter may settle them."
+        text += f" The chains disagree (R-hat is over {_AGREED}): a larger n_iter may settle them."
     if not study.result.beats(FROG, study.result.naive):
         text = "Random Frog does not clearly predict the target, so its list may be mere chance."
     say(text)
-    show(bands, "bands", {"from": "g", "to": "g", "probability": 2, "stability": ".0%"}, rows=12)
+    show(study.bands, "bands", _digits(study), rows=12)
     figures.wavelengths(study)
     save(selection, "selection")
     publish(selected=names(selection))
     record(n_selected=len(listed.channels_), pretreatment=str(listed.pretreatment_), rhat=rhat)
-    record(components=listed.model_.models_["components"].iloc[0])
 
 
 def show_calibration(study: Comparison) -> None:
@@ -164,19 +138,15 @@ def show_calibration(study: Comparison) -> None:
     save(pd.concat(terms).rename_axis("wavelength"), "coefficients")
 
     models = study.model.models_.query("weight > 0")
-    if equation.is_constant:
-        made = "which ignores the spectrum"
-    elif calibration.model == BLEND:
-        shares = [f"{part.share:.0%} {part.pretreatment.phrase}" for part in equation.parts]
-        made = f"an average of {count(len(models), 'PLS model')}: {'; '.join(shares)}"
-    else:
-        scaling = "autoscaled" if "autoscaled" in models["region"].iloc[0] else "centred"
-        components = count(models["components"].iloc[0], "component")
-        made = f"with {components} of {scaling} channels {study.model.pretreatment_.phrase}"
+    shares = [f"{part.share:.0%} {part.pretreatment.phrase}" for part in equation.parts]
+    made = f"averages {len(models)} PLS models: {'; '.join(shares)}"
+    if len(models) == 1:
+        components = count(models["components"].item(), "PLS component")
+        made = f"has {components}, {equation.parts[0].pretreatment.phrase}"
     say(
-        f"The saved calibration is {calibration.model}, {made}. To save another, set model= to "
-        f"random_frog, blend or full_spectrum. To apply it, run “{COMMAND}”, with this report's "
-        "folder for result and your file for new.csv."
+        f"The saved calibration {'ignores the spectrum' if equation.is_constant else made}. To "
+        f"save another, set model= to random_frog, blend or full_spectrum. To apply it, run "
+        f"“{COMMAND}”, with this report's folder for result and your file for new.csv."
     )
     if not equation.is_constant:
         figures.coefficients(study)
@@ -189,19 +159,22 @@ def show_predictions(study: Comparison) -> None:
     say(f"The new samples, predicted by {study.calibration.model}. {study.calibration.legend}")
     show(study.new.table, "new_predictions", _digits(study), rows=15)
     record(new_outside=study.new.table["outside"].sum())
+    if study.new.validated is not None:
+        record(validated=study.new.validated)
     if study.new.errors is not None:
         say("Their errors against the reference values that came with them:")
         show(study.new.errors, "new_errors", _digits(study))
 
 
 def _digits(study: Comparison) -> dict[str, int | str]:
-    target = frame.target_style(study.result)
-    error = style_for(study.result.errors()[study.result.recommended])
+    """The format of each column in this report's tables."""
+    target, error = frame.target_style(study.result), frame.error_style(study.result.errors())
     return {
-        "probability": 2,
-        "within interval": ".0%",
-        "error rate": ".1%",
-        **dict.fromkeys(["miss", "T2", "Q"], ",.1f"),
+        **dict.fromkeys(["from", "to"], "g"),
+        **dict.fromkeys(["miss", "T2", "Q", "RPD"], ",.1f"),
+        **dict.fromkeys(["within interval", "stability"], ".0%"),
         **dict.fromkeys(["measured", "predicted", "lower", "upper"], target),
         **dict.fromkeys(["RMSEP", "bias", "SEP"], error),
+        "error rate": ".1%",
+        "probability": 2,
     }

@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import median_filter
 
-from fslib.auto.calibration import faults, long_gaps
+from fslib.auto.calibration import faults, interpolated, long_gaps, without_scatter
+from fslib.calibration import named
 from fslib.core.arrays import Bools, Ints
+from fslib.core.repeats import same_sample
 from fslib.core.wording import count, listing
 from fslib.reports import reading
 from fslib.tables import Table, TableError
@@ -20,23 +22,19 @@ _OFTEN_EMPTY = 0.1  # of the samples
 _JUMP = 3  # times the steps around it
 
 
-class NewSpectra(NamedTuple):
-    X: pd.DataFrame
-    file: Any
-    sheet: str | None
-
-
 class Spectra(NamedTuple):
-    """The calibration table, and any new samples."""
+    """The calibration table, and any new samples with their file and sheet."""
 
     table: Table
-    new: NewSpectra | None
+    new: pd.DataFrame | None
+    source: tuple[Any, str | None]
 
 
 def read(parameters: Mapping[str, Any], example: str) -> Spectra:
     """Read the spectra that a notebook's parameters name, less what they drop."""
     table, new = reading.read(parameters, example, spectra=True)
-    table = _without_samples(table, parameters["drop_samples"])
+    if names := list(map(str, parameters["drop_samples"])):
+        table = _without_samples(table, names)
     for text in parameters["drop_wavelengths"]:
         table = _without_channels(table, _in_range(table, text), f"drop_wavelengths={text} drops")
     gaps = long_gaps(table.X.to_numpy())
@@ -49,18 +47,14 @@ def read(parameters: Mapping[str, Any], example: str) -> Spectra:
         )
     if "none" in parameters["preprocess"] and len(parameters["preprocess"]) > 1:
         raise TableError("In preprocess, none must stand alone.")
-    sheet = parameters["predict_sheet"] or None
-    return Spectra(table, None if new is None else NewSpectra(new, parameters["predict"], sheet))
+    return Spectra(table, new, (parameters["predict"], parameters["predict_sheet"] or None))
 
 
 def _without_samples(table: Table, names: list[str]) -> Table:
-    if not names:
-        return table
-    ids, names = table.X.index.astype(str), list(map(str, names))
+    ids = table.X.index.astype(str)
     if unknown := [name for name in names if name not in ids]:
         raise TableError(
-            f"{table.name}: drop_samples names {listing(unknown)}, but the samples are "
-            f"{table.X.index.name} {listing(list(ids), 4)}."
+            f"{table.name}: drop_samples names {listing(unknown)}, but there are {named(ids)}."
         )
     kept = ~ids.isin(names)
     y, groups = (part if part is None else part[kept] for part in (table.y, table.groups))
@@ -74,12 +68,10 @@ def _in_range(table: Table, text: str) -> Bools:
     if not (ends := _RANGE.fullmatch(str(text).strip())):
         raise TableError(f"drop_wavelengths takes ranges such as 1900-1950, not {text!r}.")
     low, high = sorted([float(ends[1]), float(ends[2] or ends[1])])
-    every = table.wavelengths.values()
-    if not any(low <= position <= high for position in every):
-        raise TableError(
-            f"{table.name}: drop_wavelengths={text} has no channel in it. The axis runs from "
-            f"{min(every):g} to {max(every):g}."
-        )
+    every = np.array(list(table.wavelengths.values()))
+    if not any((low <= every) & (every <= high)):
+        axis = f"The axis runs from {every.min():g} to {every.max():g}."
+        raise TableError(f"{table.name}: drop_wavelengths={text} has no channel in it. {axis}")
     return (low <= table.axis) & (table.axis <= high)
 
 
@@ -91,6 +83,16 @@ def _without_channels(table: Table, dropped: Bools, why: str) -> Table:
     names = table.X.columns[dropped]
     note = f"{why} {count(len(names), 'channel')}, from {names[0]} to {names[-1]}."
     return replace(table, X=table.X.loc[:, ~dropped], notes=[*table.notes, note])
+
+
+def prepared(table: Table) -> tuple[Table, Ints, pd.DataFrame]:
+    """The table with its gaps filled and its replicates grouped; each row's sample; its faults."""
+    X = interpolated(table.X.to_numpy(), table.axis)
+    units, groups = same_sample(without_scatter(X), np.asarray(table.y), table.groups), table.groups
+    if groups is None and units.max() + 1 < len(X):
+        groups = pd.Series(units, table.X.index, "category", "replicates")
+    filled = replace(table, X=pd.DataFrame(X, table.X.index, table.X.columns), groups=groups)
+    return filled, units, faults(table.X.to_numpy())
 
 
 def breaks(table: Table) -> Ints:

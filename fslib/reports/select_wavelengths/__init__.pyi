@@ -1,0 +1,9 @@
+from .comparison import compare as compare
+from .sections import show_answer as show_answer
+from .sections import show_calibration as show_calibration
+from .sections import show_errors as show_errors
+from .sections import show_outliers as show_outliers
+from .sections import show_predictions as show_predictions
+from .sections import show_reading as show_reading
+from .sections import show_wavelengths as show_wavelengths
+from .spectra import read as read
