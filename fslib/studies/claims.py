@@ -1,7 +1,8 @@
 """What a source prints or asserts, the rule that tests it, and the computed verdict."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass, replace
+from functools import partial
 from html import escape
 from itertools import groupby
 
@@ -16,7 +17,6 @@ _KINDS = {
     "asserted": "What the source says in words",
     "discovery": "What we discovered (not counted)",
     "ours": "Our own checks (not counted)",
-    "demonstration": "Demonstrations (not counted)",
 }
 _COLOURS = {
     "reproduced": "#d3f0e6",
@@ -35,8 +35,8 @@ class Claim:
     the place in it, and ``evidence`` the name of the table or figure that decides the claim.
 
     ``kind`` is "printed" for a number in the source, and "asserted" for its words. The other kinds
-    count neither for nor against it: "demonstration" is a theorem or true by construction, "ours"
-    is a check that we added, and "discovery" is one that leads the front pages while it holds.
+    count neither for nor against it: "ours" is a check that we added, and "discovery" is one that
+    leads the front pages while it holds. A theorem is no claim at all.
     """
 
     id: str
@@ -93,6 +93,11 @@ class Claim:
     def not_run(self, reason: str) -> "Claim":
         """The claim without a verdict: data are missing, or the settings are not the source's."""
         return replace(self, measured=reason, verdict="not run")
+
+
+def said_in(source: str) -> Callable[..., Claim]:
+    """Makes the claims that one place in a source states in words, with no number."""
+    return partial(Claim, published="words only", source=source)
 
 
 def show_claims(claims: Sequence[Claim], findings: str = "") -> None:

@@ -1,9 +1,11 @@
-"""The figure that the lessons on curve fitting draw again and again."""
+"""The two figures that the studies draw again and again, and the finish that others share."""
 
 from collections.abc import Mapping, Sequence
 from math import ceil
 from typing import Any
 
+import pandas as pd
+from matplotlib.ticker import LogLocator, NullFormatter
 from numpy.typing import ArrayLike
 
 from fslib.display import BLACK, GREY, figure
@@ -41,6 +43,41 @@ def draw_curves(
                 ax.axvline(knot, color=GREY, ls=":", lw=1)
             ax.set(title=title, xlabel=labels[0])
         ax.figure.supylabel(labels[1], fontsize="medium")
-        lines, names = ax.get_legend_handles_labels()
-        if names:
-            ax.figure.legend(lines, names, loc="outside lower center", ncols=5)
+        legend_below(ax)
+
+
+def draw_lines(
+    alt: str, table: pd.DataFrame, labels: tuple[str, str], log: str, columns: int, **options: Any
+) -> None:
+    """A line for each column of ``table``, whose two index levels are the panel's title and x.
+
+    ``log`` is "x" or "y", the axis that is logarithmic. ``options`` go to ``display.figure``.
+    """
+    panels = table.groupby(level=0, sort=False)
+    rows = ceil(len(panels) / columns)
+    with figure(alt, rows, columns, height=0.8 + 2 * rows, squeeze=False, **options) as axes:
+        for ax, (title, part) in zip(axes.flat, panels, strict=False):
+            for (name, line), marker in zip(part.items(), "osD^v_", strict=False):
+                ax.plot(line.droplevel(0).dropna().sort_index(), marker=marker, ms=3, label=name)
+            ax.set(title=title, xlabel=labels[0], **{f"{log}scale": "log"})
+            plain_log_labels(ax.xaxis if log == "x" else ax.yaxis)
+        for unused in axes.flat[len(panels) :]:
+            unused.remove()
+        ax.figure.supylabel(labels[1], fontsize="medium")
+        legend_below(ax)
+
+
+def legend_below(ax: Any) -> None:
+    """One legend for all the panels in the figure of ``ax``, with each label once."""
+    labelled = (line for panel in ax.figure.axes for line in panel.get_legend_handles_labels()[0])
+    lines = {line.get_label(): line for line in labelled}
+    if lines:
+        ax.figure.legend(lines.values(), lines, loc="outside lower center", ncols=5)
+
+
+def plain_log_labels(axis: Any) -> None:
+    """Labels such as 0.02 on a logarithmic axis. A narrow one needs them between powers of ten."""
+    low, high = axis.get_view_interval()
+    ticks = (1,) if high > 50 * low else (1, 2, 5) if high > 5 * low else (1, 1.2, 1.5, 2, 3, 5, 7)
+    axis.set(major_locator=LogLocator(subs=ticks), major_formatter="{x:g}")
+    axis.set_minor_formatter(NullFormatter())

@@ -48,12 +48,12 @@ def table_verdicts(f=(1, 1), error=(0, 0), fall=(30, 1)):
             split=split,
             f=printed["f"] * factor * random.uniform(0.8, 1.2),
             class_error=printed["class_error"] + rise + random.normal(0, 0.01),
-            fresh_error=0.5,
         )
         for scaling, factor, rise in zip(SCALINGS, f, error, strict=True)
         for split in range(20)
     )
-    return verdicts(claims.of_the_table(runs, pd.DataFrame({"fall near 480": fall}, SCALINGS)))
+    facts = pd.DataFrame({"fall near 480": fall}, SCALINGS)
+    return verdicts([claims.of_the_table(runs), claims.of_the_scalings(runs, facts)])
 
 
 @pytest.mark.parametrize(
@@ -94,11 +94,11 @@ def test_the_comparison_is_won_or_lost_on_the_six_sets_alone():
     rankers = dict(zip(RIVALS, [MaxVariance(), LAPLACIAN, SPEC(**PUBLISHED)], strict=True))
     settings = {"eps": 1e-3, "linkage": "complete", "seed": 0, "max_rows": 200, "n_counts": 12}
     zoo = protocol.best(protocol.over_methods(Study("zoo", X, y), rankers, n_splits=3, **settings))
-    assert set(verdicts(claims.of_the_comparison(zoo)).values()) == {"not run"}
+    assert set(verdicts(claims.of_the_comparison(protocol.leads(zoo))).values()) == {"not run"}
     six = pd.concat(zoo.assign(data=title) for title in TITLES.values())
     for ours, theirs, verdict in [(1, 3, "reproduced"), (3, 1, "not reproduced")]:
         size = np.where(six["method"] == "PCA-LAP", ours, theirs)
-        judged = claims.of_the_comparison(six.assign(class_error=size / 10, f=size))
+        judged = claims.of_the_comparison(protocol.leads(six.assign(class_error=size / 10)))
         assert set(verdicts(judged).values()) == {verdict}
 
 

@@ -16,11 +16,11 @@ def oil():
 
 @pytest.fixture(scope="module")
 def runs(oil):
-    return protocol.readings([oil], repeats=12, seed=0)
+    return protocol.short_runs([oil], protocol.SMALL_Q, repeats=12, seed=0)
 
 
 def verdicts(runs):
-    return {claim.id: claim.verdict for claim in claims.of_the_runs(runs, runs)}
+    return {claim.id: claim.verdict for claim in claims.of_the_runs(runs)}
 
 
 def test_the_selectivity_ratio_is_a_reading(runs):
@@ -50,9 +50,9 @@ def test_unvisited_channels_in_the_top_60_all_lie_at_the_start(runs):
 
 
 def test_a_cluster_that_outlasts_the_ties_is_not_blamed_on_them(runs):
-    assert verdicts(runs)["tie_in_a_sort"] == "reproduced"
+    assert claims.of_the_ties(runs).verdict == "reproduced"
     real = runs.assign(**{"cluster, ties at random": runs["cluster"]})
-    assert verdicts(real)["tie_in_a_sort"] == "not reproduced"
+    assert claims.of_the_ties(real).verdict == "not reproduced"
 
 
 def test_the_best_pair_is_that_of_least_squares():

@@ -1,7 +1,5 @@
 """What the book and the tutorial print or assert about bases, and the rules that judge it."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
@@ -57,14 +55,6 @@ TABLE = Claim(
     source=f"{_BOOK}, Table 5.1",
     evidence="table_5_1",
 )
-STABLE = Claim(
-    "same_in_subsamples",
-    "The chosen terms stay the same when a tenth of the men are left out.",
-    "",
-    "Exactly the same terms in at least half of the draws.",
-    kind="ours",
-    evidence="kept_in_subsamples",
-)
 LINES = Claim(
     "lines_beat_splines",
     "Straight lines predict heart disease in new men better than the textbook's splines.",
@@ -92,11 +82,6 @@ def heart(model: AdditiveClassifier, X: pd.DataFrame, y: pd.Series) -> list[Clai
         SELECTION.judge(", ".join(model.terms_), model.terms_ == BOOK_TERMS),
         TABLE.judge(f"{agree} of {printed} agree", agree == printed),
     ]
-
-
-def stable(same: Sequence[bool]) -> Claim:
-    share = share_interval(same)
-    return STABLE.judge_draws(f"the same in {share.text('.0%')}", share, low=0.5)
 
 
 def lines_beat_splines(model: AdditiveClassifier, gaps: pd.DataFrame) -> Claim:

@@ -1,14 +1,12 @@
 """The figures of the basis-expansion notebook."""
 
-from collections.abc import Mapping
 from math import ceil
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fslib.basis import AdditiveClassifier
-from fslib.display import BLACK, COLOURS, GREY, figure
+from fslib.display import BLACK, GREY, figure
 
 LABELS = {
     "sbp": "systolic blood pressure (mmHg)",
@@ -17,7 +15,6 @@ LABELS = {
     "famhist": "family history",
     "obesity": "obesity (body mass index)",
     "alcohol": "alcohol consumption",
-    "typea": "type A behaviour",
     "age": "age (years)",
 }
 
@@ -55,25 +52,3 @@ def term_curves(model: AdditiveClassifier, X: pd.DataFrame) -> None:
             ax.set_ylabel("effect on the log-odds")
         for ax in axes.flat[len(model.terms_) :]:
             ax.remove()
-
-
-def lasso_paths(models: Mapping[str, AdditiveClassifier]) -> None:
-    """A stripe for each basis function, filled at the penalties where its coefficient is not 0."""
-    alt = "Which basis functions are in use, and the held-out deviance, as each penalty falls."
-    layout: dict[str, Any] = {"sharex": True, "sharey": "row", "height_ratios": [3, 1]}
-    with figure(alt, 2, len(models), height=5.2, **layout) as axes:
-        for (top, bottom), (title, model) in zip(axes.T, models.items(), strict=True):
-            alphas = model.path_.index.to_numpy()
-            group, inputs = pd.factorize(pd.Series(model.basis_names_).str.split("_").str[0])
-            heights = np.arange(len(group)) + group  # a blank line between two inputs
-            for height, index, path in zip(heights, group, model.coef_path_.T, strict=True):
-                stripe = {"step": "mid", "color": COLOURS[index % 2], "linewidth": 0}
-                top.fill_between(alphas, height - 0.4, height + 0.4, path != 0, **stripe)
-            top.set_yticks(pd.Series(heights).groupby(group).mean(), inputs)
-            top.set(title=f"{title}: basis functions in use", xscale="log")
-            top.set(xlim=alphas[[0, -1]], ylim=(heights[-1] + 1, -1))
-            bottom.plot(model.path_["cv_deviance"], "o-", color=BLACK, markersize=3)
-            bottom.set_xlabel("penalty λ, falling (dotted: the one chosen)")
-            for ax in (top, bottom):
-                ax.axvline(model.alpha_, color=BLACK, linestyle=":")
-        axes[1, 0].set_ylabel("held-out deviance\nper man")

@@ -4,12 +4,11 @@ A table of errors comes from ``protocol.repeat``, with a column for each machine
 are compared at each share of outliers, and in each setting.
 """
 
-from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from fslib.studies.claims import Claim
+from fslib.studies.claims import Claim, said_in
 from fslib.studies.intervals import Interval, mean_interval, median_interval
 from fslib.studies.orelm.protocol import ratios
 
@@ -17,9 +16,8 @@ EARLIER = ("ELM", "regularised", "weighted", "reweighted")
 # One line serves both claims on cost: a method under it keeps the speed, and one over it does not.
 SLOW = 3
 
-_said = partial(Claim, published="words only")
-_abstract = partial(_said, source="Zhang and Luo (2015), abstract")
-_introduction = partial(_said, source="Zhang and Luo (2015), introduction")
+_abstract = said_in("Zhang and Luo (2015), abstract")
+_introduction = said_in("Zhang and Luo (2015), introduction")
 
 FITS = _introduction(
     "elm_approximates",
@@ -172,13 +170,12 @@ def on_noise(errors: pd.DataFrame) -> Claim:
     kinds = ("uniform", "normal")
     losses = [theirs["ORELM", kind, share] for kind in kinds for share in (0.1, 0.2)]
     wins = [ours["weighted", kind, 0.4] for kind in kinds]
+    few, many = (ours["weighted", "normal", share].text(2) for share in (0.1, 0.4))
     measured = (
-        "On a test curve with normal noise, its error is {} times the weighted fit's at 10% "
-        "outliers, and {} times at 40%. With heavy-tailed noise it is {} times at 10%."
+        f"Its error is {few} times the weighted fit's at 10% outliers, and {many} times at 40%. "
+        "That is one test curve, with normal noise and outliers on both sides."
     )
-    cases = [("normal", 0.1), ("normal", 0.4), ("Laplace", 0.1)]
-    shown = (ours["weighted", *case].text(2) for case in cases)
-    return HEAVY.judge_draws(measured.format(*shown), *losses, *wins, high=1)
+    return HEAVY.judge_draws(measured, *losses, *wins, high=1)
 
 
 def _compare(claim: Claim, found: dict[tuple[Any, ...], Interval], **limit: float) -> Claim:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from fslib.core.arrays import Floats
 from fslib.studies.claims import Claim
-from fslib.studies.intervals import distance_interval, mean_interval, ratio_interval
+from fslib.studies.intervals import distance_interval, mean_interval
 from fslib.studies.pca_lap import protocol
 from fslib.studies.pca_lap.protocol import RIVALS, SCALINGS, THRESHOLDS, TITLES, Study
 
@@ -54,8 +54,7 @@ ISOLET_TAIL = Claim(
 )
 WORDED_RULE = Claim(
     "worded_rule",
-    "Comparing the gaps between variance ratios with ε leaves Madelon the 37 components that "
-    "Table 3.3 selects.",
+    "The thesis's rule for counting components, as worded, can give the 37 of its own table.",
     "at least 37 at ε = 1e-3",
     "Under one scaling or both, stopping at the first small gap or at the last large one keeps 37.",
     source="Thesis, page 24, with Table 3.3",
@@ -63,7 +62,7 @@ WORDED_RULE = Claim(
 )
 TABLE = Claim(
     "table_3_3",
-    "PCA-LAP's table of results on Madelon is an ordinary run of the method.",
+    "The thesis's table of results on Madelon is an ordinary run of the method.",
     "classError 0.374 with f = 37 at five thresholds, and 0.402 with f = 5 at the sixth",
     "Under both scalings, each number is within 2.5 standard deviations of our mean, and some run "
     "has five equal columns with at least half the printed f. Partly if, under one scaling or "
@@ -81,23 +80,6 @@ TWO_SCALINGS = Claim(
     kind="discovery",
     evidence="two_scalings",
 )
-SEPARATE = Claim(
-    "scored_separately",
-    "Maximum variance, the Laplacian score and SPEC judge each feature on its own.",
-    "the reason given for PCA-LAP",
-    "With every column entered twice, each method's best two are one column and its copy.",
-    kind="demonstration",
-    source="Thesis, abstract",
-    evidence="copies",
-)
-FRESH_ROWS = Claim(
-    "error_on_fresh_rows",
-    "PCA-LAP's error on Madelon holds when f is chosen on another split.",
-    "",
-    "At ε = 1e-3, the mean classError rises by at most 0.02.",
-    kind="ours",
-    evidence="optimism",
-)
 BEATS_RIVALS = Claim(
     "beats_baselines",
     "PCA-LAP clusters better than maximum variance, the Laplacian score and SPEC.",
@@ -114,17 +96,8 @@ STEP_HELPS = Claim(
     kind="ours",
     evidence="mean_leads",
 )
-FEWER_FEATURES = Claim(
-    "fewer_features",
-    "On average over the four wide sets, PCA-LAP keeps far fewer features than the older methods.",
-    "",
-    "The geometric mean of its f over theirs is at most a half.",
-    kind="ours",
-    evidence="features_kept",
-)
-ON_MADELON = [MADELON_SCREE, MADELON_DROP, WORDED_RULE]
-ON_TABLE = [TABLE, TWO_SCALINGS, FRESH_ROWS]
-ON_SIX_SETS = [BEATS_RIVALS, STEP_HELPS, FEWER_FEATURES]
+_AGAINST = {BEATS_RIVALS: RIVALS, STEP_HELPS: ("PCA order",)}
+_ON_MADELON = (MADELON_SCREE, MADELON_DROP, WORDED_RULE)
 
 
 def flat_from(eigenvalues: Floats) -> int:
@@ -151,25 +124,17 @@ def tail_shares(isolet: Study) -> pd.Series:
 
 
 def distances(runs: pd.DataFrame) -> pd.DataFrame:
-    """By number of Table 3.3 and scaling: the interval of its distance above our runs' mean."""
+    """By number of Table 3.3 and scaling: the interval of its distance above our runs' mean.
 
-    def numbers(table: pd.DataFrame) -> pd.Series:
-        small, large = table[table["eps"] < 1e-2], table[table["eps"] == 1e-2]
-        found = {
-            "classError 0.374": small["class_error"].median(),
-            "classError 0.402": large["class_error"].item(),
-            "f = 37": small["f"].median(),
-            "f = 5": large["f"].item(),
-        }
-        return pd.Series(found)
-
-    printed = numbers(TABLE_3_3.reset_index())
-    ours = runs.groupby(["scaling", "split"]).apply(numbers)
-    intervals = {
-        scaling: [distance_interval(value, ours[name][scaling]) for name, value in printed.items()]
-        for scaling in SCALINGS
-    }
-    return pd.DataFrame(intervals, pd.Index(printed.index, name="number"))
+    Where the table prints one number for five thresholds, a run gives its median over those.
+    """
+    found = {}
+    for column, name in {"class_error": "classError", "f": "f"}.items():
+        for printed, rows in TABLE_3_3.groupby(column):
+            ours = runs[runs["eps"].isin(rows.index)].groupby(["scaling", "split"])[column].median()
+            intervals = [distance_interval(printed, ours[scaling]) for scaling in SCALINGS]
+            found[f"{name} = {printed:.3g}"] = intervals
+    return pd.DataFrame(found, SCALINGS).T.rename_axis("number")
 
 
 def equal_columns(runs: pd.DataFrame) -> pd.Series:
@@ -189,7 +154,7 @@ def of_the_plots(studies: Mapping[str, Study]) -> list[Claim]:
         shares = tail_shares(studies["isolet"])
         tail = ISOLET_TAIL.judge(_both(shares, "{:.1%}"), shares.min() < 0.01)
     if "madelon" not in studies:
-        return [*(claim.not_run("needs Madelon") for claim in ON_MADELON), tail]
+        return [*(claim.not_run("needs Madelon") for claim in _ON_MADELON), tail]
     facts = scree_facts(studies["madelon"])
     flat, fall = facts["flat from"], facts["fall near 480"]
     most = protocol.component_counts(studies["madelon"]).drop("our reading").max()
@@ -201,26 +166,16 @@ def of_the_plots(studies: Mapping[str, Study]) -> list[Claim]:
     ]
 
 
-def of_the_table(runs: pd.DataFrame, facts: pd.DataFrame) -> list[Claim]:
-    """From ``best`` of Madelon's curves over the thresholds, and from its ``scree_facts``."""
-    usual = runs[runs["eps"] == 1e-3].set_index(["scaling", "split"])
-    rises = {}
-    for scaling in SCALINGS:
-        rise = mean_interval((usual["fresh_error"] - usual["class_error"])[scaling])
-        rises[scaling] = FRESH_ROWS.judge_draws(f"rises by {rise.text()}", rise, high=0.02)
-    discovery = _two_scalings(usual["f"], facts["fall near 480"])
-    return [_ordinary_run(runs), discovery, FRESH_ROWS.judge_readings(rises)]
-
-
-def _ordinary_run(runs: pd.DataFrame) -> Claim:
+def of_the_table(runs: pd.DataFrame) -> Claim:
+    """From ``best`` of Madelon's curves over the thresholds."""
     away = distances(runs)
     near = away.map(lambda each: each.low >= -ORDINARY and each.high <= ORDINARY)
     far = away.map(lambda each: each.high < -ORDINARY or each.low > ORDINARY)
     errors, size = away.index.str.startswith("classError"), away.map(lambda d: abs(d.estimate))
     equal = equal_columns(runs).loc[lambda f: f >= PRINTED_F / 2]
     measured = (
-        f"in standard deviations from our mean, its errors lie within {size[errors].max().max():.1f}"
-        f", and f = 37 at {_both(size.loc['f = 37'], '{:.1f}')}; {len(equal)} of "
+        f"its errors lie within {size[errors].max(axis=None):.1f} standard deviations of our mean, "
+        f"and f = 37 within {size.loc['f = 37'].max():.1f}; {len(equal)} of "
         f"{2 * runs['split'].nunique()} runs have five equal columns with half that f or more"
     )
     whole = near.all(axis=None) and set(equal.index.unique("scaling")) == set(SCALINGS)
@@ -230,12 +185,14 @@ def _ordinary_run(runs: pd.DataFrame) -> Claim:
     return TABLE.judge(measured, whole, in_part)
 
 
-def _two_scalings(f: pd.Series, fall: pd.Series) -> Claim:
-    many = (f >= PRINTED_F / 2).groupby("scaling").sum()
+def of_the_scalings(runs: pd.DataFrame, facts: pd.DataFrame) -> Claim:
+    """From the same runs, and from Madelon's ``scree_facts``."""
+    f = runs[runs["eps"] == 1e-3].set_index(["scaling", "split"])["f"]
+    many, fall = (f >= PRINTED_F / 2).groupby("scaling").sum(), facts["fall near 480"]
     measured = (
-        f"The figure's sudden drop is {_both(fall, '{:.1f}-fold')}. The table is one run, so only "
-        f"a hint: of our {len(f) // 2} runs each way, those with at least half of its 37 "
-        f"components number {_both(many, '{}')}."
+        f"The drop that it describes is {_both(fall, '{:.1f}-fold')}. Its table is one run, so "
+        f"only a hint: {many['unscaled']} of our {len(f) // 2} unscaled runs keep at least half as "
+        f"many components, against {many['standardised']} standardised ones."
     )
     if not fall["standardised"] >= CLIFF > fall["unscaled"]:
         return TWO_SCALINGS.judge(measured, False)
@@ -244,27 +201,14 @@ def _two_scalings(f: pd.Series, fall: pd.Series) -> Claim:
     return TWO_SCALINGS.judge_draws(measured, nearer, low=0)
 
 
-def of_the_comparison(results: pd.DataFrame) -> list[Claim]:
-    """From ``best`` of every method's curves on the six sets."""
-    if set(results["data"]) != set(TITLES.values()):
-        return [claim.not_run("needs the thesis's six sets, and no other") for claim in ON_SIX_SETS]
-    leads = protocol.leads(results).groupby(["scaling", "split"]).mean()
-    wide = results[~results["data"].isin([TITLES["wine"], TITLES["zoo"]])]
-    logs = wide.assign(f=np.log(wide["f"])).pivot_table("f", ["scaling", "split"], "method")
-    ratios = np.exp(logs["PCA-LAP"] - logs[list(RIVALS)].mean(axis=1))
-    beats, helps, fewer = {}, {}, {}
-    for scaling in SCALINGS:
-        gains = [mean_interval(leads.loc[scaling, rival]) for rival in RIVALS]
-        step = mean_interval(leads.loc[scaling, "PCA order"])
-        ratio = ratio_interval(ratios[scaling])
-        beats[scaling] = BEATS_RIVALS.judge_draws(f"least lead {min(gains).text()}", *gains, low=0)
-        helps[scaling] = STEP_HELPS.judge_draws(f"a lead of {step.text()}", step, low=0)
-        fewer[scaling] = FEWER_FEATURES.judge_draws(f"a ratio of {ratio.text(2)}", ratio, high=0.5)
-    pairs = zip(ON_SIX_SETS, (beats, helps, fewer), strict=True)
-    return [claim.judge_readings(readings) for claim, readings in pairs]
+def of_the_comparison(leads: pd.DataFrame) -> list[Claim]:
+    """From what ``protocol.leads`` gives. The two scalings are readings of the thesis."""
+    if set(leads.index.unique("data")) != set(TITLES.values()):
+        return [claim.not_run("needs the thesis's six sets, and no other") for claim in _AGAINST]
+    means = leads.groupby(["scaling", "split"]).mean()
 
+    def under(scaling: str, claim: Claim) -> Claim:
+        gains = [mean_interval(means.loc[scaling, rival]) for rival in _AGAINST[claim]]
+        return claim.judge_draws(f"least lead {min(gains).text()}", *gains, low=0)
 
-def of_the_copies(copies: pd.DataFrame) -> Claim:
-    """From each older method's two best columns, where a copy has its original's number."""
-    blind = copies.nunique(axis=1) == 1
-    return SEPARATE.judge(f"{blind.sum()} of {len(blind)} pick a column and its copy", blind.all())
+    return [claim.judge_readings({s: under(s, claim) for s in SCALINGS}) for claim in _AGAINST]

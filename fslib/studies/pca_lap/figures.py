@@ -1,17 +1,16 @@
 """The figures of the PCA-LAP notebook."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.collections import LineCollection
-from matplotlib.ticker import NullFormatter
 from scipy.cluster import hierarchy
 
 from fslib.core.arrays import Floats, Ints
 from fslib.display import BLACK, BLUE, COLOURS, GREY, ORANGE, RED, figure
+from fslib.studies.curves import legend_below
 from fslib.studies.intervals import mean_interval
 from fslib.studies.pca_lap.claims import TABLE_3_3
 from fslib.studies.pca_lap.protocol import SCALINGS, Study
@@ -28,21 +27,20 @@ def rows(points: Floats, groups: Ints, W: Floats | None = None, axis: str = "col
         ax.set(xlabel=f"{axis} 1", ylabel=f"{axis} 2", aspect="equal")
 
 
-def dendrograms(ranked: Floats, groups: Ints, linkage: str) -> None:
-    """The trees of the rows on the best feature, and on the best two."""
+def dendrograms(ranked: Floats, groups: Ints) -> None:
+    """The trees of two groups' rows on the best feature, and on the best two."""
     alt = "Two trees of merges, each with the line that cuts it, and each leaf's true group."
     with figure(alt, 1, 2) as axes:
         for f, ax in enumerate(axes, 1):
-            tree = hierarchy.linkage(ranked[:, :f], linkage)
+            tree = hierarchy.linkage(ranked[:, :f], "complete")
             style = {"color_threshold": 0, "above_threshold_color": GREY, "no_labels": True}
             leaves = groups[hierarchy.dendrogram(tree, ax=ax, **style)["leaves"]]
-            top, n_groups = tree[-1, 2], len(np.unique(groups))
-            colours = np.take(COLOURS, leaves, mode="wrap")
+            top, colours = tree[-1, 2], np.take(COLOURS, leaves)
             ax.scatter(10 * np.arange(len(leaves)) + 5, 0 * leaves - 0.03 * top, c=colours, s=16)
-            ax.axhline(tree[-n_groups:, 2][:2].mean(), color=RED, ls="--", label="the cut")
+            ax.axhline(tree[-2:, 2].mean(), color=RED, ls="--", label="the cut")
             ax.set(title=f"f = {f}", ylim=(-0.07 * top, 1.05 * top), xlabel="rows")
         axes[0].set_ylabel("distance at which two clusters merge")
-        _legend_below(axes)
+        legend_below(ax)
 
 
 def scree(eigenvalues: Floats, title: str) -> None:
@@ -73,33 +71,7 @@ def two_scalings(madelon: Study, runs: pd.DataFrame) -> None:
         printed = TABLE_3_3.iloc[0]
         right.plot(printed["f"], printed["class_error"], "k*", ms=12, label="the thesis's run")
         right.set(title="Table 3.3: one dot for each run", xlabel="f", ylabel="classError")
-        _legend_below([left, right])
-
-
-def error_curves(curves: pd.DataFrame) -> None:
-    """A pair of panels for each set, one for each scaling."""
-    shown = curves[curves["method"] != "PCA order"]
-    means = shown.pivot_table("class_error", ["data", "scaling", "f"], "method", sort=False)
-    titles = shown["data"].unique()
-    n_rows = math.ceil(len(titles) / 2)
-    alt = "Mean classError against the number of features, for each method, set and scaling."
-    with figure(alt, n_rows, 4, height=1.9 * n_rows + 0.5, squeeze=False) as axes:
-        pairs = axes.reshape(-1, 2)
-        for unused in pairs[len(titles) :].flat:
-            unused.remove()
-        for pair, title in zip(pairs, titles, strict=False):
-            pair[1].sharey(pair[0])
-            for ax, scaling in zip(pair, SCALINGS, strict=True):
-                for method, errors in means.xs((title, scaling)).sort_index().items():
-                    ax.plot(errors.dropna(), lw=2.2 if method == "PCA-LAP" else 1, label=method)
-                ax.set(title=f"{title}\n{scaling}", xlabel="f")
-                ax.set_xscale("log")
-                ax.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
-            low, high = pair[0].get_ylim()
-            spare = max(0.3 - (high - low), 0) / 2  # or a flat curve's noise would fill the panel
-            pair[0].set(ylabel="classError", ylim=(low - spare, high + spare))
-            pair[1].tick_params(labelleft=False)
-        _legend_below(pairs[0])
+        legend_below(left)
 
 
 def leads(differences: pd.DataFrame) -> None:
@@ -118,7 +90,7 @@ def leads(differences: pd.DataFrame) -> None:
             ax.set(title=scaling, xlabel="← the rival is better      PCA-LAP is better →")
         axes[0].set_yticks(range(len(titles)), titles)
         axes[0].invert_yaxis()
-        _legend_below(axes)
+        legend_below(ax)
 
 
 def pixels(X: Any, selectors: Mapping[str, Any], model: Any) -> None:
@@ -143,8 +115,3 @@ def pixels(X: Any, selectors: Mapping[str, Any], model: Any) -> None:
             limit = np.abs(loadings).max()
             title = f"Rank {rank + 1}: component {model.selected_[rank] + 1}"
             picture(ax, loadings, title, cmap="RdBu_r", vmin=-limit, vmax=limit)
-
-
-def _legend_below(axes: Sequence[Any]) -> None:
-    entries = {line.get_label(): line for ax in axes for line in ax.get_legend_handles_labels()[0]}
-    axes[0].figure.legend(entries.values(), entries, loc="outside lower center", ncols=4)

@@ -4,19 +4,21 @@ The tutorial describes one run, and names no property, instrument, limit on comp
 criterion. Each value of each of these is a *reading*, judged on all the runs that have it.
 """
 
-from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from fslib.studies.claims import Claim
+from fslib.studies.claims import Claim, said_in
 from fslib.studies.intervals import Interval, mean_interval, ratio_interval, share_interval
 from fslib.studies.random_frog.protocol import LARGE_Q, SMALL_Q, TOP
 
 ORDINARY = 0.2  # a run is ordinary if this share of ours is like it
-_ON_TOP_60 = "Random Frog tutorial, section 3, on the top 60"
-_ON_PROBABILITY = "Random Frog tutorial, section 3, on the probabilities"
+_on_top_60 = said_in("Random Frog tutorial, section 3, on the top 60")
+_on_probability = said_in("Random Frog tutorial, section 3, on the probabilities")
+_on_predictions = said_in("Random Frog tutorial, section 3, on the predictions")
+_in_closing = said_in("Random Frog tutorial, closing remarks")
 _ONE_IN_FIVE = "Under every reading, in at least 1 run of 5,"
 _SETTING_NAMES: dict[str, dict[Any, str]] = {
     "max_components": {5: "5 components", 10: "10 components"},
@@ -24,67 +26,53 @@ _SETTING_NAMES: dict[str, dict[Any, str]] = {
     "criterion": {"coefficient": "coefficients", "selectivity_ratio": "selectivity ratio"},
 }
 
-FEW_VISITED = Claim(
+FEW_VISITED = _on_probability(
     "few_visited",
     "After 100 steps on Corn, the probability is concentrated on few channels.",
-    "few, and fairly concentrated",
-    f"{_ONE_IN_FIVE} under 140 of the 700 channels are visited, and 20 hold over half of the "
+    rule=f"{_ONE_IN_FIVE} under 140 of the 700 channels are visited, and 20 hold over half of the "
     "probability.",
-    source=_ON_PROBABILITY,
     evidence="readings",
 )
-NEAR_START = Claim(
+NEAR_START = _on_top_60(
     "some_near_start",
     "After 100 steps, some of the top 60 channels cluster at the start of the spectrum.",
-    "some",
-    f"{_ONE_IN_FIVE} 10 or more of them lie in channels 0 to 59, twice their even share.",
-    source=_ON_TOP_60,
+    rule=f"{_ONE_IN_FIVE} 10 or more of them lie in channels 0 to 59, twice their even share.",
     evidence="readings",
 )
-NEAR_500 = Claim(
+NEAR_500 = _on_top_60(
     "most_near_500",
     "After 100 steps, most of the top 60 channels lie near channel 500.",
-    "most",
-    f"{_ONE_IN_FIVE} over 30 of them lie in channels 400 to 599.",
-    source=_ON_TOP_60,
+    rule=f"{_ONE_IN_FIVE} over 30 of them lie in channels 400 to 599.",
     evidence="readings",
 )
-TOO_MANY = Claim(
+TOO_MANY = _on_probability(
     "sixty_too_many",
     "After 100 steps, sixty channels are more than cross-validation would keep.",
-    "too many",
-    f"{_ONE_IN_FIVE} it keeps at most half as many.",
-    source=_ON_PROBABILITY,
+    rule=f"{_ONE_IN_FIVE} it keeps at most half as many.",
     evidence="readings",
 )
-ACCURATE = Claim(
+ACCURATE = _on_predictions(
     "predicts_accurately",
     "PLS on Random Frog's top 60 channels predicts accurately.",
-    "high accuracy",
-    f"{_ONE_IN_FIVE} R² on the test samples is at least 0.9.",
-    source="Random Frog tutorial, section 3, on the predictions",
+    rule=f"{_ONE_IN_FIVE} R² on the test samples is at least 0.9.",
     evidence="readings",
 )
-EFFECTIVE = Claim(
+EFFECTIVE = _in_closing(
     "selects_effectively",
     "In 100 steps, Random Frog selects useful channels.",
-    "effective",
-    "Under every reading, the top 60 have on average a lower test error than 60 random channels.",
-    source="Random Frog tutorial, closing remarks",
+    rule="Under every reading, the top 60 have a lower mean test error than 60 random channels.",
     evidence="gains",
 )
-SMALL_START = Claim(
+SMALL_START = _on_top_60(
     "small_q",
-    "Too small a first subset gives the channels at the start a high probability.",
-    "offered as a likely cause",
-    f"Raising it from {SMALL_Q} to {LARGE_Q} halves the share of runs with that cluster, "
+    "Too small a first subset may give the channels at the start a high probability.",
+    rule=f"Raising it from {SMALL_Q} to {LARGE_Q} halves the share of runs with that cluster, "
     "and at least half of a cluster's channels were visited. Partly if only one holds.",
-    source=_ON_TOP_60,
     evidence="clusters",
 )
 TIE = Claim(
     "tie_in_a_sort",
-    "Random Frog's cluster of channels at the start of the spectrum comes from a tie in a sort.",
+    "Random Frog's cluster at the start of the spectrum comes from a tie in a sort.",
     "",
     "Refuted unless breaking the ties at random removes the cluster from most runs that have it.",
     kind="discovery",
@@ -92,25 +80,13 @@ TIE = Claim(
 )
 TWO_CHANNELS = Claim(
     "moisture_from_two_channels",
-    "The Corn data's moisture values were probably computed from two of the 700 wavelengths.",
+    "The Corn data's moisture was probably computed from two of its 700 wavelengths.",
     "",
     "Refuted unless two channels predict the test samples within 1.5 times the error of rounding, "
     "while for every other property and instrument the best two miss by over 10 times it.",
     kind="discovery",
     evidence="best_pairs",
 )
-BEATS_FULL = Claim(
-    "beats_full_spectrum",
-    "The top 60 of a 100-step run predict better than the whole spectrum.",
-    "",
-    "Under every reading, their test error is on average below that of tuned PLS on every channel.",
-    kind="ours",
-    evidence="gains",
-)
-ALL = [
-    *(FEW_VISITED, NEAR_START, NEAR_500, TOO_MANY, ACCURATE, EFFECTIVE, SMALL_START),
-    *(TIE, TWO_CHANNELS, BEATS_FULL),
-]
 # By their titles in the figure: the claims that describe the tutorial's one run.
 ONE_RUN = {
     "Few channels\nvisited": FEW_VISITED,
@@ -119,6 +95,7 @@ ONE_RUN = {
     "CV keeps\n30 or fewer": TOO_MANY,
     "R² of 0.9\nor more": ACCURATE,
 }
+ALL = [*ONE_RUN.values(), EFFECTIVE, SMALL_START, TIE, TWO_CHANNELS]
 
 
 def likenesses(runs: pd.DataFrame) -> dict[str, pd.Series]:
@@ -146,14 +123,13 @@ def _under_every(claim: Claim, found: dict[str, Interval], words: str, **limits:
     """The readings' common verdict. There are too many to list, so the text gives both extremes."""
     order = sorted(found, key=found.__getitem__)
     ends = [f"{words.format(found[name].estimate)} ({name})" for name in (order[0], order[-1])]
-    verdicts = Counter(claim.judge_draws("", each, **limits).verdict for each in found.values())
+    judged = {name: claim.judge_draws("", each, **limits) for name, each in found.items()}
+    verdicts = [each.verdict for each in judged.values()]
     measured = (
-        f"from {ends[0]} to {ends[1]}; holds under {verdicts['reproduced']} of {len(found)} "
-        f"readings, and fails under {verdicts['not reproduced']}"
+        f"from {ends[0]} to {ends[1]}; holds under {verdicts.count('reproduced')} of {len(found)} "
+        f"readings, and fails under {verdicts.count('not reproduced')}"
     )
-    if len(verdicts) > 1:
-        return claim.undecided(measured)
-    return claim.judge_draws(measured, *found.values(), **limits)
+    return replace(claim.judge_readings(judged), measured=measured)
 
 
 def clusters(runs: pd.DataFrame, large: pd.DataFrame) -> pd.DataFrame:
@@ -166,7 +142,7 @@ def clusters(runs: pd.DataFrame, large: pd.DataFrame) -> pd.DataFrame:
 
 
 def of_the_first_subset(runs: pd.DataFrame, large: pd.DataFrame) -> Claim:
-    """From lines of ``walks`` that start with the small and with the large subset."""
+    """From lines of ``short_runs`` that start with the small and with the large subset."""
     settings = ["property", "instrument", *_SETTING_NAMES]
     before, after = (part.groupby(settings)["cluster"].mean() for part in (runs, large))
     visited = runs.loc[runs["cluster"], "visited at the start"]
@@ -179,29 +155,23 @@ def of_the_first_subset(runs: pd.DataFrame, large: pd.DataFrame) -> Claim:
     return SMALL_START.judge_draws(measured, *halves, low=0)
 
 
-def of_the_runs(runs: pd.DataFrame, large: pd.DataFrame) -> list[Claim]:
-    """From what ``readings`` gives, and ``walks`` from the large first subset."""
-    like = likenesses(runs)
-    judged = [
-        _under_every(
-            claim, by_reading(runs, like[claim.id], share_interval), "{:.0%} of runs", low=ORDINARY
-        )
-        for claim in ONE_RUN.values()
-    ]
-    for claim, column in [(EFFECTIVE, "against random"), (BEATS_FULL, "against full spectrum")]:
-        ratios = by_reading(runs, runs[column], ratio_interval)
-        judged.append(_under_every(claim, ratios, "{:.2f} times the error", high=1))
-    if not runs["cluster"].any():
-        return judged + [
-            claim.judge("no run has the cluster", False) for claim in (SMALL_START, TIE)
-        ]
+def of_the_runs(runs: pd.DataFrame) -> list[Claim]:
+    """From what ``short_runs`` gives for the small first subset."""
+    like, judged = likenesses(runs), []
+    for claim in ONE_RUN.values():
+        shares = by_reading(runs, like[claim.id], share_interval)
+        judged.append(_under_every(claim, shares, "{:.0%} of runs", low=ORDINARY))
+    ratios = by_reading(runs, runs["against random"], ratio_interval)
+    return [*judged, _under_every(EFFECTIVE, ratios, "{:.2f} times the error", high=1)]
+
+
+def of_the_ties(runs: pd.DataFrame) -> Claim:
     gone = ~runs.loc[runs["cluster"], "cluster, ties at random"]
     measured = (
-        f"Of our {len(runs)} runs, {len(gone)} have the cluster that the tutorial describes. With "
-        f"ties broken at random, {gone.sum()} of those lose it."
+        f"{len(gone)} of our {len(runs)} runs have the tutorial's cluster, and {gone.sum()} of "
+        "them lose it when ties are broken at random. We have not seen its figure."
     )
-    tie = TIE.judge_draws(measured, share_interval(gone), low=0.5)
-    return [*judged, of_the_first_subset(runs, large), tie]
+    return TIE.judge_draws(measured, share_interval(gone), low=0.5)
 
 
 def of_the_pairs(pairs: pd.DataFrame) -> Claim:
@@ -209,8 +179,8 @@ def of_the_pairs(pairs: pd.DataFrame) -> Claim:
     errors = pairs.set_index("data")["error ÷ rounding"]
     moisture, others = errors["moisture on m5"], errors.drop("moisture on m5")
     measured = (
-        f"Two wavelengths of instrument m5 predict new samples with {moisture:.1f} times the error "
-        f"of rounding alone; in the {len(others)} other cases the best two give at least "
-        f"{others.min():.0f} times. This is an inference, with no record to confirm it."
+        f"Those two predict new samples with {moisture:.1f} times the error of rounding alone. "
+        f"For any other property or instrument, that is at least {others.min():.0f} times. "
+        "No record confirms it."
     )
     return TWO_CHANNELS.judge(measured, moisture <= 1.5 and others.min() > 10)

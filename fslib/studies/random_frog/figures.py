@@ -5,26 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from fslib.core.arrays import Floats, Ints
 from fslib.display import BLACK, BLUE, GREEN, GREY, ORANGE, RED, figure
 from fslib.frog import RandomFrog
+from fslib.studies.curves import legend_below, plain_log_labels
 from fslib.studies.intervals import Interval, ratio_interval, share_interval
 from fslib.studies.random_frog.claims import ONE_RUN, ORDINARY, by_reading, likenesses
 from fslib.studies.random_frog.protocol import NEAR_500, START
-
-_WAVELENGTH = "wavelength (nm)"
-
-
-def spectra(wavelengths: Floats, X: Floats, X_test: Floats) -> None:
-    with figure("The near-infrared spectra of the calibration and test samples.", height=2.6) as ax:
-        for rows, colour, name in [(X, BLUE, "calibration"), (X_test, ORANGE, "test")]:
-            lines = ax.plot(wavelengths, rows.T, color=colour, linewidth=0.4, alpha=0.7)
-            lines[0].set_label(f"{len(rows)} {name} samples")
-        ax.set(xlabel=_WAVELENGTH, ylabel="absorbance")
-        for line in ax.legend().get_lines():
-            line.set_linewidth(2)
 
 
 def walk(held: Any, errors: Sequence[float]) -> None:
@@ -36,7 +24,7 @@ def walk(held: Any, errors: Sequence[float]) -> None:
         above.set(ylabel="channel", ylim=(-5, held.shape[1] + 5))
         below.step(np.arange(1, len(errors) + 1), errors, where="mid")
         below.set(xlabel="step", ylabel="RMSECV", yscale="log")
-        _plain_log_labels(below.yaxis)
+        plain_log_labels(below.yaxis)
 
 
 def chains(wavelengths: Floats, frog: RandomFrog) -> None:
@@ -45,10 +33,10 @@ def chains(wavelengths: Floats, frog: RandomFrog) -> None:
     with figure(alt, 1, 2, height=2.7, width_ratios=[2, 3]) as (left, right):
         left.loglog(np.arange(1, frog.n_iter + 1), frog.rmsecv_trace_.T, linewidth=0.7)
         left.set(xlabel="step", ylabel="RMSECV")
-        left.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-        _plain_log_labels(left.yaxis)
+        plain_log_labels(left.xaxis)
+        plain_log_labels(left.yaxis)
         right.vlines(wavelengths, 0, frog.probability_, linewidth=1)
-        right.set(xlabel=_WAVELENGTH, ylabel="selection probability", ylim=(0, 1))
+        right.set(xlabel="wavelength (nm)", ylabel="selection probability", ylim=(0, 1))
 
 
 def top_60(X: Floats, probability: Floats, top: Ints) -> None:
@@ -65,20 +53,17 @@ def top_60(X: Floats, probability: Floats, top: Ints) -> None:
             above.axvspan(zone.start, zone.stop, color=colour, alpha=0.13, lw=0, label=label)
         above.set_ylabel("mean absorbance")
         below.set(xlabel="channel", ylabel="selection probability", ylim=(0, 1))
-        above.figure.legend(loc="outside upper center", ncols=4)
+        legend_below(above)
 
 
 def predictions(measured: Floats, predicted: Mapping[str, Floats]) -> None:
-    alt = "Predicted against measured values of the test samples, and the errors."
-    with figure(alt, 1, 2, height=2.7) as (left, right):
-        for (name, values), marker in zip(predicted.items(), "o^s", strict=False):
-            left.plot(measured, values, marker, label=name)
-            right.plot(measured, values - measured, marker)
-        left.axline((measured.mean(),) * 2, slope=1, color=GREY, linewidth=1, zorder=0)
-        right.axhline(0, color=GREY, linewidth=1, zorder=0)
-        left.set(xlabel="measured (%)", ylabel="predicted (%)")
-        right.set(xlabel="measured (%)", ylabel="predicted − measured (%)")
-        left.legend()
+    """The source's last figure, with a panel for each list of channels."""
+    alt = "Predicted against measured values of the test samples."
+    with figure(alt, 1, len(predicted), height=2.7, sharey=True) as axes:
+        for ax, (name, values) in zip(axes, predicted.items(), strict=True):
+            ax.axline((measured.mean(),) * 2, slope=1, color=GREY, linewidth=1)
+            ax.plot(measured, values, "o")
+            ax.set(title=f"PLS on {name}", xlabel="measured (%)", ylabel="predicted (%)")
 
 
 def readings(runs: pd.DataFrame) -> None:
@@ -125,10 +110,3 @@ def start(runs: pd.DataFrame) -> None:
             ax.set(xlabel="channel", title=title)
         axes[0].set_ylabel("runs with it in the top 60 (%)")
         axes[0].legend()
-
-
-def _plain_log_labels(axis: Any) -> None:
-    low, high = axis.get_view_interval()
-    axis.set_major_locator(LogLocator(subs=(1, 3) if high > 10 * low else (1, 1.5, 2, 3, 5, 7)))
-    axis.set_major_formatter(StrMethodFormatter("{x:g}"))
-    axis.set_minor_formatter(NullFormatter())

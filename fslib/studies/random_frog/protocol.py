@@ -3,7 +3,7 @@
 Nothing here reads the lesson's variables, so an edit in the lesson cannot change a verdict.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import product
@@ -68,55 +68,46 @@ def top_channels(probability: Floats) -> Ints:
     return np.argsort(-probability, kind="stable")[:TOP]
 
 
-def _short_runs(
-    splits: Sequence[Split], q: int, repeats: int, random: np.random.Generator
-) -> Iterator[tuple[Split, RandomFrog, dict[str, Any]]]:
-    """Chains of 100 steps for every reading, each with a line on where its top 60 lie."""
+def short_runs(splits: Sequence[Split], q: int, repeats: int, seed: int) -> pd.DataFrame:
+    """A line for each chain of 100 steps from ``q`` channels, under every choice of settings."""
+    random, lines = np.random.default_rng(seed), []
     for data, values, _ in product(splits, product(*SETTINGS.values()), range(repeats)):
         settings = dict(zip(SETTINGS, values, strict=True))
         frog = RandomFrog(n_iter=100, n_initial=q, n_chains=1, max_size=None, random_state=random)
-        probability = frog.set_params(**settings).fit(data.X, data.y).probability_
-        top = top_channels(probability)
-        start = top[np.isin(top, START)]
-        shuffled = random.permutation(len(probability))
-        fair_top = shuffled[top_channels(probability[shuffled])]
-        line = {"property": data.target, "instrument": data.instrument, **settings} | {
-            "top": top,
-            "top, ties at random": fair_top,
-            "probability": probability,
-            "visited": np.count_nonzero(probability),
-            "share of the top 20": probability[top[:20]].sum() / probability.sum(),
-            "near 500": np.isin(top, NEAR_500).sum(),
-            "cluster": len(start) >= CLUSTER,
-            "cluster, ties at random": np.isin(fair_top, START).sum() >= CLUSTER,
-            "visited at the start": np.count_nonzero(probability[start]) / max(len(start), 1),
-        }
-        yield data, frog, line
-
-
-def walks(splits: Sequence[Split], q: int, repeats: int, seed: int) -> pd.DataFrame:
-    """A line for each run, on its channels alone."""
-    random = np.random.default_rng([seed, q])
-    return pd.DataFrame(line for *_, line in _short_runs(splits, q, repeats, random))
-
-
-def readings(splits: Sequence[Split], repeats: int, seed: int) -> pd.DataFrame:
-    """The lines of ``walks`` from libPLS's first subset, and how well each top 60 predicts."""
-    random, lines = np.random.default_rng(seed), []
-    for data, frog, line in _short_runs(splits, SMALL_Q, repeats, random):
-        pls = PLSCV(frog.max_components, standardize=frog.standardize)
-        on_top, on_lot = (
-            data.rmsep(pls.fit(data.X[:, channels], data.y), channels)
-            for channels in (line["top"], random.choice(data.X.shape[1], TOP, replace=False))
-        )
-        errors = {
-            "R2": 1 - on_top**2 / data.y_test.var(),
-            "against random": on_top / on_lot,
-            "against full spectrum": on_top / data.tuned_rmsep,
-            "kept by CV": frog.support_.sum(),
-        }
-        lines.append(line | errors)
+        frog.set_params(**settings).fit(data.X, data.y)
+        line = {"property": data.target, "instrument": data.instrument, **settings}
+        lines.append(line | _channels(frog.probability_, random) | _errors(frog, data, random))
     return pd.DataFrame(lines)
+
+
+def _channels(probability: Floats, random: np.random.Generator) -> dict[str, Any]:
+    """Where a run's top 60 lie."""
+    top, shuffled = top_channels(probability), random.permutation(len(probability))
+    start, fair_top = top[np.isin(top, START)], shuffled[top_channels(probability[shuffled])]
+    return {
+        "top": top,
+        "top, ties at random": fair_top,
+        "probability": probability,
+        "visited": np.count_nonzero(probability),
+        "share of the top 20": probability[top[:20]].sum() / probability.sum(),
+        "near 500": np.isin(top, NEAR_500).sum(),
+        "cluster": len(start) >= CLUSTER,
+        "cluster, ties at random": np.isin(fair_top, START).sum() >= CLUSTER,
+        "visited at the start": np.count_nonzero(probability[start]) / max(len(start), 1),
+    }
+
+
+def _errors(frog: RandomFrog, data: Split, random: np.random.Generator) -> dict[str, float]:
+    """How well they predict, beside 60 channels drawn by lot and beside all."""
+    pls = PLSCV(frog.max_components, standardize=frog.standardize)
+    lists = top_channels(frog.probability_), random.choice(data.X.shape[1], TOP, replace=False)
+    on_top, on_lot = (data.rmsep(pls.fit(data.X[:, each], data.y), each) for each in lists)
+    return {
+        "R2": 1 - on_top**2 / data.y_test.var(),
+        "against random": on_top / on_lot,
+        "against full spectrum": on_top / data.tuned_rmsep,
+        "kept by CV": frog.support_.sum(),
+    }
 
 
 def best_pair(X: Floats, y: Floats) -> tuple[int, int]:

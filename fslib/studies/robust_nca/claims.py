@@ -4,13 +4,14 @@ from typing import Any
 
 import pandas as pd
 
-from fslib.studies.claims import Claim
+from fslib.studies.claims import Claim, said_in
 from fslib.studies.intervals import median_interval, share_interval
 from fslib.studies.robust_nca.protocol import DEFAULT, RECIPE
 
-_ON_SQUARED = "MathWorks example, section on the non-robust loss"
-_ON_EPSILON = "MathWorks example, section on the built-in robust loss"
-_ON_BOUNDED = "MathWorks example, section on the custom loss"
+_on_squared = said_in("MathWorks example, section on the non-robust loss")
+_on_epsilon = said_in("MathWorks example, section on the built-in robust loss")
+_on_bounded = said_in("MathWorks example, section on the custom loss")
+_in_closing = said_in("MathWorks example, last section")
 
 # The intact cells of our copy: step, F, largest gradient, step length. Step -1 is the summary
 # under each log, which equals ours only if our solver stops at the same step.
@@ -53,74 +54,58 @@ LOGS = {
         "objectives, gradients and step lengths",
         "Every number that is intact in our copy is equal in every printed digit.",
         kind="printed",
-        source=f"{section}, solver's log",
+        source=f"MathWorks example, the solver's log for the {loss} loss",
         evidence="solver_logs",
     )
-    for loss, section in {"squared": _ON_SQUARED, "bounded": _ON_BOUNDED}.items()
+    for loss in _LOGS
 }
-LAMBDA_MATTERS = Claim(
+LAMBDA_MATTERS = _on_squared(
     "lambda_matters",
     "How well NCA selects depends heavily on its penalty, lambda.",
-    "heavily",
-    "Over the source's positive lambdas, the number of features that the squared loss wrongly "
+    rule="Over the source's positive lambdas, the number of features that the squared loss wrongly "
     "keeps or drops changes by at least 3.",
-    source=_ON_SQUARED,
     evidence="wrong_features",
 )
-SQUARED_FOLLOWS = Claim(
+SQUARED_FOLLOWS = _on_squared(
     "squared_follows",
     "With the squared loss, the fit chases every row, the outliers too.",
-    "every row",
-    "The fitted values follow the outliers at least 90% of the way.",
-    source=_ON_SQUARED,
+    rule="The fitted values follow the outliers at least 90% of the way.",
     evidence="pull",
 )
-SQUARED_MISLED = Claim(
+SQUARED_MISLED = _on_squared(
     "squared_misled",
     "With outliers in y, the squared loss selects many irrelevant features.",
-    "many",
-    "At least 5 of the 17 irrelevant features are selected.",
-    source=_ON_SQUARED,
+    rule="At least 5 of the 17 irrelevant features are selected.",
     evidence="selections",
 )
-EPSILON_FEWER = Claim(
+EPSILON_FEWER = _on_epsilon(
     "epsilon_fewer",
     "The epsilon-insensitive loss selects fewer features than the squared loss.",
-    "fewer",
-    "The median run of the stochastic solver keeps at least one fewer.",
-    source=_ON_EPSILON,
+    rule="The median run of the stochastic solver keeps at least one fewer.",
     evidence="selections",
 )
-EPSILON_PULLED = Claim(
+EPSILON_PULLED = _on_epsilon(
     "epsilon_still_pulled",
     "With the epsilon-insensitive loss, the outliers still sway the selection.",
-    "still affected",
-    "In the median run, deleting the outliers adds or removes at least one feature.",
-    source=_ON_EPSILON,
+    rule="In the median run, deleting the outliers adds or removes at least one feature.",
     evidence="pull",
 )
-BOUNDED_UNMOVED = Claim(
+BOUNDED_UNMOVED = _on_bounded(
     "bounded_unmoved",
     "With the bounded loss, the outliers do not sway the selection.",
-    "not affected",
-    "Some features are selected, and deleting the outliers adds or removes none.",
-    source=_ON_BOUNDED,
+    rule="Some features are selected, and deleting the outliers adds or removes none.",
     evidence="pull",
 )
-BOUNDED_SELECTS = Claim(
+BOUNDED_SELECTS = _on_bounded(
     "bounded_selects",
-    "A bounded loss, written by the user as a function, selects just the relevant features.",
-    "4, 7 and 13",
-    "At the printed lambda, no feature is wrongly kept or dropped.",
-    source=_ON_BOUNDED,
+    "A bounded loss, written by the user as a function, selects just features 4, 7 and 13.",
+    rule="At the printed lambda, no feature is wrongly kept or dropped.",
     evidence="selections",
 )
-ORDER = Claim(
+ORDER = _in_closing(
     "robustness_order",
     "The bounded loss is the most robust of the three, and the squared loss the least.",
-    "bounded, then epsilon-insensitive, then squared",
-    "From each to the next, the median run wrongly keeps or drops at least one feature more.",
-    source="MathWorks example, last section",
+    rule="From each to the next, the median run wrongly keeps or drops at least one feature more.",
     evidence="selections",
 )
 # The source's recipe and our own default face one rule.

@@ -4,13 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from fslib.core.arrays import Bools, Floats
-from fslib.display import BLACK, BLUE, GREEN, GREY, ORANGE, RED, figure
+from fslib.display import BLACK, BLUE, GREY, RED, figure
+from fslib.studies.curves import legend_below
 from fslib.studies.robust_nca.protocol import PRINTED_POINT, RELEVANT, grid
 
-LOSS_COLOURS = dict(zip(PRINTED_POINT, (ORANGE, GREEN, BLUE), strict=True))
 _FEATURES = np.arange(1, len(RELEVANT) + 1)
 _ABOVE = {"loc": "lower right", "bbox_to_anchor": (1, 0.98), "ncols": 3, "borderpad": 0}
 
@@ -89,16 +88,4 @@ def dealings(searches: Mapping[str, Sequence[Any]], y: Floats) -> None:
             ax.set(title=f"{loss} loss", xlabel="lambda")
             ax.locator_params("x", nbins=4)
         axes[0].set_ylabel("held-out mean squared error")
-        entries = axes[0].get_legend_handles_labels()
-        axes[0].figure.legend(*entries, loc="outside upper right", ncols=2)
-
-
-def stress(trials: pd.DataFrame) -> None:
-    alt = "For each loss, how often the relevant features come out on top as outliers are added."
-    shares = 100 * trials.pivot_table("on top", "outliers", "loss", sort=False)
-    with figure(alt, height=2.6) as ax:
-        for (loss, share), marker in zip(shares.items(), "s^o", strict=True):
-            ax.plot(share, marker=marker, color=LOSS_COLOURS[str(loss)], label=loss)
-        ax.set(xlabel="outliers", xticks=shares.index, ylim=(-5, 105))
-        ax.set_ylabel("relevant features on top (%)")
-        ax.legend(**_ABOVE)
+        legend_below(ax)

@@ -88,10 +88,10 @@ def wrong_features(sample: Sample) -> pd.Series:
 def dealings(sample: Sample, count: int, seed: int) -> dict[str, list[NCARegressorCV]]:
     """For each loss, the example's search on ``count`` random dealings of the rows into folds.
 
-    It tries every second lambda, which halves the time and includes the three printed values.
+    It tries every fourth lambda, which is quicker and includes the three printed values.
     """
     X, y, _ = sample
-    random, alphas = np.random.default_rng(seed), grid(y)[2::2]
+    random, alphas = np.random.default_rng(seed), grid(y)[2::4]
     return {loss: [_search(loss, alphas, X, y, random) for _ in range(count)] for loss in _SETTINGS}
 
 

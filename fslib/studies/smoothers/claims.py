@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fslib.core.arrays import Floats
-from fslib.studies.claims import Claim
+from fslib.studies.claims import Claim, said_in
 from fslib.studies.intervals import distance_interval, mean_interval
 
 BOOK_ERRORS = pd.Series(
@@ -12,6 +12,8 @@ BOOK_ERRORS = pd.Series(
 )
 NO_DATA, OTHER_WAVELETS = "data missing", "needs sym8 and the universal threshold"
 _BOOK = "Elements of Statistical Learning"
+_on_figure_5_19 = said_in(f"{_BOOK}, on Figure 5.19")
+_ABOVE_ZERO = np.nextafter(0, 1)  # a tie is no win
 
 BEST_DF = Claim(
     "nine_df_best",
@@ -22,21 +24,11 @@ BEST_DF = Claim(
     source=f"{_BOOK}, Figure 5.9",
     evidence="error_by_df",
 )
-SPLINE_WINS = Claim(
+SPLINE_WINS = _on_figure_5_19(
     "spline_wins_when_smooth",
     "A smoothing spline beats wavelets when the truth is smooth.",
-    "a figure",
-    "It lies closer to the truth, whether the wavelets join the signal's ends or reflect them.",
-    source=f"{_BOOK}, Figure 5.19, bottom",
+    rule="It is closer to the truth, whether the wavelets join the signal's ends or reflect them.",
     evidence="smooth_contest",
-)
-WAVELETS_WIN = Claim(
-    "wavelets_win_on_spikes",
-    "Wavelets come closer than a spline to a known truth of narrow spikes.",
-    "",
-    "Their mean squared distance from the truth is lower, paired by sample.",
-    kind="ours",
-    evidence="spiky_contest",
 )
 BONE_LAMBDA = Claim(
     "bone_lambda",
@@ -66,45 +58,29 @@ PRINTED_RATES = Claim(
     source=f"{_BOOK}, section 5.2.3",
     evidence="phoneme",
 )
-LOCAL = Claim(
+LOCAL = _on_figure_5_19(
     "wavelets_localise_spikes",
     "On the NMR signal a spline adds detail everywhere, and wavelets only at the spikes.",
-    "a figure",
-    "The wavelet fit varies under half as much as the spline's in the quiet half of the signal, "
+    rule="The wavelet fit varies under half as much as the spline's in the signal's quiet half, "
     "and over half as much at the tallest spike.",
-    source=f"{_BOOK}, Figure 5.19, top",
     evidence="nmr_detail",
 )
-NEW_SPEAKERS = Claim(
-    "phoneme_new_speakers",
-    "Smoothing the coefficients also helps with speakers whom the model has never heard.",
-    "",
-    "It makes fewer errors on the data set's own test speakers, paired by speaker.",
-    kind="ours",
-    evidence="new_speakers",
-)
-
-
-def lower(claim: Claim, ours: pd.Series, rival: pd.Series) -> Claim:
-    """The verdict on whether the errors ``ours`` are below the rival's, paired by row."""
-    gain = mean_interval(rival - ours)
-    measured = f"{ours.mean():.3f} against {rival.mean():.3f}, a gain of {gain.text(3)}"
-    return claim.judge_draws(measured, gain, low=np.nextafter(0, 1))  # a tie is no win
 
 
 def best_df(errors: pd.DataFrame) -> Claim:
     """``errors`` has the prediction error, with a row for each sample and a column for each df."""
     measured = ", ".join(f"{errors[df].mean():.2f} at {df} df" for df in (5, 9, 15))
     gains = [mean_interval(errors[df] - errors[9]) for df in (5, 15)]
-    return BEST_DF.judge_draws(measured, *gains, low=np.nextafter(0, 1))
+    return BEST_DF.judge_draws(measured, *gains, low=_ABOVE_ZERO)
 
 
 def smooth_truth(errors: pd.DataFrame) -> Claim:
     """``errors`` has a column for the spline, and one for each way to treat the ends."""
-    readings = errors.columns.drop("spline")
-    return SPLINE_WINS.judge_readings(
-        {name: lower(SPLINE_WINS, errors["spline"], errors[name]) for name in readings}
-    )
+    readings = {}
+    for name in errors.columns.drop("spline"):
+        gain = mean_interval(errors[name] - errors["spline"])
+        readings[name] = SPLINE_WINS.judge_draws(f"closer by {gain.text()}", gain, low=_ABOVE_ZERO)
+    return SPLINE_WINS.judge_readings(readings)
 
 
 def bone(curves: pd.DataFrame) -> list[Claim]:

@@ -9,6 +9,7 @@ from sklearn.pipeline import Pipeline
 from fslib.basis import ThinPlateSpline, WaveletShrinkage
 from fslib.data import Dataset
 from fslib.display import BLACK, BLUE, GREY, PURPLE, figure
+from fslib.studies.curves import legend_below
 
 
 def boundaries(models: Mapping[str, Pipeline], sample: Dataset, lattice: Dataset) -> None:
@@ -24,7 +25,7 @@ def boundaries(models: Mapping[str, Pipeline], sample: Dataset, lattice: Dataset
             ax.plot([], "--", color=PURPLE, label="best possible boundary")
             ax.set(title=name.capitalize(), xlabel="$x_1$")
         axes[0].set_ylabel("$x_2$")
-        ax.figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=4)
+        legend_below(ax)
 
 
 def surface(fit: ThinPlateSpline, X: pd.DataFrame) -> None:

@@ -20,4 +20,4 @@ def judged():
     ranker = LaplacianScore(standardize=False, merge_repeats=False)
     n_splits = declared(find("pca_lap"))["table_splits"].default
     runs = protocol.best(protocol.over_thresholds(small, ranker, "complete", n_splits, 0))
-    return claims.of_the_plots(studies) + claims.of_the_table(runs, claims.scree_facts(madelon))
+    return [*claims.of_the_plots(studies), claims.of_the_table(runs)]

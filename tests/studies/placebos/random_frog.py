@@ -25,7 +25,7 @@ def judged():
     splits = [protocol.corn(*names) for names in product(CORN_TARGETS, CORN_INSTRUMENTS)]
     repeats = declared(find("random_frog"))["n_runs"].default
     with patch.object(protocol, "RandomFrog", Blind):
-        blind = protocol.readings(splits, repeats, seed=0)
-    small = protocol.walks(splits, protocol.SMALL_Q, repeats, seed=0)
-    still_small = protocol.walks(splits, protocol.SMALL_Q, max(1, repeats // 4), seed=1)
-    return [*claims.of_the_runs(blind, blind), claims.of_the_first_subset(small, still_small)]
+        blind = protocol.short_runs(splits, protocol.SMALL_Q, repeats, seed=0)
+    small = protocol.short_runs(splits, protocol.SMALL_Q, repeats, seed=0)
+    still_small = protocol.short_runs(splits, protocol.SMALL_Q, max(1, repeats // 4), seed=1)
+    return [*claims.of_the_runs(blind), claims.of_the_first_subset(small, still_small)]
