@@ -51,14 +51,17 @@ def draw_lines(
 ) -> None:
     """A line for each column of ``table``, whose two index levels are the panel's title and x.
 
-    ``log`` is "x" or "y", the axis that is logarithmic. ``options`` go to ``display.figure``.
+    The first column is the method under study, and is drawn bold. ``log`` is "x" or "y", the axis
+    that is logarithmic. ``options`` go to ``display.figure``.
     """
     panels = table.groupby(level=0, sort=False)
     rows = ceil(len(panels) / columns)
     with figure(alt, rows, columns, height=0.8 + 2 * rows, squeeze=False, **options) as axes:
         for ax, (title, part) in zip(axes.flat, panels, strict=False):
-            for (name, line), marker in zip(part.items(), "osD^v_", strict=False):
-                ax.plot(line.droplevel(0).dropna().sort_index(), marker=marker, ms=3, label=name)
+            lines = part.droplevel(0).sort_index()
+            for name, marker in zip(lines, "osD^v_", strict=False):
+                ax.plot(lines[name].dropna(), marker=marker, ms=3, lw=1, label=name)
+            ax.lines[0].set(linewidth=2.2, zorder=3)
             ax.set(title=title, xlabel=labels[0], **{f"{log}scale": "log"})
             plain_log_labels(ax.xaxis if log == "x" else ax.yaxis)
         for unused in axes.flat[len(panels) :]:
@@ -72,12 +75,12 @@ def legend_below(ax: Any) -> None:
     labelled = (line for panel in ax.figure.axes for line in panel.get_legend_handles_labels()[0])
     lines = {line.get_label(): line for line in labelled}
     if lines:
-        ax.figure.legend(lines.values(), lines, loc="outside lower center", ncols=5)
+        ax.figure.legend(lines.values(), lines, loc="outside lower center", ncols=6)
 
 
 def plain_log_labels(axis: Any) -> None:
     """Labels such as 0.02 on a logarithmic axis. A narrow one needs them between powers of ten."""
     low, high = axis.get_view_interval()
-    ticks = (1,) if high > 50 * low else (1, 2, 5) if high > 5 * low else (1, 1.2, 1.5, 2, 3, 5, 7)
+    ticks = (1,) if high > 90 * low else (1, 2, 5) if high > 5 * low else (1, 1.2, 1.5, 2, 3, 5, 7)
     axis.set(major_locator=LogLocator(subs=ticks), major_formatter="{x:g}")
     axis.set_minor_formatter(NullFormatter())

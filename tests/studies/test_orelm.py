@@ -43,7 +43,7 @@ def test_tables_are_averaged_within_a_draw_and_do_not_count_as_draws():
 
 
 def test_the_discovery_needs_both_the_losses_and_the_wins():
-    errors = table(data=["uniform", "normal", "Laplace"], share=[0.1, 0.2, 0.4], draw=range(3))
+    errors = table(data=["uniform", "normal", "normal, +1"], share=[0.1, 0.2, 0.4], draw=range(3))
     heavy = errors.index.get_level_values("share") == 0.4
 
     def verdict(few, many):

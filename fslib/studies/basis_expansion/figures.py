@@ -14,7 +14,6 @@ LABELS = {
     "ldl": "LDL cholesterol",
     "famhist": "family history",
     "obesity": "obesity (body mass index)",
-    "alcohol": "alcohol consumption",
     "age": "age (years)",
 }
 

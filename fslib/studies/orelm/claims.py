@@ -99,9 +99,9 @@ COSTLY = _introduction(
 )
 HEAVY = Claim(
     "orelm_needs_many_outliers",
-    "Under ordinary noise, ORELM beats a weighted fit only when outliers are very many.",
+    "Under ordinary noise, ORELM beats a weighted fit only when outliers are many.",
     "",
-    "With uniform and with normal noise, it loses at 10% and 20% outliers, and wins at 40%.",
+    "With uniform or normal noise and outliers of ±1, it loses at 10% and 20%, and wins at 40%.",
     kind="discovery",
     evidence="by_noise",
 )
@@ -165,15 +165,16 @@ def on_cost(times: pd.DataFrame) -> list[Claim]:
 
 
 def on_noise(errors: pd.DataFrame) -> Claim:
-    """The data of ``errors`` are kinds of noise."""
+    """The data of ``errors`` are kinds of noise, and of outliers where those are not ±1."""
     ours, theirs = ratios(errors, "ORELM", "weighted"), ratios(errors, "weighted", "ORELM")
     kinds = ("uniform", "normal")
     losses = [theirs["ORELM", kind, share] for kind in kinds for share in (0.1, 0.2)]
     wins = [ours["weighted", kind, 0.4] for kind in kinds]
     few, many = (ours["weighted", "normal", share].text(2) for share in (0.1, 0.4))
+    one_sided = ours["weighted", "normal, +1", 0.2].estimate
     measured = (
-        f"Its error is {few} times the weighted fit's at 10% outliers, and {many} times at 40%. "
-        "That is one test curve, with normal noise and outliers on both sides."
+        f"On one test curve, its error is {few} times the weighted fit's at 10% outliers, and "
+        f"{many} times at 40%. If all lie on one side, it is {one_sided:.2f} times at just 20%."
     )
     return HEAVY.judge_draws(measured, *losses, *wins, high=1)
 

@@ -97,7 +97,6 @@ STEP_HELPS = Claim(
     evidence="mean_leads",
 )
 _AGAINST = {BEATS_RIVALS: RIVALS, STEP_HELPS: ("PCA order",)}
-_ON_MADELON = (MADELON_SCREE, MADELON_DROP, WORDED_RULE)
 
 
 def flat_from(eigenvalues: Floats) -> int:
@@ -154,7 +153,8 @@ def of_the_plots(studies: Mapping[str, Study]) -> list[Claim]:
         shares = tail_shares(studies["isolet"])
         tail = ISOLET_TAIL.judge(_both(shares, "{:.1%}"), shares.min() < 0.01)
     if "madelon" not in studies:
-        return [*(claim.not_run("needs Madelon") for claim in _ON_MADELON), tail]
+        on_madelon = (MADELON_SCREE, MADELON_DROP, WORDED_RULE)
+        return [*(claim.not_run("needs Madelon") for claim in on_madelon), tail]
     facts = scree_facts(studies["madelon"])
     flat, fall = facts["flat from"], facts["fall near 480"]
     most = protocol.component_counts(studies["madelon"]).drop("our reading").max()
@@ -190,9 +190,10 @@ def of_the_scalings(runs: pd.DataFrame, facts: pd.DataFrame) -> Claim:
     f = runs[runs["eps"] == 1e-3].set_index(["scaling", "split"])["f"]
     many, fall = (f >= PRINTED_F / 2).groupby("scaling").sum(), facts["fall near 480"]
     measured = (
-        f"The drop that it describes is {_both(fall, '{:.1f}-fold')}. Its table is one run, so "
-        f"only a hint: {many['unscaled']} of our {len(f) // 2} unscaled runs keep at least half as "
-        f"many components, against {many['standardised']} standardised ones."
+        f"The sudden drop in its figure is {fall['standardised']:.0f}-fold if we standardise, and "
+        f"{fall['unscaled']:.1f}-fold if not. Its table is one run, so only a hint: of "
+        f"{len(f) // 2} runs each way, {many['unscaled']} unscaled and {many['standardised']} "
+        "standardised ones keep at least half of its 37 components."
     )
     if not fall["standardised"] >= CLIFF > fall["unscaled"]:
         return TWO_SCALINGS.judge(measured, False)

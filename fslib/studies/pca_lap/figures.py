@@ -78,8 +78,7 @@ def leads(differences: pd.DataFrame) -> None:
     """The intervals of what ``protocol.leads`` gives."""
     rivals, titles = differences.columns.drop("PCA order"), differences.index.unique("data")
     alt = "How much lower PCA-LAP's classError is than each rival's, with intervals, for each set."
-    layout: dict[str, Any] = {"name": "leads", "sharex": True, "sharey": True}
-    with figure(alt, 1, 2, height=1.3 + 0.45 * len(titles), **layout) as axes:
+    with figure(alt, 1, 2, height=1.3 + len(titles) / 2, sharex=True, sharey=True) as axes:
         for ax, scaling in zip(axes, SCALINGS, strict=True):
             for k, rival in enumerate(rivals):
                 gaps = [mean_interval(differences[rival].xs((scaling, title))) for title in titles]
@@ -88,8 +87,7 @@ def leads(differences: pd.DataFrame) -> None:
                 ax.errorbar(mean, places, xerr=mean - low, fmt="o", color=f"C{k + 1}", label=rival)
             ax.axvline(0, color=GREY, lw=1)
             ax.set(title=scaling, xlabel="← the rival is better      PCA-LAP is better →")
-        axes[0].set_yticks(range(len(titles)), titles)
-        axes[0].invert_yaxis()
+        axes[0].set(yticks=range(len(titles)), yticklabels=titles, ylim=(len(titles) - 0.5, -0.5))
         legend_below(ax)
 
 

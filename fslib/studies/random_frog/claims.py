@@ -179,8 +179,8 @@ def of_the_pairs(pairs: pd.DataFrame) -> Claim:
     errors = pairs.set_index("data")["error ÷ rounding"]
     moisture, others = errors["moisture on m5"], errors.drop("moisture on m5")
     measured = (
-        f"Those two predict new samples with {moisture:.1f} times the error of rounding alone. "
-        f"For any other property or instrument, that is at least {others.min():.0f} times. "
-        "No record confirms it."
+        f"On one instrument, they predict new samples with {moisture:.1f} times the error of "
+        f"rounding alone; for any other property or instrument, the best two give at least "
+        f"{others.min():.0f} times. No record confirms it."
     )
     return TWO_CHANNELS.judge(measured, moisture <= 1.5 and others.min() > 10)

@@ -91,7 +91,6 @@ def _intervals(ax: Any, intervals: Mapping[str, Interval], limit: float) -> None
     estimate, low, high = np.transpose(list(intervals.values()))
     ax.errorbar(estimate, list(intervals), xerr=[estimate - low, high - estimate], fmt="o")
     ax.axvline(limit, color=BLACK, linestyle=":", linewidth=1)
-    ax.grid(axis="y", color="#eeeeee")
     ax.yaxis.set_inverted(True)
 
 
