@@ -15,8 +15,8 @@ def judged():
         X, y, _ = load(name)
         studies[name] = protocol.Study(name, random.permuted(X.to_numpy(), axis=0), y)
     madelon = studies["madelon"]
-    # Fewer rows and columns are quicker, and their wider scatter only helps the claim.
-    small = protocol.Study("madelon", madelon.X[:600, :60], madelon.y[:600])
+    # All the rows, since they set a run's scatter. Fewer columns of noise are quicker.
+    small = protocol.Study("madelon", madelon.X[:, :20], madelon.y)
     ranker = LaplacianScore(standardize=False, merge_repeats=False)
     n_splits = declared(find("pca_lap"))["table_splits"].default
     runs = protocol.best(protocol.over_thresholds(small, ranker, "complete", n_splits, 0))
