@@ -9,6 +9,9 @@ from fslib.data import load
 from fslib.laplacian import PCALAP, SPEC, LaplacianScore, MaxVariance
 from fslib.studies.pca_lap import claims, protocol
 from fslib.studies.pca_lap.protocol import RIVALS, SCALINGS, TITLES, Study
+from fslib.workbook.catalog import find
+from fslib.workbook.executed import failure
+from fslib.workbook.kernel import execute
 
 PUBLISHED = {"standardize": False, "merge_repeats": False}
 LAPLACIAN = LaplacianScore(**PUBLISHED)
@@ -110,3 +113,9 @@ def test_only_standardised_madelon_has_the_cliff_and_the_worded_rule_keeps_too_f
     standardised, unscaled = claims.scree_facts(madelon)["fall near 480"]
     assert standardised == pytest.approx(correlations[484] / correlations[485])
     assert unscaled < 2
+
+
+def test_the_lesson_runs_on_its_stand_in_for_madelon():
+    """nbval never sees it, since the stored outputs have the downloads."""
+    small = {"datasets": ["zoo"], "n_splits": 2}
+    assert not failure(execute(find("pca_lap"), lambda: False, parameters=small))

@@ -190,8 +190,8 @@ def of_the_scalings(runs: pd.DataFrame, facts: pd.DataFrame) -> Claim:
     f = runs[runs["eps"] == 1e-3].set_index(["scaling", "split"])["f"]
     many, fall = (f >= PRINTED_F / 2).groupby("scaling").sum(), facts["fall near 480"]
     measured = (
-        f"The sudden drop in its figure is {fall['standardised']:.0f}-fold if we standardise, and "
-        f"{fall['unscaled']:.1f}-fold if not. Its table is one run, so only a hint: of "
+        f"The sudden drop that it describes is {fall['standardised']:.0f}-fold if we standardise, "
+        f"and {fall['unscaled']:.1f}-fold if not. Its table is one run, so only a hint: of "
         f"{len(f) // 2} runs each way, {many['unscaled']} unscaled and {many['standardised']} "
         "standardised ones keep at least half of its 37 components."
     )
