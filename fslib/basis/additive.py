@@ -25,7 +25,7 @@ from fslib.core import checks
 from fslib.core.arrays import Floats, Ints
 from fslib.core.columns import category_codes
 from fslib.core.folds import Splits, make_splits, within
-from fslib.core.parameters import with_parameters
+from fslib.core.parameters import one_of, whole, with_parameters
 
 MAX_DF = 200
 _FAMILIES = {"gaussian": Gaussian, "poisson": Poisson, "gamma": Gamma}
@@ -96,10 +96,10 @@ class _AdditiveModel(BaseEstimator):
     Wood (2017). Generalized Additive Models: An Introduction with R, 2nd edition.
     """
 
-    df: int | None = None
+    df: int | None = whole(None, high=MAX_DF)
     _: KW_ONLY
-    selection: str | None = None
-    criterion: str = "aic"
+    selection: str | None = one_of(None, (None, "backward", "forward", *fixed.PATHS))
+    criterion: str = one_of("aic", ("aic", "bic"))
     alphas: ArrayLike | None = None
     cv: Any = 5
 
@@ -126,11 +126,6 @@ class _AdditiveModel(BaseEstimator):
         for new groups. Where a ``selection`` cross-validates, they stay in one fold. Without
         ``groups``, the copies and replicates of a row are its group.
         """
-        if self.df is not None:
-            checks.check_count("df", self.df, 1, MAX_DF)
-        selections = (None, "backward", "forward", *fixed.PATHS)
-        checks.check_choice("selection", self.selection, selections)
-        checks.check_choice("criterion", self.criterion, ("aic", "bic"))
         given, labels = checks.training_data(self, X, y)
         self._groups = codes = None if groups is None else checks.group_codes(groups, len(given))
         table, families, used, samples = self._rows(given, labels, sample_weight, codes, reset=True)
@@ -337,7 +332,7 @@ class AdditiveRegressor(RegressorMixin, _AdditiveModel):
     """
 
     _: KW_ONLY
-    family: str = "gaussian"
+    family: str = one_of("gaussian", _FAMILIES)
 
     def predict(self, X: ArrayLike) -> Floats:
         """The intercept plus every kept term; for counts and amounts, its exponential."""
@@ -350,7 +345,6 @@ class AdditiveRegressor(RegressorMixin, _AdditiveModel):
         return tags
 
     def _families(self, X: Floats, y: Floats, weights: Floats, reset: bool) -> list[Any]:
-        checks.check_choice("family", self.family, _FAMILIES)
         if self.family != "gaussian" and not self._penalised:
             raise ValueError(f"family={self.family!r} needs df=None and selection=None.")
         checks.require_varying(y)

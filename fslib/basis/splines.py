@@ -31,17 +31,10 @@ class Spline:
     """
 
     def __init__(
-        self,
-        knots: Floats,
-        low: float,
-        high: float,
-        *,
-        degree: int = 3,
-        natural: bool = True,
-        intercept: bool = False,
+        self, knots: Floats, low: float, high: float, degree: int, natural: bool, intercept: bool
     ) -> None:
-        self.knots, self.low, self.high, self.natural = knots, low, high, natural
-        self.degree = degree
+        self.knots, self.low, self.high = knots, low, high
+        self.degree, self.natural = degree, natural
         # On [0, 1], derivatives cannot overflow, whatever the units.
         inner = (knots - low) / (high - low)
         ends = np.ones(degree + 1)

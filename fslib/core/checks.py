@@ -1,6 +1,7 @@
 """Checks of data and parameters, with errors that name the cause."""
 
 from collections.abc import Collection
+from dataclasses import fields, is_dataclass
 from numbers import Integral, Real
 from typing import Any
 
@@ -43,15 +44,14 @@ def training_data(
 def training_inputs(
     estimator: BaseEstimator, X: Any, *, min_rows: int = 2, reset: bool = True, **options: Any
 ) -> Floats:
-    """Finite float64 X. With ``reset``, as in ``fit``, all that an earlier fit learnt is dropped.
+    """Finite float64 X. With ``reset``, as in ``fit``, it checks and resets the estimator too.
 
     An estimator that sets ``_takes_categories`` gets codes for them, and the levels in
     ``categories_``. If it also sets ``_takes_unseen``, a new category has the code
     ``columns.UNSEEN``. One with scikit-learn's tag ``allow_nan`` gets gaps as NaN.
     """
     if reset:
-        for name in [name for name in vars(estimator) if name.endswith("_") and name[0] != "_"]:
-            delattr(estimator, name)
+        _start_afresh(estimator)
     X = columns.as_pandas(X)
     # require_finite takes over from scikit-learn's check, which does not say where.
     options |= {"dtype": np.float64, "ensure_all_finite": False, "ensure_min_samples": min_rows}
@@ -64,15 +64,24 @@ def training_inputs(
         table = validate_data(estimator, X, reset=reset, **options)
     else:  # the columns must be the right ones before they are read by position
         validate_data(estimator, X, reset=reset, skip_check_array=True)
-        table = check_array(
-            _coded(estimator, pd.DataFrame(X) if frame is None else frame), **options
-        )
+        frame = pd.DataFrame(X) if frame is None else frame
+        table = check_array(_coded(estimator, frame), **options)
     names = getattr(estimator, "feature_names_in_", None)
     if not get_tags(estimator).input_tags.allow_nan:
         require_finite(table, names)
     elif np.isinf(table).any():
         require_finite(np.where(np.isnan(table), 0.0, table), names)
     return table
+
+
+def _start_afresh(estimator: Any) -> None:
+    """Run the checks that the parameters declare, and drop all that an earlier fit learnt."""
+    for parameter in fields(estimator) if is_dataclass(estimator) else ():
+        value, check = getattr(estimator, parameter.name), parameter.metadata.get("check")
+        if check and not (value is None and "None" in str(parameter.type)):
+            check(parameter.name, value)
+    for name in [name for name in vars(estimator) if name.endswith("_") and name[0] != "_"]:
+        delattr(estimator, name)
 
 
 def _learn_categories(estimator: BaseEstimator, frame: pd.DataFrame) -> dict[int, pd.Index]:
@@ -96,10 +105,8 @@ def _coded(estimator: BaseEstimator, frame: pd.DataFrame) -> Any:
                 f"Column {columns.label(frame.columns[position])} holds text or categories, but "
                 f"{type(estimator).__name__} needs numbers there. {advice}"
             )
-    coded, unseen = (
-        frame.copy(deep=False) if levels else frame,
-        getattr(estimator, "_takes_unseen", False),
-    )
+    coded = frame.copy(deep=False) if levels else frame
+    unseen = getattr(estimator, "_takes_unseen", False)
     for position, known in levels.items():
         column = frame.iloc[:, position]
         coded.isetitem(position, columns.category_codes(column, known, column.name, unseen))
@@ -194,14 +201,9 @@ def group_codes(groups: ArrayLike | None, n_rows: int) -> Ints:
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
     value = bool(value) if isinstance(value, np.bool_) else value
-    if not any(
-        value is choice or (isinstance(value, str) and value == choice) for choice in choices
-    ):
+    # Comparing with == alone would take 1 for True.
+    if not (isinstance(value, str | bool | None) and value in choices):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
-
-
-def check_flag(name: str, value: object) -> None:
-    check_choice(name, value, (True, False))
 
 
 def check_count(name: str, value: Any, low: int = 1, high: float = np.inf) -> None:

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 
 from fslib.core import checks
 from fslib.core.arrays import Floats
-from fslib.core.parameters import with_parameters
+from fslib.core.parameters import one_of, whole, with_parameters
 from fslib.core.scaling import median_and_scale, winsorised_mean_and_scale
 from fslib.core.seeds import Seed, draw_seed
 from fslib.elm import hidden, search
@@ -68,16 +68,16 @@ class BaseELM(RegressorMixin, BaseEstimator):
     Neurocomputing 70, 489-501.
     """
 
-    n_hidden: int | None = None
+    n_hidden: int | None = whole(None, high=MAX_NODES)
     _: KW_ONLY
     C: Any = None
     cv: Any = 5
-    activation: str = "sigmoid"
-    standardize: bool = True
+    activation: str = one_of("sigmoid", hidden.ACTIVATIONS)
+    standardize: bool = one_of(True)
     hidden_weights: Any = None
     random_state: Seed = 0
 
-    _holds_outputs = True
+    _holds_outputs = _takes_infinite_C = True
 
     def fit(
         self,
@@ -92,8 +92,7 @@ class BaseELM(RegressorMixin, BaseEstimator):
         Rows with the same label in ``groups``, such as replicates of one sample, stay in one fold
         while C is chosen. ``sample_weight`` multiplies each row's loss; 0 leaves the row out.
         """
-        Cs = self._checked_candidates()
-        checks.check_flag("standardize", self.standardize)
+        Cs = search.candidates(self.C, self._takes_infinite_C)
         X, y = checks.training_data(self, X, y)
         weights = None if sample_weight is None else checks.row_weights(sample_weight, len(y))
         codes = None if groups is None else checks.group_codes(groups, len(y))
@@ -127,21 +126,15 @@ class BaseELM(RegressorMixin, BaseEstimator):
             predicted[rows] = block @ self.coef_
         return predicted + self.intercept_
 
-    def _checked_candidates(self) -> Floats:
-        """Check the subclass's own parameters, and give the values of C."""
-        return search.candidates(self.C, allow_infinite=True)
-
     def _default_nodes(self, n_rows: int, n_inputs: int) -> int:
         return min(100 + 4 * (n_inputs - 1), 400)
 
     def _draw_layer(self, X: Floats) -> hidden.HiddenLayer:
-        checks.check_choice("activation", self.activation, hidden.ACTIVATIONS)
         scaling = winsorised_mean_and_scale(X) if self.standardize else ()
         if self.hidden_weights is not None:
             pair = hidden.given_weights(self.hidden_weights, X.shape[1])
         else:
-            n_hidden = self._default_nodes(*X.shape) if self.n_hidden is None else self.n_hidden
-            checks.check_count("n_hidden", n_hidden, high=MAX_NODES)
+            n_hidden = self.n_hidden or self._default_nodes(*X.shape)
             pair = hidden.draw_weights(X.shape[1], n_hidden, draw_seed(self.random_state))
             if scaling:
                 pair = hidden.with_gains(*pair, n_varying=np.isfinite(scaling[1]).sum())

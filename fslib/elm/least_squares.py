@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from fslib.core.arrays import Floats
-from fslib.core.checks import check_choice, check_count, check_number
 from fslib.core.linalg import weighted_gram
-from fslib.core.parameters import with_parameters
+from fslib.core.parameters import number, one_of, whole, with_parameters
 from fslib.elm.alm import absolute_weighted, annealed_alm
 from fslib.elm.base import BaseELM
 from fslib.elm.noise import Noise, noise_of
@@ -138,15 +137,9 @@ class ReweightedELM(RobustELM):
     """
 
     _: KW_ONLY
-    weighting: str = "bisquare"
-    max_iter: int = 20
-    tol: float = 1e-4
-
-    def _checked_candidates(self) -> Floats:
-        check_choice("weighting", self.weighting, WEIGHTINGS)
-        check_count("max_iter", self.max_iter)
-        check_number("tol", self.tol)
-        return super()._checked_candidates()
+    weighting: str = one_of("bisquare", WEIGHTINGS)
+    max_iter: int = whole(20)
+    tol: float = number(1e-4)
 
     def _solve(self, H: Floats, y: Floats, weights: Floats | None) -> Floats:
         (start,), problem = self._starts(H, y, weights, np.array([self.C_]))
@@ -205,7 +198,7 @@ class WeightedELM(ReweightedELM):
     """
 
     _: KW_ONLY
-    weighting: str = "ramp"
+    weighting: str = one_of("ramp", WEIGHTINGS)
     max_iter: int = field(default=1, init=False)
     tol: float = field(default=0.0, init=False)
 

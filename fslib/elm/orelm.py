@@ -5,8 +5,7 @@ from dataclasses import KW_ONLY
 import numpy as np
 
 from fslib.core.arrays import Floats
-from fslib.core.checks import check_choice, check_count
-from fslib.core.parameters import with_parameters
+from fslib.core.parameters import one_of, whole, with_parameters
 from fslib.core.seeds import draw_seed
 from fslib.elm import search
 from fslib.elm.alm import absolute_weighted, alm, annealed_alm
@@ -64,13 +63,10 @@ class ORELM(RobustELM):
     """
 
     _: KW_ONLY
-    solver: str = "exact"
-    n_iter: int = 20
+    solver: str = one_of("exact", ("exact", "alm"))
+    n_iter: int = whole(20)
 
-    def _checked_candidates(self) -> Floats:
-        check_choice("solver", self.solver, ("exact", "alm"))
-        check_count("n_iter", self.n_iter)
-        return search.candidates(self.C, allow_infinite=False)
+    _takes_infinite_C = False
 
     def _targets(self, data: search.Rows) -> Floats:
         if not (self.standardize and (step := rating_step(data.y[data.used]))):

@@ -16,7 +16,7 @@ DEFAULT_CS = np.array([2.0**power for power in range(-4, 31, 2)])
 MAX_SEARCH_ROWS = 10_000
 
 
-def candidates(C: Any, *, allow_infinite: bool) -> Floats:
+def candidates(C: Any, allow_infinite: bool) -> Floats:
     """The values of C to choose from, in ascending order."""
     if C is None:
         return DEFAULT_CS.copy()

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from fslib.core.arrays import Floats, Ints
-from fslib.core.checks import check_count, check_flag, check_number
+from fslib.core.checks import check_count
 from fslib.core.parallel import parallel_map
-from fslib.core.parameters import with_parameters
+from fslib.core.parameters import number, one_of, whole, with_parameters
 from fslib.core.ranking import best_first, ranks
 from fslib.core.seeds import Seed, random_stream
 from fslib.frog.calibration import Calibration
@@ -55,12 +55,11 @@ class IntervalPLS(PLSSelector):
 
     n_intervals_to_select: int | None = None
     _: KW_ONLY
-    n_intervals: int = 20
+    n_intervals: int = whole(20)
     cv: Any = 5
 
     def _select(self, data: Calibration) -> Ints:
         wanted = self.n_intervals_to_select
-        check_count("n_intervals", self.n_intervals)
         if wanted is not None:
             check_count("n_intervals_to_select", wanted, high=self.n_intervals)
         blocks = np.array_split(data.channels, min(self.n_intervals, data.n_channels))
@@ -117,15 +116,13 @@ class CARS(PLSSelector):
     [7, 30]
     """
 
-    n_steps: int = 50
+    n_steps: int = whole(50, low=2)
     _: KW_ONLY
-    resample: bool = False
+    resample: bool = one_of(False)
     cv: Any = 5
     random_state: Seed = 0
 
     def _select(self, data: Calibration) -> Ints:
-        check_count("n_steps", self.n_steps, 2)
-        check_flag("resample", self.resample)
         random = np.random.default_rng(random_stream(self.random_state).randint(2**31 - 1))
         subsets = [np.flatnonzero(data.varies)]
         p = len(subsets[0])
@@ -184,18 +181,14 @@ class MCUVE(PLSSelector):
     [7, 30]
     """
 
-    n_features_to_select: int | None = None
+    n_features_to_select: int | None = whole(None)
     _: KW_ONLY
-    n_draws: int = 1000
-    train_fraction: float = 0.75
+    n_draws: int = whole(1000, low=2)
+    train_fraction: float = number(0.75, high=1, above=True)
     n_jobs: int | None = None
     random_state: Seed = 0
 
     def _select(self, data: Calibration) -> Ints:
-        check_count("n_draws", self.n_draws, 2)
-        check_number("train_fraction", self.train_fraction, 0, 1, above=True)
-        if self.n_features_to_select is not None:
-            check_count("n_features_to_select", self.n_features_to_select)
         seeds = random_stream(self.random_state).randint(2**31 - 1, size=self.n_draws)
         jobs = np.split(seeds, range(_DRAWS_PER_JOB, self.n_draws, _DRAWS_PER_JOB))
         centre = data.coefficients(data.channels)  # sums of squares about it do not cancel

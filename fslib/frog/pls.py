@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from fslib.core import checks
 from fslib.core.arrays import Bools, Floats, Ints
 from fslib.core.jit import interruptible
-from fslib.core.parameters import with_parameters
+from fslib.core.parameters import one_of, whole, with_parameters
 from fslib.frog import kernels
 from fslib.frog.calibration import Calibration
 
@@ -69,10 +69,10 @@ class PLSCV(RegressorMixin, BaseEstimator):
     [1.0, 2.0, 3.0]
     """
 
-    max_components: int = 20
+    max_components: int = whole(20)
     _: KW_ONLY
     cv: Any = 10
-    standardize: bool | str = "auto"
+    standardize: bool | str = one_of("auto", (True, False, "auto"))
 
     @interruptible()
     def fit(
@@ -88,8 +88,6 @@ class PLSCV(RegressorMixin, BaseEstimator):
         Rows with the same label in ``groups`` stay together in every split. ``sample_weight``
         multiplies each row's squared error; 0 leaves the row out.
         """
-        checks.check_count("max_components", self.max_components)
-        checks.check_choice("standardize", self.standardize, (True, False, "auto"))
         X, y = checks.training_data(self, X, y, min_rows=3)
         weights = checks.row_weights(sample_weight, len(y))
         checks.require_varying(y[weights > 0])
@@ -131,7 +129,7 @@ class PLSSelector(SelectorMixin, PLSCV):
     """
 
     _: KW_ONLY
-    max_components: int = 10
+    max_components: int = whole(10)
 
     def _select(self, data: Calibration) -> Ints:
         raise NotImplementedError

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from fslib.core.arrays import Ints
-from fslib.core.checks import check_choice, check_count, check_number
 from fslib.core.parallel import parallel_map
-from fslib.core.parameters import with_parameters
+from fslib.core.parameters import number, one_of, whole, with_parameters
 from fslib.core.ranking import best_first, ranks
 from fslib.core.seeds import Seed, random_stream
 from fslib.frog.calibration import Calibration
@@ -91,26 +90,24 @@ class RandomFrog(PLSSelector):
     [7, 30]
     """
 
-    n_features_to_select: int | None = None
+    n_features_to_select: int | None = whole(None)
     _: KW_ONLY
-    n_iter: int = 10_000
-    n_initial: int = 2
-    max_size: int | None = 60
-    size_spread: float = 0.3
-    oversampling: float = 3
-    accept_worse: float = 0.1
-    criterion: str = "coefficient"
-    n_chains: int = 8
+    n_iter: int = whole(10_000)
+    n_initial: int = whole(2)
+    max_size: int | None = whole(60, low=2)
+    size_spread: float = number(0.3, high=100, above=True)
+    oversampling: float = number(3, low=1, high=1e6)
+    accept_worse: float = number(0.1, high=1)
+    criterion: str = one_of("coefficient", ("coefficient", "selectivity_ratio"))
+    n_chains: int = whole(8)
     chain_cv: Any = 3
     n_jobs: int | None = None
     random_state: Seed = 0
 
-    def _window_width(self, n_channels: int) -> int:
-        return 1
+    width = 1  # a channel is a window of one
 
     def _select(self, data: Calibration) -> Ints:
-        self._check_parameters()
-        width = self._window_width(data.n_channels)
+        width = min(int(self.width), data.n_channels)
         self._run_chains(data, width)
         can_help = np.convolve(data.varies, np.ones(width), "valid") > 0
         ranked = best_first(self.probability_)
@@ -146,18 +143,6 @@ class RandomFrog(PLSSelector):
         self.ranking_ = ranks(self.probability_)
         self.size_trace_ = np.array([chain.trace[:, 0] for chain in chains], dtype=np.intp)
         self.rmsecv_trace_ = np.array([chain.trace[:, 1] for chain in chains])
-
-    def _check_parameters(self) -> None:
-        for name in ("n_iter", "n_initial", "n_chains"):
-            check_count(name, getattr(self, name))
-        if self.n_features_to_select is not None:
-            check_count("n_features_to_select", self.n_features_to_select)
-        if self.max_size is not None:
-            check_count("max_size", self.max_size, 2)
-        check_number("size_spread", self.size_spread, high=100, above=True)
-        check_number("oversampling", self.oversampling, 1, 1e6)
-        check_number("accept_worse", self.accept_worse, 0, 1)
-        check_choice("criterion", self.criterion, ("coefficient", "selectivity_ratio"))
 
 
 @with_parameters
@@ -196,13 +181,9 @@ class IntervalRandomFrog(RandomFrog):
     """
 
     _: KW_ONLY
-    width: int = 10
-    n_iter: int = 1000
-    n_initial: int = 20
-    max_size: int | None = 30
-    n_chains: int = 4
+    width: int = whole(10)
+    n_iter: int = whole(1000)
+    n_initial: int = whole(20)
+    max_size: int | None = whole(30, low=2)
+    n_chains: int = whole(4)
     chain_cv: Any = 10
-
-    def _window_width(self, n_channels: int) -> int:
-        check_count("width", self.width)
-        return min(int(self.width), n_channels)

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, c
 
 from fslib.core import checks
 from fslib.core.arrays import Floats, Ints
-from fslib.core.parameters import with_parameters
+from fslib.core.parameters import one_of, whole, with_parameters
 from fslib.core.seeds import Seed, random_stream
 from fslib.laplacian.clustering import cluster_sweep, require_clusterable
 from fslib.laplacian.columns import distinct_rows
@@ -117,13 +117,13 @@ class PCALAP(TransformerMixin, BaseEstimator):
     eps: float = 1e-3
     gap: str = "eigenvalue"
     rule: str = "first"
-    standardize: bool = True
+    standardize: bool = one_of(True)
     train_fraction: float = 1.0
     n_neighbors: int = 5
     bandwidth: float | None = None
     n_clusters: int | None = None
-    linkage: str = "complete"
-    max_test_rows: int | None = None
+    linkage: str = one_of("complete", LINKAGES)
+    max_test_rows: int | None = whole(None, low=2)
     random_state: Seed = 0
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
@@ -132,10 +132,8 @@ class PCALAP(TransformerMixin, BaseEstimator):
         ``y`` is used if it holds classes: text, categories, or up to 50 whole numbers that each
         recur often. A measurement or a count is ignored.
         """
-        checks.check_flag("standardize", self.standardize)
         table = checks.training_inputs(self, X)
         labels = _class_labels(y, table)
-        checks.check_choice("linkage", self.linkage, LINKAGES)
         train, test = self._split(len(table))
         n_clusters = self.n_clusters
         if n_clusters is None:
@@ -189,7 +187,6 @@ class PCALAP(TransformerMixin, BaseEstimator):
         random = random_stream(self.random_state)
         train, test = bootstrap_split(n, self.train_fraction, random)
         if self.max_test_rows is not None:
-            checks.check_count("max_test_rows", self.max_test_rows, 2)
             test = np.sort(random.permutation(test)[: self.max_test_rows])
         return train, test
 

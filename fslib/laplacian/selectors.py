@@ -14,8 +14,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from fslib.core.arrays import Bools, Floats
-from fslib.core.checks import check_choice, check_count, check_flag, check_number, training_inputs
-from fslib.core.parameters import with_parameters
+from fslib.core.checks import check_count, training_inputs
+from fslib.core.parameters import number, one_of, whole, with_parameters
 from fslib.core.ranking import ranks
 from fslib.core.repeats import CONTINUOUS, tie_chances
 from fslib.laplacian import columns, graphs, spectral
@@ -136,17 +136,16 @@ class _GraphSelector(_RankingSelector):
     """
 
     _: KW_ONLY
-    n_neighbors: int | None = 5
-    weights: str = "heat"
-    bandwidth: float | None = None
-    self_loops: bool | None = False
-    standardize: bool = True
-    screen: bool | None = None
-    merge_repeats: bool = True
+    n_neighbors: int | None = whole(5)
+    weights: str = one_of("heat", graphs.WEIGHTS)
+    bandwidth: float | None = number(None, above=True)
+    self_loops: bool | None = one_of(False, (True, False, None))
+    standardize: bool = one_of(True)
+    screen: bool | None = one_of(None, (True, False, None))
+    merge_repeats: bool = one_of(True)
 
     def _score(self, X: Table, graph: Any, function: str = "phi2", n_clusters: int = 0) -> Self:
         """Set the scores and ranks by one of SPEC's functions; phi2 is the Laplacian score."""
-        self._check_graph_parameters()
         constant = columns.constants(X)
         if self.merge_repeats and graph is None:
             rows = columns.distinct_rows(X)
@@ -176,17 +175,6 @@ class _GraphSelector(_RankingSelector):
         self.scores_ = np.nan_to_num(scores, nan=0.0 if largest_is_best else 2.0)
         self._rank(scores if largest_is_best else -scores)
         return self
-
-    def _check_graph_parameters(self) -> None:
-        check_flag("standardize", self.standardize)
-        check_flag("merge_repeats", self.merge_repeats)
-        check_choice("screen", self.screen, (True, False, None))
-        check_choice("self_loops", self.self_loops, (True, False, None))
-        check_choice("weights", self.weights, graphs.WEIGHTS)
-        if self.n_neighbors is not None:
-            check_count("n_neighbors", self.n_neighbors)
-        if self.bandwidth is not None:
-            check_number("bandwidth", self.bandwidth, above=True)
 
     def _graph(self, X: Table, given: Any) -> graphs.Graph:
         self.bandwidth_ = None
@@ -282,10 +270,10 @@ class SPEC(_GraphSelector):
     """
 
     _: KW_ONLY
-    function: str = "phi2"
+    function: str = one_of("phi2", ("phi1", "phi2", "phi3"))
     n_clusters: int = 2
-    n_neighbors: int | None = None
-    self_loops: bool | None = None
+    n_neighbors: int | None = whole(None)
+    self_loops: bool | None = one_of(None, (True, False, None))
 
     def fit(self, X: ArrayLike, y: Any = None, graph: ArrayLike | None = None) -> Self:
         """Score the columns of a dense or sparse X. ``y`` is ignored.
@@ -293,7 +281,6 @@ class SPEC(_GraphSelector):
         ``graph``, a symmetric n x n matrix of weights, replaces the graph built from X.
         """
         table = self._table(X)
-        check_choice("function", self.function, ("phi1", "phi2", "phi3"))
         if self.function == "phi3":
             check_count("n_clusters", self.n_clusters, 2, table.shape[0])
         return self._score(table, graph, self.function, self.n_clusters)

@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from fslib.core import checks
 from fslib.core.arrays import Bools, Floats, Ints
 from fslib.core.parallel import parallel_map
-from fslib.core.parameters import with_parameters
+from fslib.core.parameters import number, one_of, whole, with_parameters
 from fslib.core.ranking import top_mask
 from fslib.core.repeats import merge_copies, same_sample
 from fslib.core.scaling import WILD, ordinary_range, winsorised_mean_and_scale
@@ -105,17 +105,17 @@ class NCABase(SelectorMixin, BaseEstimator):
     """
 
     _: KW_ONLY
-    solver: str = "auto"
-    standardize: bool = True
-    length_scale: float = 1.0
+    solver: str = one_of("auto", _SOLVERS)
+    standardize: bool = one_of(True)
+    length_scale: float = number(1.0, above=True)
     initial_weights: ArrayLike | None = None
     categorical_features: ArrayLike | None = None
     n_features_to_select: int | None = None
-    threshold: float = 0.02
-    n_partitions: int = 1
-    max_iter: int | None = None
-    batch_size: int | None = None
-    tol: float = 1e-6
+    threshold: float = number(0.02, high=1)
+    n_partitions: int = whole(1)
+    max_iter: int | None = whole(None, low=0)
+    batch_size: int | None = whole(None)
+    tol: float = number(1e-6)
     random_state: Seed = 0
     n_jobs: int | None = None
 
@@ -143,7 +143,8 @@ class NCABase(SelectorMixin, BaseEstimator):
         """
         last_weights = getattr(self, "feature_weights_", None)
         table, y = checks.training_data(self, X, y, min_rows=MIN_ROWS)
-        self._check_parameters()
+        if self.n_features_to_select is not None:
+            checks.check_count("n_features_to_select", self.n_features_to_select, 1, table.shape[1])
         weights = checks.row_weights(sample_weight, len(table))
         labels = None if groups is None else checks.group_codes(groups, len(table))
         target = self._as_numbers(y)
@@ -176,22 +177,6 @@ class NCABase(SelectorMixin, BaseEstimator):
     def _search(self, given: Given) -> Solution:
         """Set ``alpha_`` and minimise F."""
         raise NotImplementedError
-
-    def _check_parameters(self) -> None:
-        checks.check_choice("solver", self.solver, _SOLVERS)
-        checks.check_flag("standardize", self.standardize)
-        checks.check_number("length_scale", self.length_scale, above=True)
-        checks.check_number("threshold", self.threshold, high=1)
-        checks.check_number("tol", self.tol)
-        checks.check_count("n_partitions", self.n_partitions)
-        if self.n_features_to_select is not None:
-            checks.check_count(
-                "n_features_to_select", self.n_features_to_select, 1, self.n_features_in_
-            )
-        if self.max_iter is not None:
-            checks.check_count("max_iter", self.max_iter, 0)
-        if self.batch_size is not None:
-            checks.check_count("batch_size", self.batch_size)
 
     def _learn_columns(self, X: Floats) -> tuple[Floats, Bools]:
         """Set the scales and the cold start; return the scaled columns, and which are codes."""

@@ -13,10 +13,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 
 from fslib.core.arrays import Floats
-from fslib.core.checks import check_choice, check_flag, check_number
+from fslib.core.checks import check_choice
 from fslib.core.folds import Split, Splits, make_splits, shuffled_order
 from fslib.core.parallel import parallel_map
-from fslib.core.parameters import with_parameters
+from fslib.core.parameters import number, one_of, with_parameters
 from fslib.nca.base import Given, NCABase
 from fslib.nca.lbfgs import Solution
 from fslib.nca.targets import Classification, Regression
@@ -45,13 +45,10 @@ class GivenAlpha(NCABase):
     """
 
     _: KW_ONLY
-    alpha: float | None = None
-    warm_start: bool = False
+    alpha: float | None = number(None)
+    warm_start: bool = one_of(False)
 
     def _search(self, given: Given) -> Solution:
-        check_flag("warm_start", self.warm_start)
-        if self.alpha is not None:
-            check_number("alpha", self.alpha)
         usual = self.n_partitions / len(self._sample)
         self.alpha_ = usual if self.alpha is None else float(self.alpha)
         warm = given.last_weights if self.warm_start else None

@@ -13,7 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from fslib.core.arrays import Floats
 from fslib.core.checks import check_choice, check_number, require_varying
-from fslib.core.parameters import with_parameters
+from fslib.core.parameters import number, with_parameters
 from fslib.core.scaling import median_and_scale
 from fslib.nca.base import NCABase
 from fslib.nca.losses import REGRESSION_LOSSES, PairLoss, checked, match, regression_loss
@@ -43,7 +43,7 @@ class Regression(RegressorMixin, NCABase):
 
     _: KW_ONLY
     loss: str | PairLoss = "absolute"
-    epsilon: float | None = None
+    epsilon: float | None = number(None)
     target_scale: float | str = "auto"
 
     _ERRORS: ClassVar[tuple[str, ...]] = ("squared_error", "absolute_error")
@@ -65,10 +65,8 @@ class Regression(RegressorMixin, NCABase):
         else:
             check_number('target_scale, unless "auto",', self.target_scale, above=True)
             self.target_scale_ = float(self.target_scale)
-        epsilon = 0.0
-        if self.epsilon is not None:
-            check_number("epsilon", epsilon := self.epsilon)
-        elif self.loss == "epsilon_insensitive":
+        epsilon = self.epsilon or 0.0
+        if self.epsilon is None and self.loss == "epsilon_insensitive":
             epsilon = np.subtract(*np.percentile(y, [75, 25], method="hazen")) / 13.49
         loss = regression_loss(self.loss, epsilon / self.target_scale_)
         return y / self.target_scale_, weights, loss

@@ -62,7 +62,8 @@ def _numeric(name: str, position: int, x: Floats, df: int) -> Term:
     if tied or len(distinct) == df + 1:
         knots = quantile_knots(distinct, df - 1)
     labels = [f"{name}_{number}" for number in range(1, df + 1)]
-    return Term(name, position, labels, span, Spline(knots, low, high))
+    spline = Spline(knots, low, high, degree=3, natural=True, intercept=False)
+    return Term(name, position, labels, span, spline)
 
 
 def _categorical(name: str, position: int, codes: Floats, levels: pd.Index) -> Term:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import KW_ONLY
 from itertools import combinations
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from fslib.basis.splines import Spline, quantile_knots
 from fslib.core.arrays import Floats
-from fslib.core.checks import check_count, check_flag, column_names, new_inputs, training_inputs
-from fslib.core.parameters import with_parameters
+from fslib.core.checks import check_count, column_names, new_inputs, training_inputs
+from fslib.core.parameters import one_of, whole, with_parameters
 from fslib.core.scaling import constant_columns
 
 MAX_DF = 2_000
@@ -50,28 +50,27 @@ class _SplineBasis(TransformerMixin, BaseEstimator):
     chapter 5.
     """
 
-    def _fit(
-        self,
-        X: ArrayLike,
-        df: int,
-        knots: ArrayLike | None = None,
-        boundary_knots: ArrayLike | None = None,
-        **kind: Any,
-    ) -> Self:
-        check_flag("intercept", kind["intercept"])
-        fewest = (1 if kind["natural"] else kind["degree"]) + kind["intercept"]
-        if knots is None:
-            check_count("df", df, fewest, MAX_DF)
+    # What a subclass does not make a parameter is that of a natural spline without an intercept.
+    df, degree, intercept, _natural = 4, 3, False, True
+    knots: ArrayLike | None = None
+    boundary_knots: ArrayLike | None = None
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Place the knots."""
         table = training_inputs(self, X)
+        fewest = (1 if self._natural else self.degree) + self.intercept
+        if self.knots is None:
+            check_count("df", self.df, fewest, MAX_DF)
         self.splines_ = []
         for name, column in zip(column_names(self), table.T, strict=True):
             ordered = np.sort(column)
-            low, high = _boundary(ordered, boundary_knots)
-            if knots is None:
-                inner = _placed_knots(ordered, low, high, df - fewest, kind["degree"])
+            low, high = _boundary(ordered, self.boundary_knots)
+            if self.knots is None:
+                inner = _placed_knots(ordered, low, high, self.df - fewest, self.degree)
             else:
-                inner = _given_knots(knots, low, high, name)
-            self.splines_.append(Spline(inner, low, high, **kind))
+                inner = _given_knots(self.knots, low, high, name)
+            spline = Spline(inner, low, high, self.degree, self._natural, self.intercept)
+            self.splines_.append(spline)
         self.knots_ = np.array([spline.knots for spline in self.splines_])
         self.boundary_knots_ = np.array([(spline.low, spline.high) for spline in self.splines_])
         return self
@@ -128,11 +127,7 @@ class NaturalSpline(_SplineBasis):
     _: KW_ONLY
     knots: ArrayLike | None = None
     boundary_knots: ArrayLike | None = None
-    intercept: bool = False
-
-    def fit(self, X: ArrayLike, y: None = None) -> Self:
-        """Place the knots."""
-        return self._fit(X, **self.get_params(), degree=3, natural=True)
+    intercept: bool = one_of(False)
 
 
 @with_parameters
@@ -163,15 +158,12 @@ class BSplineBasis(_SplineBasis):
 
     df: int = 6
     _: KW_ONLY
-    degree: int = 3
+    degree: int = whole(3, high=20)
     knots: ArrayLike | None = None
     boundary_knots: ArrayLike | None = None
-    intercept: bool = False
+    intercept: bool = one_of(False)
 
-    def fit(self, X: ArrayLike, y: None = None) -> Self:
-        """Place the knots."""
-        check_count("degree", self.degree, 1, 20)
-        return self._fit(X, **self.get_params(), natural=False)
+    _natural = False
 
 
 @with_parameters
@@ -203,7 +195,7 @@ class TensorProductSpline(_SplineBasis):
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Place the knots."""
-        self._fit(X, self.df, degree=3, natural=True, intercept=False)
+        super().fit(X)
         count = len(self.splines_)
         if (products := self.df**2 * count * (count - 1) // 2) > MAX_PRODUCTS:
             raise ValueError(
@@ -214,9 +206,8 @@ class TensorProductSpline(_SplineBasis):
 
     def transform(self, X: ArrayLike) -> Floats:
         """The columns' own bases, followed by their products."""
-        table = new_inputs(self, X)
-        own = self._expand(table)
-        pairs = list(combinations(np.split(own, table.shape[1], axis=1), 2))
+        own = self._expand(new_inputs(self, X))
+        pairs = combinations(np.split(own, len(self.splines_), axis=1), 2)
         products = [(a[:, :, None] * b[:, None]).reshape(len(own), -1) for a, b in pairs]
         return np.hstack([own, *products])
 

@@ -21,7 +21,7 @@ from fslib.basis.smoothers.state_space import Axis, Spline, posterior_variance
 from fslib.basis.smoothers.tuning import DECADE, check_smoothness, penalty_for_df
 from fslib.core.arrays import Floats
 from fslib.core.checks import row_weights
-from fslib.core.parameters import with_parameters
+from fslib.core.parameters import number, with_parameters
 from fslib.core.repeats import merge_copies
 from fslib.core.scaling import is_far
 
@@ -78,9 +78,9 @@ class LogisticSmoothingSpline(ClassifierMixin, CurveEstimator):
     array([False,  True, False])
     """
 
-    df: float | None = None
+    df: float | None = number(None)
     _: KW_ONLY
-    alpha: float | None = None
+    alpha: float | None = number(None)
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the log odds by Newton steps, each a weighted smoothing spline.

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from fslib.basis.smoothers.hinges import ForwardPass, Hinge, evaluate, prune
 from fslib.core import checks
 from fslib.core.arrays import Floats
-from fslib.core.parameters import with_parameters
+from fslib.core.parameters import number, whole, with_parameters
 from fslib.core.scaling import WILD, median_and_scale, ordinary_range
 
 
@@ -72,11 +72,11 @@ class MARS(RegressorMixin, BaseEstimator):
     (['h(x0 - 19)'], array([3.]))
     """
 
-    max_degree: int = 1
+    max_degree: int = whole(1)
     _: KW_ONLY
-    max_terms: int | None = None
-    penalty: float | None = None
-    tol: float = 0.001
+    max_terms: int | None = whole(None)
+    penalty: float | None = number(None)
+    tol: float = number(0.001, high=1)
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Choose the terms and their coefficients.
@@ -138,15 +138,9 @@ class MARS(RegressorMixin, BaseEstimator):
         self._y_limits = y.min() - margin, y.max() + margin
 
     def _settings(self, n_rows: int, n_columns: int) -> tuple[int, float]:
-        checks.check_count("max_degree", self.max_degree)
-        checks.check_number("tol", self.tol, 0, 1)
-        max_terms, penalty = self.max_terms, self.penalty
-        if penalty is None:
+        if (penalty := self.penalty) is None:
             penalty = max(2 if self.max_degree == 1 else 3, 2 * np.log(n_columns) - 4)
-        if max_terms is None:
-            max_terms = min(max(21, 2 * n_columns + 1), 201)
-        checks.check_number("penalty", penalty)
-        checks.check_count("max_terms", max_terms)
+        max_terms = self.max_terms or min(max(21, 2 * n_columns + 1), 201)
         # GCV is infinite once df reaches the number of rows.
         return min(max_terms, int(n_rows / (1 + penalty / 2)) + 2), penalty
 

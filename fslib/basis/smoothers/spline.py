@@ -14,7 +14,7 @@ from fslib.basis.smoothers.curve import CurveEstimator
 from fslib.basis.smoothers.state_space import Axis, Spline, posterior_variance
 from fslib.core.arrays import Floats
 from fslib.core.checks import check_choice, row_weights
-from fslib.core.parameters import with_parameters
+from fslib.core.parameters import number, one_of, with_parameters
 from fslib.core.repeats import merge_copies
 from fslib.core.scaling import is_far
 
@@ -72,14 +72,13 @@ class SmoothingSpline(RegressorMixin, CurveEstimator):
     (array([1.]), array([-1.]))
     """
 
-    df: float | None = None
+    df: float | None = number(None)
     _: KW_ONLY
-    alpha: float | None = None
-    criterion: str = "gcv"
+    alpha: float | None = number(None)
+    criterion: str = one_of("gcv", ("gcv", "loocv"))
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the curve. A weight is a row's precision, 1 / variance; zero leaves the row out."""
-        check_choice("criterion", self.criterion, ("gcv", "loocv"))
         x, target = self._training_xy(X, y)
         weights = row_weights(sample_weight, len(x))
         order = x.argsort()

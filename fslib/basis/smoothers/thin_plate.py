@@ -16,8 +16,8 @@ from sklearn.utils import check_array, gen_batches
 from fslib.basis.smoothers import tuning
 from fslib.basis.smoothers.tuning import DECADE
 from fslib.core.arrays import Floats
-from fslib.core.checks import check_count, check_flag, new_inputs, row_weights, training_data
-from fslib.core.parameters import with_parameters
+from fslib.core.checks import check_count, new_inputs, row_weights, training_data
+from fslib.core.parameters import number, one_of, with_parameters
 from fslib.core.repeats import merge_copies
 from fslib.core.scaling import constant_columns, is_far, ordinary_range
 
@@ -74,18 +74,17 @@ class ThinPlateSpline(RegressorMixin, BaseEstimator):
     array([-0.3])
     """
 
-    df: float | None = None
+    df: float | None = number(None)
     _: KW_ONLY
-    alpha: float | None = None
+    alpha: float | None = number(None)
     knots: int | ArrayLike = 500
-    standardize: bool = True
+    standardize: bool = one_of(True)
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the surface, as a ridge regression on what the plane leaves.
 
         ``sample_weight`` multiplies each row's squared error; 0 leaves the row out.
         """
-        check_flag("standardize", self.standardize)
         table, target = training_data(self, X, y)
         weights = row_weights(sample_weight, len(table))
         table, target, weights = (part[weights > 0] for part in (table, target, weights))

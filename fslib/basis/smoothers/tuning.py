@@ -11,7 +11,6 @@ from scipy.optimize import brentq
 
 from fslib.basis.smoothers.kernels import LANES
 from fslib.core.arrays import Floats
-from fslib.core.checks import check_number
 from fslib.core.scaling import median, rounding_step
 
 DECADE = np.log(10)
@@ -27,15 +26,11 @@ def check_smoothness(df: float | None, alpha: float | None, least: int, most: in
     """Require at most one of ``df`` and ``alpha``, and a df that these points can give."""
     if df is not None and alpha is not None:
         raise ValueError(f"Give df or alpha, not both; got df={df!r} and alpha={alpha!r}.")
-    if alpha is not None:
-        check_number("alpha", alpha)
-    if df is not None:
-        check_number("df", df)
-        if not least <= df <= most:
-            raise ValueError(
-                f"df={df:g} is impossible here: it must be from {least} (a linear fit) "
-                f"to {most} (one for each distinct point or knot)."
-            )
+    if df is not None and not least <= df <= most:
+        raise ValueError(
+            f"df={df:g} is impossible here: it must be from {least} (a linear fit) "
+            f"to {most} (one for each distinct point or knot)."
+        )
 
 
 def penalty_for_df(df_at: Callable[[float], float], df: float, low: float, high: float) -> float:

@@ -13,8 +13,8 @@ from sklearn.base import RegressorMixin
 
 from fslib.basis.smoothers.curve import CurveEstimator, require_distinct
 from fslib.core.arrays import Floats
-from fslib.core.checks import check_choice, check_count
-from fslib.core.parameters import with_parameters
+from fslib.core.checks import check_count
+from fslib.core.parameters import one_of, with_parameters
 from fslib.core.scaling import MAD_OF_NORMAL, median, rounding_step
 
 _MODES = {"reflect": "symmetric", "periodic": "periodization"}
@@ -79,10 +79,10 @@ class WaveletShrinkage(RegressorMixin, CurveEstimator):
 
     wavelet: str = "sym8"
     _: KW_ONLY
-    threshold: str = "universal"
-    rule: str = "soft"
+    threshold: str = one_of("universal", ("universal", "sure"))
+    rule: str = one_of("soft", ("soft", "hard"))
     levels: int | None = None
-    boundary: str = "reflect"
+    boundary: str = one_of("reflect", _MODES)
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Transform the signal, shrink its details, and transform back."""
@@ -133,9 +133,6 @@ class WaveletShrinkage(RegressorMixin, CurveEstimator):
         return max(median(np.abs(finest)) / MAD_OF_NORMAL, floor)
 
     def _check_parameters(self) -> None:
-        check_choice("threshold", self.threshold, ("universal", "sure"))
-        check_choice("rule", self.rule, ("soft", "hard"))
-        check_choice("boundary", self.boundary, _MODES)
         if (self.threshold, self.rule) == ("sure", "hard"):
             raise ValueError("threshold='sure' estimates the risk of rule='soft', not of 'hard'.")
         known = self.wavelet in pywt.wavelist(kind="discrete")
