@@ -14,8 +14,8 @@ from benchmarks.harness import Comparison, Footprint, compare, footprint
 from fslib.core.arrays import Floats
 from fslib.elm import ORELM, RegularizedELM, ReweightedELM, WeightedELM
 from fslib.elm.hidden import draw_weights
-from fslib.elm.noise import Noise
-from fslib.elm.ridge import residual_weights
+from fslib.elm.least_squares import WEIGHTINGS
+from fslib.elm.robust import Noise
 
 SIZES = ((600, 20), (10_000, 200), (100_000, 200))
 SIXTEEN_CS = 2.0 ** np.arange(0, 31, 2)
@@ -89,7 +89,7 @@ def reweighted_ridge(p: Problem, weighting: str, rounds: int) -> Floats:
     H, model = p.hidden(p.X), Ridge(1 / p.C, fit_intercept=False)
     coef = model.fit(H, p.y).coef_
     for _ in range(rounds):
-        coef = model.fit(H, p.y, residual_weights(p.y - H @ coef, weighting, Noise())).coef_
+        coef = model.fit(H, p.y, WEIGHTINGS[weighting](Noise().z_scores(p.y - H @ coef))).coef_
     return coef
 
 

@@ -21,7 +21,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 import fslib
 from fslib.core import folds
-from fslib.core.docstrings import entries, sections
+from fslib.core.parameters import entries, sections
 
 EXPORTS = [getattr(fslib, name) for name in fslib.__all__]
 CLASSES = [kind for kind in EXPORTS if inspect.isclass(kind) and not issubclass(kind, Exception)]

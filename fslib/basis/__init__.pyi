@@ -3,8 +3,8 @@ from .additive import AdditiveRegressor as AdditiveRegressor
 from .fixed.transformers import BSplineBasis as BSplineBasis
 from .fixed.transformers import NaturalSpline as NaturalSpline
 from .fixed.transformers import TensorProductSpline as TensorProductSpline
-from .smoothers import MARS as MARS
-from .smoothers import LogisticSmoothingSpline as LogisticSmoothingSpline
-from .smoothers import SmoothingSpline as SmoothingSpline
-from .smoothers import ThinPlateSpline as ThinPlateSpline
-from .smoothers import WaveletShrinkage as WaveletShrinkage
+from .smoothers.mars import MARS as MARS
+from .smoothers.spline import LogisticSmoothingSpline as LogisticSmoothingSpline
+from .smoothers.spline import SmoothingSpline as SmoothingSpline
+from .smoothers.thin_plate import ThinPlateSpline as ThinPlateSpline
+from .smoothers.wavelet import WaveletShrinkage as WaveletShrinkage

@@ -15,10 +15,10 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from fslib.basis.effects import Predictor
+from fslib.basis.effects import MAX_LEVELS, Predictor
 from fslib.basis.families import Binomial, Gamma, Gaussian, Poisson, two_classes
-from fslib.basis.fixed import model as fixed
-from fslib.basis.fixed.terms import Design, make_terms
+from fslib.basis.fixed import paths, stepwise
+from fslib.basis.fixed.terms import Design, affordable_terms, make_terms
 from fslib.basis.groups import as_cases, find_samples, intraclass_correlation, moulton_factor
 from fslib.basis.penalised import model as penalised
 from fslib.core import checks
@@ -98,7 +98,7 @@ class _AdditiveModel(BaseEstimator):
 
     df: int | None = whole(None, high=MAX_DF)
     _: KW_ONLY
-    selection: str | None = one_of(None, (None, "backward", "forward", *fixed.PATHS))
+    selection: str | None = one_of(None, (None, "backward", "forward", *paths.PATHS))
     criterion: str = one_of("aic", ("aic", "bic"))
     alphas: ArrayLike | None = None
     cv: Any = 5
@@ -123,46 +123,44 @@ class _AdditiveModel(BaseEstimator):
 
         ``sample_weight`` multiplies each row's deviance; 0 leaves the row out. Rows with the same
         label in ``groups`` are not independent: the penalised model allows for that, and predicts
-        for new groups. Where a ``selection`` cross-validates, they stay in one fold. Without
-        ``groups``, the copies and replicates of a row are its group.
+        for new groups. A ``selection`` keeps them in one fold, or asks more of a term that they
+        repeat. Without ``groups``, the copies and replicates of a row are its group, except in
+        backward and forward selection.
         """
         given, labels = checks.training_data(self, X, y)
         self._groups = codes = None if groups is None else checks.group_codes(groups, len(given))
         table, families, used, samples = self._rows(given, labels, sample_weight, codes, reset=True)
-        names = checks.column_names(self)
-        found: dict[str, Any] = {}
-        if self._penalised:
-            fits = (penalised.fit(table, names, self.categories_, f, samples) for f in families)
-            predictors = [
-                replace(fit, mean=fit.mean + family.offset)
-                for fit, family in zip(fits, families, strict=True)
-            ]
-        else:
-            # These two start from the full model.
-            make = fixed.affordable_terms if self.selection in (None, "backward") else make_terms
-            terms, family = make(table, names, self.categories_, self.df or 4), families[0]
-            design = Design(
-                terms, table, family.prior, self.selection not in ("stagewise", "lasso")
+        names, levels = checks.column_names(self), self.categories_
+        for j in (j for j in levels if len(levels[j]) > MAX_LEVELS):
+            raise ValueError(
+                f"Column {names[j]!r} has {len(levels[j]):,} categories; the limit is "
+                f"{MAX_LEVELS:,}. If it is an identifier, drop it."
             )
+        if self._penalised:
+            fits = [penalised.fit(table, names, levels, family, samples) for family in families]
+            return self._describe(fits, families, {})
 
-            def folds() -> Splits:
-                # Ties in y go by leverage, so that the order of the rows does not matter.
-                sizes = np.einsum("ij,ij->i", design.matrix, design.matrix).round(8)
-                order = used[np.lexsort((sizes, family.y))]
-                splits = make_splits(self.cv, given, labels, codes, order)
-                return within(used, splits)
+        # These two start from the full model.
+        make = affordable_terms if self.selection in (None, "backward") else make_terms
+        terms, family = make(table, names, levels, self.df or 4), families[0]
+        design = Design(terms, table, family.prior, self.selection not in ("stagewise", "lasso"))
 
-            if self.selection in fixed.PATHS:
-                best, found = fixed.fit_path(design, family, self.selection, self.alphas, folds)
-            else:
-                best, found = fixed.fit_stepwise(design, family, self.selection, self.criterion)
-            predictors = [best]
-        self._describe(predictors, families[0], found)
-        return self
+        def folds() -> Splits:
+            # Ties in y go by leverage, so that the order of the rows does not matter.
+            sizes = np.einsum("ij,ij->i", design.matrix, design.matrix).round(8)
+            order = used[np.lexsort((sizes, family.y))]
+            return within(used, make_splits(self.cv, given, labels, codes, order))
 
-    def _describe(self, predictors: list[Predictor], family: Any, found: dict[str, Any]) -> None:
+        if self.selection in paths.PATHS:
+            best, found = paths.fit_path(design, family, self.selection, self.alphas, folds)
+        else:
+            best, found = stepwise.select(design, family, self.selection, self.criterion, samples)
+        return self._describe([best], families, found)
+
+    def _describe(self, fits: list[Predictor], families: list[Any], found: dict[str, Any]) -> Self:
         """Set the fitted attributes; those in ``found`` are particular to the way of fitting."""
-        self._predictors = predictors
+        shifted = zip(fits, families, strict=True)
+        self._predictors = predictors = [replace(p, mean=p.mean + f.offset) for p, f in shifted]
         kept = {effect.term.position for each in predictors for effect in each.kept.values()}
         names = checks.column_names(self)
         self.terms_ = [names[position] for position in sorted(kept)]
@@ -171,9 +169,9 @@ class _AdditiveModel(BaseEstimator):
         self.intercept_ = intercepts[0] if len(predictors) == 1 else np.array(intercepts)
         self.deviance_ = float(sum(each.deviance for each in predictors))
         self.n_parameters_, self.separated_ = sum(each.size for each in predictors), False
-        for name, value in found.items():
-            setattr(self, name, value)
-        self.aic_ = float(family.misfit(self.deviance_)) + 2 * self.n_parameters_
+        self.__dict__.update(found)
+        self.aic_ = float(families[0].misfit(self.deviance_)) + 2 * self.n_parameters_
+        return self
 
     @property
     def edf_(self) -> pd.Series:
@@ -244,9 +242,8 @@ class _AdditiveModel(BaseEstimator):
         given, labels = checks.training_data(self, X, y, reset=False)
         groups = self._groups if groups is None else groups
         table, families, _, samples = self._rows(given, labels, sample_weight, groups, reset=False)
-        drop_each: Any = (
-            partial(penalised.drop_each, groups=samples) if self._penalised else fixed.drop_each
-        )
+        drop_each: Any = partial(penalised.drop_each, groups=samples)
+        drop_each = drop_each if self._penalised else stepwise.drop_each
         tables = []
         for each, family in zip(self._predictors, families, strict=True):
             terms = [effect.term for effect in each.kept.values()]

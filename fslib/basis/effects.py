@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from fslib.core.arrays import Floats
 
@@ -62,11 +61,3 @@ class Predictor:
         for effect in self.kept.values():
             total += effect.values(table)
         return total
-
-
-def check_levels(name: str, levels: pd.Index) -> None:
-    if len(levels) > MAX_LEVELS:
-        raise ValueError(
-            f"Column {name!r} has {len(levels):,} categories; the limit is {MAX_LEVELS:,}. "
-            "If it is an identifier, drop it."
-        )

@@ -52,9 +52,8 @@ class Binomial:
     def __init__(self, y: Floats, prior: Floats, wanted: Floats | None = None) -> None:
         self.y, self.prior = y, prior
         self.null_eta = logit(np.average(y, weights=prior))
-        self.offset = (
-            0.0 if wanted is None else logit(np.average(y, weights=wanted)) - self.null_eta
-        )
+        wanted = prior if wanted is None else wanted
+        self.offset = logit(np.average(y, weights=wanted)) - self.null_eta
         self.sign = 2 * y - 1
 
     def residuals(self, eta: Floats) -> Floats:

@@ -186,17 +186,17 @@ def row_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     return weights
 
 
-def group_codes(groups: ArrayLike | None, n_rows: int) -> Ints:
+def group_codes(groups: ArrayLike | None, n_rows: int, name: str = "groups") -> Ints:
     """Each row's group as 0, 1, ... in the labels' order; without groups, each row is its own."""
     if groups is None:
         return np.arange(n_rows)
     labels = np.asarray(groups)
     if labels.shape != (n_rows,):
-        raise ValueError(f"groups has shape {labels.shape}, but X has {n_rows} rows.")
-    names = labels.astype(str)
-    if labels.dtype.kind in "fO" and (blank := np.isin(names, ["nan", "None", "<NA>"])).any():
-        raise ValueError(f"groups has no label in row {blank.argmax()} (from 0).")
-    return np.unique(names if labels.dtype == object else labels, return_inverse=True)[1]
+        raise ValueError(f"{name} has shape {labels.shape}, but there are {n_rows} rows.")
+    if (blank := pd.isna(labels)).any():
+        raise ValueError(f"{name} has no label in row {blank.argmax()} (from 0).")
+    sortable = labels.astype(str) if labels.dtype == object else labels
+    return np.unique(sortable, return_inverse=True)[1]
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:

@@ -67,11 +67,9 @@ def refuse_mistyped_numbers(column: pd.Series) -> None:
     """Raise if a text column is a measurement, of which a word such as "n.d." has made text."""
     cells = column.dropna()
     numbers = pd.to_numeric(cells.astype(object), errors="coerce")
-    if column.dtype.name == "category" or numbers.nunique() <= max(
-        _MOST_CODES, numbers.isna().sum()
-    ):
-        return
-    if (numbers % 1 != 0).any():  # whole numbers alone may be codes
+    mostly = numbers.nunique() > max(_MOST_CODES, numbers.isna().sum())
+    # Whole numbers alone may be codes.
+    if column.dtype.name != "category" and mostly and (numbers % 1 != 0).any():
         example = cells.iloc[numbers.isna().argmax()]
         raise ValueError(
             f"Column {label(column.name)} looks like numbers, but holds the text {example!r}. "

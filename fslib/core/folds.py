@@ -1,7 +1,6 @@
 """What ``cv`` and ``groups`` mean: the one dealer of folds, and fitting without each fold."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from numbers import Number
 from typing import Any, TypeAlias, cast
 
@@ -101,7 +100,15 @@ def cross_fit(
 
     ``predict(model, rows)`` replaces the model's own ``predict``.
     """
-    run = partial(_fit_and_predict, estimator, as_pandas(X), y, groups, predict)
+    X = as_pandas(X)
+    rows = X.iloc if hasattr(X, "iloc") else np.asarray(X)
+
+    def run(split: Split) -> tuple[Any, Any]:
+        train, held = split
+        target, own = (None if part is None else np.asarray(part)[train] for part in (y, groups))
+        model = fit_with_groups(estimator, rows[train], target, own)
+        return model, predict(model, rows[held]) if predict else model.predict(rows[held])
+
     models, predictions = zip(*parallel_map(run, splits, n_jobs, "Outer folds"), strict=True)
     return list(models), list(predictions)
 
@@ -116,16 +123,6 @@ def fit_with_groups(estimator: Any, X: Any, y: Any, groups: Any) -> Any:
     extra = {} if groups is None else dict.fromkeys(_group_arguments(estimator), groups)
     with config_context(enable_metadata_routing=False):
         return clone(estimator).fit(X, y, **extra)
-
-
-def _fit_and_predict(
-    estimator: Any, X: Any, y: Any, groups: Any, predict: Any, split: Split
-) -> tuple[Any, Any]:
-    train, held = split
-    rows = X.iloc if hasattr(X, "iloc") else np.asarray(X)
-    y, groups = (None if part is None else np.asarray(part)[train] for part in (y, groups))
-    model = fit_with_groups(estimator, rows[train], y, groups)
-    return model, predict(model, rows[held]) if predict else model.predict(rows[held])
 
 
 def _group_arguments(estimator: Any) -> list[str]:

@@ -1,7 +1,7 @@
 """The one way in which kernels are compiled."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
@@ -18,7 +18,8 @@ def kernel(*, reorder: bool = True, inner: bool = False) -> Callable[..., Callab
 
     The cache notices changes to a kernel's own file only, so kernels that call each other
     belong in one file. ``reorder=False`` keeps floating-point operations as written. An
-    ``inner`` kernel can be called by other kernels only, and compiles faster.
+    ``inner`` kernel can be called by other kernels only, and compiles faster. No kernel may return
+    a tuple of arrays: numba turns a Ctrl-C there into a SystemError.
     """
 
     def compile_lazily(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -36,20 +37,3 @@ def kernel(*, reorder: bool = True, inner: bool = False) -> Callable[..., Callab
         return compiled
 
     return compile_lazily
-
-
-@contextmanager
-def interruptible() -> Iterator[None]:
-    """For callers of kernels that return tuples of arrays.
-
-    numba turns Ctrl-C there into a SystemError, which a grid search would take for a failed fit.
-    """
-    try:
-        yield
-    except SystemError as error:
-        cause: BaseException | None = error
-        while isinstance(cause, SystemError):
-            cause = cause.__cause__
-        if isinstance(cause, KeyboardInterrupt):
-            raise cause from None
-        raise

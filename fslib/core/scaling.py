@@ -52,18 +52,16 @@ def ordinary_range(X: Floats, reach: float = FAR) -> tuple[Floats, Floats]:
     Counting each value once keeps a flag's rare level near, and a code such as 999 far however
     common it is. Gaps are ignored.
     """
-
-    def middle(ordered: Floats) -> Floats:  # the median of each line, whose NaNs come last
-        last = np.count_nonzero(ordered == ordered, axis=-1, keepdims=True) - 1
-        return np.take_along_axis(ordered, np.r_["-1", last // 2, (last + 1) // 2], -1).mean(-1)
-
-    values = np.sort(np.array(X.T, np.float64, order="C"))
-    is_repeat = np.diff(values) <= _ROUNDING * np.abs(values[..., 1:])
+    values = np.sort(np.array(X.T, np.float64, order="C", ndmin=2))
+    is_repeat = values[:, 1:] - values[:, :-1] <= _ROUNDING * np.abs(values[:, 1:])
     if is_repeat.any():
-        values[..., 1:][is_repeat] = np.nan
+        values[:, 1:][is_repeat] = np.nan
         values.sort()
-    centre = middle(values)
-    spread = middle(np.sort(np.abs(values - centre[..., None]))) / MAD_OF_NORMAL
+    # The places of each sorted line's two middle values. Its NaNs come last.
+    middle = np.arange(len(values)), ((values == values).sum(axis=1) - [[1], [0]]) // 2
+    centre = values[middle].sum(axis=0) / 2
+    spread = np.sort(np.abs(values - centre[:, None]))[middle].sum(axis=0) / 2 / MAD_OF_NORMAL
+    centre, spread = centre.reshape(X.shape[1:]), spread.reshape(X.shape[1:])
     return centre - reach * spread, centre + reach * spread
 
 

@@ -2,22 +2,44 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY
-from typing import Any, Self
+from math import ceil
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from fslib.core import checks
-from fslib.core.arrays import Floats
+from fslib.core.arrays import Floats, Ints
+from fslib.core.folds import make_splits
+from fslib.core.linalg import row_blocks
 from fslib.core.parameters import one_of, whole, with_parameters
+from fslib.core.progress import progress
 from fslib.core.scaling import median_and_scale, winsorised_mean_and_scale
 from fslib.core.seeds import Seed, draw_seed
-from fslib.elm import hidden, search
+from fslib.elm import hidden
 
 MAX_NODES = 10_000
 MAX_HELD_OUTPUTS = 10**9  # 8 GB
+DEFAULT_CS = np.array([2.0**power for power in range(-4, 31, 2)])
+MAX_SEARCH_ROWS = 10_000
+
+
+class Rows(NamedTuple):
+    """The table as the user passed it, and the rows that the fit is to use."""
+
+    X: Floats
+    y: Floats
+    weights: Floats | None
+    groups: Ints | None
+    used: Ints
+
+    def take(self, rows: Ints) -> tuple[Floats, Floats, Floats | None]:
+        if len(rows) == len(self.y) and rows is self.used:  # spare a large table the copy
+            return self.X, self.y, self.weights
+        return self.X[rows], self.y[rows], None if self.weights is None else self.weights[rows]
 
 
 @with_parameters
@@ -92,19 +114,18 @@ class BaseELM(RegressorMixin, BaseEstimator):
         Rows with the same label in ``groups``, such as replicates of one sample, stay in one fold
         while C is chosen. ``sample_weight`` multiplies each row's loss; 0 leaves the row out.
         """
-        Cs = search.candidates(self.C, self._takes_infinite_C)
         X, y = checks.training_data(self, X, y)
         weights = None if sample_weight is None else checks.row_weights(sample_weight, len(y))
         codes = None if groups is None else checks.group_codes(groups, len(y))
         used = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
-        self._fit(search.Rows(X, y, weights, codes, used), Cs)
+        self._fit(Rows(X, y, weights, codes, used), self._candidates())
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
         """``H @ coef_ + intercept_``, without ever holding all of H."""
         return self._predict(checks.new_inputs(self, X))
 
-    def _fit(self, data: search.Rows, Cs: Floats) -> None:
+    def _fit(self, data: Rows, Cs: Floats) -> None:
         X, y, weights = data.take(data.used)
         self.hidden_layer_ = self._draw_layer(X)
         n_hidden = len(self.hidden_layer_.biases)
@@ -113,18 +134,24 @@ class BaseELM(RegressorMixin, BaseEstimator):
                 f"{len(y):,} rows x {n_hidden:,} nodes is over the limit of {MAX_HELD_OUTPUTS:,} "
                 "hidden outputs. Lower n_hidden."
             )
-        self.intercept_, self.target_scale_ = (
-            median_and_scale(y) if self.standardize else (0.0, 1.0)
-        )
-        data = data._replace(y=(data.y - self.intercept_) / self.target_scale_)
+        centre, scale = median_and_scale(y) if self.standardize else (0.0, 1.0)
+        self.intercept_, self.target_scale_ = centre, scale
+        data = data._replace(y=(data.y - centre) / scale)
         self.C_ = float(Cs[0]) if len(Cs) == 1 else self._choose(data, Cs)
         self.coef_ = self.target_scale_ * self._fit_coef(X, data.y[data.used], weights)
 
     def _predict(self, X: Floats) -> Floats:
-        predicted = np.empty(len(X))
-        for rows, block in self.hidden_layer_.blocks(X):
-            predicted[rows] = block @ self.coef_
-        return predicted + self.intercept_
+        parts = [self.hidden_layer_.outputs(X[rows]) @ self.coef_ for rows in row_blocks(len(X))]
+        return np.concatenate(parts) + self.intercept_
+
+    def _candidates(self) -> Floats:
+        """The values of C to choose from, in ascending order."""
+        C = DEFAULT_CS if self.C is None else self.C
+        values = list(C) if np.iterable(C) and not isinstance(C, str) else [C]
+        for value in values or [C]:
+            if not (self._takes_infinite_C and isinstance(value, float) and value == np.inf):
+                checks.check_number("C", value, above=True)
+        return np.array(sorted(values), dtype=float)
 
     def _default_nodes(self, n_rows: int, n_inputs: int) -> int:
         return min(100 + 4 * (n_inputs - 1), 400)
@@ -140,20 +167,33 @@ class BaseELM(RegressorMixin, BaseEstimator):
                 pair = hidden.with_gains(*pair, n_varying=np.isfinite(scaling[1]).sum())
         return hidden.HiddenLayer(*pair, self.activation, *scaling)
 
-    def _choose(self, data: search.Rows, Cs: Floats) -> float:
-        def path(H: Floats, y: Floats, weights: Floats | None) -> Floats:
-            H, rotation = _at_most_square(H)
-            coefs = self._path(H, y, weights, Cs)
-            return coefs if rotation is None else coefs @ rotation.T
+    def _choose(self, data: Rows, Cs: Floats) -> float:
+        """The C with the least mean absolute error on held-out rows.
 
-        mean = search.held_out_errors(self.hidden_layer_, data, self.cv, path)
+        The rows are sorted along one random direction of X, so the folds cover X evenly and do not
+        depend on the order of the table.
+        """
+        (X, y, _), layer = data.take(data.used), self.hidden_layer_
+        position = np.einsum("ij,j->i", X, layer.weights[:, 0] / layer.scale)
+        order = data.used[np.lexsort((y, position))[:: ceil(len(y) / MAX_SEARCH_ROWS)]]
+        splits = make_splits(self.cv, data.X, data.y, data.groups, order)
+        X, y, weights = data.take(order)
+        H, errors, counts = layer.outputs(X), [], []
+        for split in progress(splits, "Choosing C"):
+            train, held = (np.isin(order, rows) for rows in split)
+            own = None if weights is None else weights[train]
+            predicted = H[held] @ _on_rows(self._path, H[train], y[train], own, Cs).T
+            # Moving a target up to the nearest prediction changes all its errors alike. A gross
+            # target would otherwise drown the differences between the values of C in rounding.
+            nearest = y[held].clip(predicted.min(axis=1), predicted.max(axis=1))
+            errors.append(np.abs(nearest[:, None] - predicted))
+            counts.append(np.ones(len(nearest)) if weights is None else weights[held])
+        mean = np.average(np.concatenate(errors), axis=0, weights=np.concatenate(counts))
         self.Cs_, self.cv_excess_ = Cs, self.target_scale_ * (mean - mean.min())
         return float(Cs[mean.argmin()])
 
     def _fit_coef(self, X: Floats, y: Floats, weights: Floats | None) -> Floats:
-        H, rotation = _at_most_square(self.hidden_layer_.outputs(X))
-        coef = self._solve(H, y, weights)
-        return coef if rotation is None else rotation @ coef
+        return _on_rows(self._solve, self.hidden_layer_.outputs(X), y, weights)
 
     def _solve(self, H: Floats, y: Floats, weights: Floats | None) -> Floats:
         """The output weights at ``C_``."""
@@ -164,9 +204,9 @@ class BaseELM(RegressorMixin, BaseEstimator):
         raise NotImplementedError
 
 
-def _at_most_square(H: Floats) -> tuple[Floats, Floats | None]:
-    """With more nodes than rows, the best weights lie in the span of the rows: rotate onto it."""
+def _on_rows(solve: Callable[..., Floats], H: Floats, *rest: Any) -> Floats:
+    """``solve(H, *rest)``. With more nodes than rows, it need only search the span of the rows."""
     if H.shape[1] <= len(H):
-        return H, None
+        return solve(H, *rest)
     rotation, triangle = np.linalg.qr(H.T)
-    return np.ascontiguousarray(triangle.T), rotation
+    return solve(np.ascontiguousarray(triangle.T), *rest) @ rotation.T

@@ -1,13 +1,11 @@
-"""The hidden layer: drawn once, never trained, and evaluated a block of rows at a time."""
+"""The hidden layer: drawn once, and never trained."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fslib.core.arrays import Floats
 from fslib.core.checks import require_finite
-from fslib.core.linalg import BLOCK_ROWS, row_blocks
 
 ACTIVATIONS = ("sigmoid", "tanh")
 
@@ -23,30 +21,15 @@ class HiddenLayer(NamedTuple):
 
     def outputs(self, X: Floats) -> Floats:
         """H, with a row for each row of X and a column for each node."""
-        H = np.empty((len(X), len(self.biases)))
-        for _ in self.blocks(X, H):
-            pass
-        return H
-
-    def blocks(self, X: Floats, H: Floats | None = None) -> Iterator[tuple[slice, Floats]]:
-        """Yield rows and their outputs, written into ``H`` or else into one reused block."""
         sign = -1.0 if self.activation == "sigmoid" else 1.0
-        affine = sign * np.concatenate([self.weights, self.biases[None]])
-        inputs = np.ones((min(len(X), BLOCK_ROWS), len(affine)))  # the last column meets the biases
-        reused = np.empty((len(inputs), len(self.biases)))
-        for rows in row_blocks(len(X)):
-            count = rows.stop - rows.start
-            block = reused[:count] if H is None else H[rows]
-            inputs[:count, :-1] = (X[rows] - self.mean) / self.scale
-            np.matmul(inputs[:count], affine, out=block)
-            if self.activation == "tanh":
-                np.tanh(block, out=block)
-            else:  # twice as fast as scipy's expit
-                with np.errstate(over="ignore"):
-                    np.exp(block, out=block)
-                block += 1.0
-                np.divide(1.0, block, out=block)
-            yield rows, block
+        H = (X - self.mean) / self.scale @ (sign * self.weights)
+        H += sign * self.biases
+        if self.activation == "tanh":
+            return np.tanh(H, out=H)
+        with np.errstate(over="ignore"):  # in place, and twice as fast as SciPy's expit
+            np.exp(H, out=H)
+        H += 1.0
+        return np.divide(1.0, H, out=H)
 
 
 def draw_weights(n_inputs: int, n_hidden: int, seed: int) -> tuple[Floats, Floats]:

@@ -1,21 +1,27 @@
 """The four machines that minimise squared errors."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, field
 from typing import Any
 
 import numpy as np
 
 from fslib.core.arrays import Floats
-from fslib.core.linalg import weighted_gram
+from fslib.core.linalg import row_blocks, weighted_gram
 from fslib.core.parameters import number, one_of, whole, with_parameters
 from fslib.elm.alm import absolute_weighted, annealed_alm
 from fslib.elm.base import BaseELM
-from fslib.elm.noise import Noise, noise_of
-from fslib.elm.ridge import WEIGHTINGS, Reweighting, invert, ridge
-from fslib.elm.robust import RobustELM
+from fslib.elm.ridge import invert, ridge
+from fslib.elm.robust import Noise, RobustELM, noise_of
 
 _FAR = 10.0  # robust standard deviations
 _WEAKEST_PENALTY = 2.0**40  # the C that stands for none in the fit by absolute errors
+_HUGE = 1e3  # so far off that even the ramp's least weight would pull the fit away
+WEIGHTINGS: dict[str, Callable[[Floats], Floats]] = {
+    "ramp": lambda z: np.where(z < 3.0, np.minimum(2.0 * (3.0 - z), 1.0), 1e-4 * (z < _HUGE)),
+    "bisquare": lambda z: (1.0 - np.minimum(z / 4.685, 1.0) ** 2) ** 2,
+    "huber": lambda z: 1.345 / np.maximum(z, 1.345),
+}
 
 
 @with_parameters
@@ -45,7 +51,8 @@ class RegularizedELM(BaseELM):
             return super()._fit_coef(X, y, weights)
         gram, moment = np.zeros((n_hidden, n_hidden)), np.zeros(n_hidden)
         weighted = y if weights is None else weights * y
-        for rows, block in self.hidden_layer_.blocks(X):
+        for rows in row_blocks(len(X)):
+            block = self.hidden_layer_.outputs(X[rows])
             moment += weighted[rows] @ block
             gram += block.T @ block if weights is None else weighted_gram(block, weights[rows])
         return invert(gram, np.array([1.0 / self.C_])).solve(moment)[0]
@@ -142,33 +149,36 @@ class ReweightedELM(RobustELM):
     tol: float = number(1e-4)
 
     def _solve(self, H: Floats, y: Floats, weights: Floats | None) -> Floats:
-        (start,), problem = self._starts(H, y, weights, np.array([self.C_]))
+        fits = self._fits(H, y, weights, np.array([self.C_]), self.max_iter)
+        coef, earned, self.n_iter_ = next(fits)
         self.weights_ = np.zeros(len(self.gross_))
-        coef, self.weights_[self._used], self.n_iter_ = problem.refit(
-            start, self.C_, self.max_iter, self.tol
-        )
-        self.residuals_ = self.target_scale_ * (y - H @ coef)
+        self.weights_[self._used], self.residuals_ = earned, self.target_scale_ * (y - H @ coef)
         return coef
 
     def _path(self, H: Floats, y: Floats, weights: Floats | None, Cs: Floats) -> Floats:
-        starts, problem = self._starts(H, y, weights, Cs)
         rounds = min(self.max_iter, 2)  # enough to compare the values of C
-        pairs = zip(starts, Cs, strict=True)
-        return np.array([problem.refit(start, C, rounds, self.tol)[0] for start, C in pairs])
+        return np.array([coef for coef, _, _ in self._fits(H, y, weights, Cs, rounds)])
 
-    def _starts(
-        self, H: Floats, y: Floats, weights: Floats | None, Cs: Floats
-    ) -> tuple[Floats, Reweighting]:
-        """The first fit for each C, and the problem that refines it."""
-        problem = Reweighting(H, y, weights, self.weighting, self._noise(y))
-        if not self.standardize:
-            return ridge(H, y, Cs, weights), problem
-        rough = annealed_alm(*absolute_weighted(H, y, weights), Cs.clip(max=_WEAKEST_PENALTY))
-        starts = []
-        for sizes, C in zip(np.abs(y - rough @ H.T), Cs, strict=True):
-            near = sizes <= _FAR * problem.noise.scale(sizes)
-            starts.append(ridge(H, y, np.array([C]), near * (1.0 if weights is None else weights)))
-        return np.concatenate(starts), problem
+    def _fits(
+        self, H: Floats, y: Floats, weights: Floats | None, Cs: Floats, rounds: int
+    ) -> Iterator[tuple[Floats, Floats, int]]:
+        """For each C, IRLS: the coefficients, the weights that the rows earned, and the rounds."""
+        noise, prior = self._noise(y), 1.0 if weights is None else weights
+        if self.standardize:
+            starts = annealed_alm(*absolute_weighted(H, y, weights), Cs.clip(max=_WEAKEST_PENALTY))
+        else:
+            starts = ridge(H, y, Cs, weights)
+        for coef, C in zip(starts, Cs[:, None], strict=True):
+            if self.standardize:  # least squares on the rows near the fit by absolute errors
+                (coef,) = ridge(H, y, C, np.where(noise.z_scores(y - H @ coef) > _FAR, 0, prior))
+            earned, n_iter = np.ones(len(y)), 0
+            while n_iter < rounds:
+                proposed = WEIGHTINGS[self.weighting](noise.z_scores(y - H @ coef))
+                if n_iter and np.abs(proposed - earned).max() <= self.tol:
+                    break
+                earned, n_iter = proposed, n_iter + 1
+                (coef,) = ridge(H, y, C, prior * earned)
+            yield coef, earned, n_iter
 
     def _noise(self, y: Floats) -> Noise:
         return noise_of(y)

@@ -7,11 +7,10 @@ import numpy as np
 from fslib.core.arrays import Floats
 from fslib.core.parameters import one_of, whole, with_parameters
 from fslib.core.seeds import draw_seed
-from fslib.elm import search
 from fslib.elm.alm import absolute_weighted, alm, annealed_alm
+from fslib.elm.base import Rows
 from fslib.elm.exact import exact
-from fslib.elm.noise import rating_step
-from fslib.elm.robust import RobustELM
+from fslib.elm.robust import RobustELM, rating_step
 
 
 @with_parameters
@@ -68,7 +67,7 @@ class ORELM(RobustELM):
 
     _takes_infinite_C = False
 
-    def _targets(self, data: search.Rows) -> Floats:
+    def _targets(self, data: Rows) -> Floats:
         if not (self.standardize and (step := rating_step(data.y[data.used]))):
             return data.y
         y, random = data.y.copy(), np.random.default_rng([draw_seed(self.random_state), 1])

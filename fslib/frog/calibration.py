@@ -117,7 +117,7 @@ class Calibration:
         """Of the pretreated channels on these rows (or all), with as many components as allowed."""
         folds = self.folds if rows is None else self._folds([(rows, rows[:0])])
         fit = kernels.fit_fold(folds, len(folds.means) - 1, channels, self.max_components)
-        return fit[kernels.COEFFICIENTS, : len(channels)]
+        return fit[kernels.COEFFICIENTS, : len(channels)].copy()  # a view would keep the whole fit
 
     def _units_differ(self) -> bool:
         variances = self.squares @ self.weights / self.weights.sum() - self.folds.means[-1] ** 2

@@ -191,11 +191,9 @@ class MCUVE(PLSSelector):
     def _select(self, data: Calibration) -> Ints:
         seeds = random_stream(self.random_state).randint(2**31 - 1, size=self.n_draws)
         jobs = np.split(seeds, range(_DRAWS_PER_JOB, self.n_draws, _DRAWS_PER_JOB))
-        centre = data.coefficients(data.channels)  # sums of squares about it do not cancel
-        run = partial(_sums_of_deviations, data, centre, self.train_fraction)
-        total, squares = np.sum(parallel_map(run, jobs, self.n_jobs, "Subsamples"), axis=0)
-        mean = centre + total / self.n_draws
-        variance = (squares - total**2 / self.n_draws) / (self.n_draws - 1)
+        run = partial(_draw_coefficients, data, self.train_fraction)
+        draws = np.vstack(parallel_map(run, jobs, self.n_jobs, "Subsamples"))
+        mean, variance = draws.mean(axis=0), draws.var(axis=0, ddof=1)
         # A spread at the level of rounding, as in an exact fit, says nothing about a channel.
         self.reliability_ = mean / np.sqrt(variance + ((1e-12 * np.abs(mean).max()) ** 2 or 1.0))
         self.ranking_ = ranks(np.abs(self.reliability_))
@@ -203,11 +201,9 @@ class MCUVE(PLSSelector):
         return self._keep_best(data, ranked[data.varies[ranked]], self.n_features_to_select)
 
 
-def _sums_of_deviations(data: Calibration, centre: Floats, share: float, seeds: Ints) -> Floats:
+def _draw_coefficients(data: Calibration, share: float, seeds: Ints) -> list[Floats]:
     random = np.random.default_rng(seeds)
-    draws = [data.coefficients(data.channels, _random_rows(data, share, random)) for _ in seeds]
-    deviations = np.array(draws) - centre
-    return np.array([deviations.sum(axis=0), (deviations**2).sum(axis=0)])
+    return [data.coefficients(data.channels, _random_rows(data, share, random)) for _ in seeds]
 
 
 def _random_rows(data: Calibration, share: float, random: np.random.Generator) -> Ints:

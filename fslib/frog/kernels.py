@@ -128,11 +128,6 @@ def pls(train: Floats, held: Floats, crossed: bool, max_components: int) -> Floa
     """
     q, only = len(train) - 1, np.intp(0)
     most = max_components if max_components < q else q
-    coefficients, direction, overlaps = (
-        np.intp(COEFFICIENTS),
-        np.intp(_DIRECTION),
-        np.intp(_OVERLAPS),
-    )
     fit = _lines(_WEIGHTS + most + 1, q + 1)
     scores, residuals = _lines(only + 1, train.shape[1]), _lines(only + 1, held.shape[1])
     weights = fit[_WEIGHTS:]
@@ -144,12 +139,12 @@ def pls(train: Floats, held: Floats, crossed: bool, max_components: int) -> Floa
     for a in range(most):
         for earlier in range(a):  # the weights are orthogonal but for rounding
             fit[_OVERLAPS, earlier] = -_dot(weights, a, weights, earlier) * fit[_INVERSES, earlier]
-        _gemv(weights, a, 1.0, fit, overlaps, weights, a)
+        _gemv(weights, a, 1.0, fit, np.intp(_OVERLAPS), weights, a)
         length, terms = _dot(weights, a, weights, a), 0.0
         for j in range(q):  # this direction makes the scores orthogonal to all the earlier ones
             fit[_DIRECTION, j] = weights[a, j] + length * previous * fit[_DIRECTION, j]
             terms += fit[_DIRECTION, j] * fit[_DIRECTION, j] * fit[_SQUARES, j]
-        variance = _project(train, crossed, fit, direction, scores)
+        variance = _project(train, crossed, fit, np.intp(_DIRECTION), scores)
         at_rank |= variance <= NEGLIGIBLE * terms
         at_rank |= a > 0 and length * fit[_INVERSES, 0] <= NEGLIGIBLE * NEGLIGIBLE
         if not at_rank:
@@ -162,7 +157,7 @@ def pls(train: Floats, held: Floats, crossed: bool, max_components: int) -> Floa
                 fit[SELECTIVITY, j] += step * loading  # so far, X' times the fitted values
                 fit[EXPLAINED, j] += step * weights[a, j] * weights[a, j]
         # Exact fits tie at the floor instead of being ranked by their rounding errors.
-        error = _project(held, crossed, fit, coefficients, residuals)
+        error = _project(held, crossed, fit, np.intp(COEFFICIENTS), residuals)
         fit[ERRORS, a] = error if error > floor else floor
     for j in range(q if explained else 0):
         along, squares = fit[SELECTIVITY, j] * fit[SELECTIVITY, j] / explained, fit[_SQUARES, j]
@@ -265,9 +260,8 @@ def walk(
                     count += 1
             if size > q or not is_ranked:
                 _rank(folds, rules, pool, count, ranked, (space, merit))
-            proposed = _score(
-                folds, rules, _cover(ranked, size, rules.width, space), threshold, errors
-            )
+            channels = _cover(ranked, size, rules.width, space)
+            proposed = _score(folds, rules, channels, threshold, errors)
             if proposed < threshold:
                 q, held[-1], score, is_ranked = size, size, proposed, False
                 for i in range(q):

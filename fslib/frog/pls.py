@@ -14,7 +14,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from fslib.core import checks
 from fslib.core.arrays import Bools, Floats, Ints
-from fslib.core.jit import interruptible
 from fslib.core.parameters import one_of, whole, with_parameters
 from fslib.frog import kernels
 from fslib.frog.calibration import Calibration
@@ -74,7 +73,6 @@ class PLSCV(RegressorMixin, BaseEstimator):
     cv: Any = 10
     standardize: bool | str = one_of("auto", (True, False, "auto"))
 
-    @interruptible()
     def fit(
         self,
         X: ArrayLike,

@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from fslib.core.arrays import Ints
+from fslib.core.arrays import Floats, Ints
 from fslib.core.parallel import parallel_map
 from fslib.core.parameters import number, one_of, whole, with_parameters
 from fslib.core.ranking import best_first, ranks
 from fslib.core.seeds import Seed, random_stream
 from fslib.frog.calibration import Calibration
-from fslib.frog.chains import run_chain, split_rhat
-from fslib.frog.kernels import Rules
+from fslib.frog.kernels import Folds, Rules, walk
 from fslib.frog.pls import PLSSelector
+
+_STEPS_AT_ONCE = 2500  # the kernel returns this often, so that an interrupt is noticed
 
 
 @with_parameters
@@ -130,10 +131,10 @@ class RandomFrog(PLSSelector):
         splits = data.splits(self.chain_cv)
         folds = data.lay_out(splits, n_fits=self.n_iter * self.n_chains * width)
         seeds = random_stream(self.random_state).randint(2**31 - 1, size=self.n_chains)
-        run = partial(run_chain, data, folds, rules, self.n_iter, self.n_initial)
+        run = partial(_run_chain, data, folds, rules, self.n_iter, self.n_initial)
         chains = parallel_map(run, seeds.tolist(), self.n_jobs, "Chains")
 
-        visits = np.array([chain.visits for chain in chains])
+        visits, traces = map(np.array, zip(*chains, strict=True))
         self.probability_ = visits.sum(axis=(0, 1)) / (self.n_iter * self.n_chains)
         self.probability_se_ = np.full_like(self.probability_, np.nan)
         if self.n_chains > 1:
@@ -141,8 +142,7 @@ class RandomFrog(PLSSelector):
             self.probability_se_ = spread / np.sqrt(self.n_chains)
         self.rhat_ = split_rhat(visits, self.n_iter)
         self.ranking_ = ranks(self.probability_)
-        self.size_trace_ = np.array([chain.trace[:, 0] for chain in chains], dtype=np.intp)
-        self.rmsecv_trace_ = np.array([chain.trace[:, 1] for chain in chains])
+        self.size_trace_, self.rmsecv_trace_ = traces[..., 0].astype(np.intp), traces[..., 1]
 
 
 @with_parameters
@@ -187,3 +187,44 @@ class IntervalRandomFrog(RandomFrog):
     max_size: int | None = whole(30, low=2)
     n_chains: int = whole(4)
     chain_cv: Any = 10
+
+
+def _run_chain(
+    data: Calibration, folds: Folds, rules: Rules, n_iter: int, n_initial: int, seed: int
+) -> tuple[Ints, Floats]:
+    """One walk from a random subset.
+
+    Returns each item's visits in the first and the second half, and each step's size and RMSECV.
+    """
+    random = np.random.default_rng(seed)
+    n_items = len(folds.columns) - rules.width
+    first = random.choice(n_items, min(max(n_initial, 2), rules.max_size), replace=False)
+    held = np.r_[first, np.zeros(n_items - len(first), np.intp), len(first)]
+    score = data.rmsecv(np.unique(first[:, None] + np.arange(rules.width)), folds).min()
+    draws = np.column_stack([random.standard_normal(n_iter), random.random(n_iter)])
+    halves, trace = np.zeros((2, n_items), np.intp), np.empty((n_iter, 2))
+    step = 0
+    for visits, end in zip(halves, (n_iter // 2, n_iter), strict=True):
+        while step < end:
+            span = slice(step, min(step + _STEPS_AT_ONCE, end))
+            # Enough, as a rule, even for a step that needs every item.
+            picks = random.integers(n_items, size=16 * (n_items + span.stop - step))
+            step += walk(folds, rules, held, score, (draws[span], picks), (visits, trace[span]))
+            score = trace[step - 1, 1] if step else score
+    return halves, trace
+
+
+def split_rhat(visits: Ints, n_iter: int) -> Floats:
+    """Gelman and Rubin's R-hat for each item, from visits of shape (chains, 2, items).
+
+    It is 1 where all half-chains agree, and infinite where they differ yet none ever changed.
+    """
+    if n_iter < 4:
+        return np.full(visits.shape[-1], np.nan)
+    half = n_iter // 2
+    shares = (visits / [[half], [n_iter - half]]).reshape(-1, visits.shape[-1])
+    within = (shares * (1 - shares)).mean(axis=0) * half / (half - 1)
+    between = shares.var(axis=0, ddof=1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rhat = np.sqrt((half - 1) / half + between / within)
+    return np.where(within + between > 0, rhat, 1.0)

@@ -1,12 +1,12 @@
+from .clustering import agreement as agreement
+from .clustering import class_error as class_error
 from .clustering import cluster_sweep as cluster_sweep
-from .components import PrincipalComponents as PrincipalComponents
-from .components import count_components as count_components
 from .links import SHUFFLES as SHUFFLES
 from .links import Pairs as Pairs
-from .measures import agreement as agreement
-from .measures import class_error as class_error
 from .pca_lap import PCALAP as PCALAP
+from .pca_lap import PrincipalComponents as PrincipalComponents
 from .pca_lap import bootstrap_split as bootstrap_split
+from .pca_lap import count_components as count_components
 from .selectors import SPEC as SPEC
 from .selectors import LaplacianScore as LaplacianScore
 from .selectors import MaxVariance as MaxVariance

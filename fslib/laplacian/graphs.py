@@ -37,20 +37,9 @@ def nearest_neighbours(X: Table, k: int) -> tuple[Ints, Floats]:
         rows, blur = np.ascontiguousarray(X), 0.0
         norms = norms * (1 - (p + 4) * 2.0**-23) - 1e-36 * unit**2
     nearest, distances = np.full((n, k), n, np.intp), np.full((n, k), np.inf)
-    reach = np.full(n, np.inf)
+    measure, found = (norms, 2 * unit**2, blur), (nearest, distances, np.full(n, np.inf))
     for down, across, products in _inner_products(rough):
-        offer_neighbours(
-            products,
-            2 * unit**2,
-            down.start,
-            across.start,
-            rows,
-            norms,
-            blur,
-            reach,
-            nearest,
-            distances,
-        )
+        offer_neighbours((products, down.start, across.start), rows, measure, found)
     return nearest, distances
 
 

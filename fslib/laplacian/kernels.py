@@ -11,24 +11,15 @@ _COMPLETE, _AVERAGE, _WARD, _SINGLE = range(4)
 
 
 @kernel()
-def offer_neighbours(
-    products: NDArray[np.floating],
-    factor: float,
-    top: int,
-    left: int,
-    rows: Floats | None,
-    norms: Floats,
-    blur: float,
-    reach: Floats,
-    nearest: Ints,
-    distances: Floats,
-) -> None:
-    """Update each row's sorted neighbours from the tile of inner products at (top, left).
+def offer_neighbours(tile: tuple, rows: Floats | None, measure: tuple, found: tuple) -> None:
+    """Update each row's sorted neighbours from a tile of inner ``products`` at (top, left).
 
     A squared distance is two ``norms`` less ``factor`` times a product.
     With ``rows``, the products may be rough and ``norms`` too small: together they give a lower
     bound, and only pairs whose bound is within a row's ``reach`` are measured exactly.
     """
+    (products, top, left), (norms, factor, blur) = tile, measure
+    nearest, distances, reach = found
     height, width = products.shape
     their_norms, their_reach = norms[left : left + width], reach[left : left + width]
     for a in range(height):
@@ -99,6 +90,7 @@ def agglomerate(
     for i in range(n):
         free[i], slot[i], seen[i], size[i] = i, -1, 0, 1.0
     length = used = first = 0
+    merges = pairs, merged_sizes, heights
     for merge in range(n - 1):
         if length == 0:
             while size[first] == 0:
@@ -110,7 +102,7 @@ def agglomerate(
                 slot[x] = free[used]
                 used += 1
                 _load(pool[slot[x]], squared[x], columns, x, linkage)
-            _replay(pool[slot[x]], size[x], seen[x], merge, pairs, merged_sizes, heights, linkage)
+            _replay(pool[slot[x]], size[x], seen[x], merge, merges, linkage)
             seen[x] = merge
             y = _first_minimum(bits[slot[x]])
             if length > 1 and pool[slot[x], chain[length - 2]] <= pool[slot[x], y]:
@@ -119,7 +111,7 @@ def agglomerate(
             length += 1
         y = chain[length - 2]
         length -= 2
-        _replay(pool[slot[y]], size[y], seen[y], merge, pairs, merged_sizes, heights, linkage)
+        _replay(pool[slot[y]], size[y], seen[y], merge, merges, linkage)
         x, y = min(x, y), max(x, y)
         gone, kept = pool[slot[x]], pool[slot[y]]
         height, size_x, size_y = kept[x], size[x], size[y]
@@ -150,16 +142,9 @@ def _load(line: Floats, squared: Floats, columns: Floats, row: int, linkage: int
 
 
 @kernel(reorder=False, inner=True)
-def _replay(
-    line: Floats,
-    size: float,
-    start: int,
-    stop: int,
-    pairs: Ints,
-    sizes: Floats,
-    heights: Floats,
-    linkage: int,
-) -> None:
+def _replay(line: Floats, size: float, start: int, stop: int, merges: tuple, linkage: int) -> None:
+    """Bring a cluster's distances up to date with the merges from ``start`` to ``stop``."""
+    pairs, sizes, heights = merges
     # Unsigned indices spare the test for negative ones.
     for m in range(np.uintp(start), np.uintp(stop)):
         x, y = np.uintp(pairs[m, 0]), np.uintp(pairs[m, 1])

@@ -8,18 +8,68 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+from sklearn.decomposition import PCA
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from fslib.core import checks
 from fslib.core.arrays import Floats, Ints
 from fslib.core.parameters import one_of, whole, with_parameters
+from fslib.core.scaling import mean_and_scale
 from fslib.core.seeds import Seed, random_stream
-from fslib.laplacian.clustering import cluster_sweep, require_clusterable
-from fslib.laplacian.columns import distinct_rows
-from fslib.laplacian.components import PrincipalComponents, count_components
+from fslib.laplacian.clustering import agreement, cluster_sweep, separation
+from fslib.laplacian.columns import constants, distinct_rows
 from fslib.laplacian.kernels import LINKAGES
-from fslib.laplacian.measures import agreement, class_codes, separation
 from fslib.laplacian.selectors import LaplacianScore
+
+
+class PrincipalComponents:
+    """The PCA of a float64 table, without the components that have no variance.
+
+    ``eigenvalues`` has divisor n - 1 and is sorted largest first. ``axes`` has the eigenvectors
+    as rows, each with its largest loading positive.
+    """
+
+    def __init__(self, X: Floats, standardize: bool) -> None:
+        n, p = X.shape
+        constant = constants(X)
+        if constant.all():
+            raise ValueError("Every column of X is constant, so it has no principal components.")
+        self.mean, scale = mean_and_scale(X)
+        self.scale = scale if standardize else np.where(constant, np.inf, 1.0)
+        self._centred = Z = (X - self.mean) / self.scale
+        pca = PCA(svd_solver="covariance_eigh" if n >= p else "full").fit(Z)
+        values = pca.explained_variance_
+        real = values > values[0] * min(n, p) * 4 * np.finfo(float).eps
+        axes = pca.components_[real]
+        # scikit-learn leaves the sign to rounding where two loadings tie.
+        largest = axes[np.arange(len(axes)), np.abs(axes).round(9).argmax(axis=1)]
+        self.eigenvalues, self.axes = values[real], axes * np.sign(largest)[:, None]
+
+    def scores(self, q: int) -> Floats:
+        """The rows on the first q components, to seven digits.
+
+        Discrete data have tied distances. Without the rounding, the last bits of the linear
+        algebra would break those ties, differently on each machine.
+        """
+        return (self._centred @ self.axes[:q].T).astype(np.float32).astype(np.float64)
+
+
+def count_components(eigenvalues: Floats, eps: float, gap: str, rule: str = "first") -> int:
+    """q, from the gaps between adjacent eigenvalues. ``PCALAP`` describes the parameters.
+
+    Examples
+    --------
+    >>> values = np.array([9.0, 5.0, 4.9, 4.8, 1.0])
+    >>> [count_components(values, 0.5, "eigenvalue", rule) for rule in ("first", "last")]
+    [2, 4]
+    """
+    checks.check_number("eps", eps)
+    checks.check_choice("gap", gap, ("ratio", "eigenvalue"))
+    checks.check_choice("rule", rule, ("first", "last"))
+    large = -np.diff(eigenvalues / eigenvalues.sum() if gap == "ratio" else eigenvalues) > eps
+    if rule == "last":
+        return int(np.flatnonzero(large).max(initial=0)) + 1
+    return len(eigenvalues) if large.all() else int(large.argmin()) + 1
 
 
 def bootstrap_split(n: int, fraction: float = 1.0, random_state: Seed = 0) -> tuple[Ints, Ints]:
@@ -121,7 +171,7 @@ class PCALAP(TransformerMixin, BaseEstimator):
     train_fraction: float = 1.0
     n_neighbors: int = 5
     bandwidth: float | None = None
-    n_clusters: int | None = None
+    n_clusters: int | None = whole(None)
     linkage: str = one_of("complete", LINKAGES)
     max_test_rows: int | None = whole(None, low=2)
     random_state: Seed = 0
@@ -133,22 +183,12 @@ class PCALAP(TransformerMixin, BaseEstimator):
         recur often. A measurement or a count is ignored.
         """
         table = checks.training_inputs(self, X)
-        labels = _class_labels(y, table)
+        labels = None if y is None else checks.group_codes(column_or_1d(y), len(table), "y")
+        labels = None if y is None or checks.target_kind(y) == "numbers" else labels
         train, test = self._split(len(table))
-        n_clusters = self.n_clusters
-        if n_clusters is None:
-            n_clusters = 2 if labels is None else int(labels.max()) + 1
         fixed = self.n_features_to_select
-        if fixed is None:
-            if labels is not None and not labels.any():
-                raise ValueError("y has one class, so it cannot judge clusters. Fit without y.")
-            require_clusterable(
-                len(test),
-                n_clusters,
-                "Set max_test_rows, or n_features_to_select.",
-                "Lower train_fraction or n_clusters, or set n_features_to_select.",
-            )
-
+        if fixed is None and labels is not None and not labels.any():
+            raise ValueError("y has one class, so it cannot judge clusters. Fit without y.")
         pca = PrincipalComponents(table, self.standardize)
         self.mean_, self.scale_, self.eigenvalues_ = pca.mean, pca.scale, pca.eigenvalues
         self.n_components_ = count_components(self.eigenvalues_, self.eps, self.gap, self.rule)
@@ -165,9 +205,9 @@ class PCALAP(TransformerMixin, BaseEstimator):
         self.scores_, self.ranking_ = scorer.scores_, scorer.ranking_
         order = np.argsort(self.ranking_)
         self.sweep_: dict[str, Any] = {}
-        self.n_selected_ = fixed or self._choose_count(
-            projected[test][:, order], None if labels is None else labels[test], n_clusters
-        )
+        truth = None if labels is None else labels[test]
+        n_clusters = self.n_clusters or (2 if labels is None else int(labels.max()) + 1)
+        self.n_selected_ = fixed or self._choose_count(projected[test][:, order], truth, n_clusters)
         self.selected_ = order[: self.n_selected_]
         self.components_ = pca.axes[self.selected_]
         variances = self.eigenvalues_[self.selected_]
@@ -197,14 +237,3 @@ class PCALAP(TransformerMixin, BaseEstimator):
         if labels is not None:
             self.sweep_ |= agreement(labels, partitions)
         return int(self.sweep_["separation" if labels is None else "rand"].argmax()) + 1
-
-
-def _class_labels(y: ArrayLike | None, X: Floats) -> Any:
-    """y as class numbers, or None if it holds no classes."""
-    if y is None:
-        return None
-    labels = column_or_1d(y)
-    check_consistent_length(X, labels)
-    if labels.dtype.kind == "f":
-        checks.require_finite(labels, name="y")
-    return None if checks.target_kind(y) == "numbers" else class_codes(labels, "y")

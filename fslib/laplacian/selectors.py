@@ -144,8 +144,16 @@ class _GraphSelector(_RankingSelector):
     screen: bool | None = one_of(None, (True, False, None))
     merge_repeats: bool = one_of(True)
 
-    def _score(self, X: Table, graph: Any, function: str = "phi2", n_clusters: int = 0) -> Self:
-        """Set the scores and ranks by one of SPEC's functions; phi2 is the Laplacian score."""
+    function, n_clusters = "phi2", 2  # SPEC makes these parameters; phi2 is the Laplacian score
+
+    def fit(self, X: Table, y: Any = None, graph: ArrayLike | None = None) -> Self:
+        """Score the columns of a dense or sparse X. ``y`` is ignored.
+
+        ``graph``, a symmetric n x n matrix of weights, replaces the graph built from X.
+        """
+        X, function, n_clusters = self._table(X), self.function, self.n_clusters
+        if function == "phi3":
+            check_count("n_clusters", n_clusters, 2, X.shape[0])
         constant = columns.constants(X)
         if self.merge_repeats and graph is None:
             rows = columns.distinct_rows(X)
@@ -224,13 +232,6 @@ class LaplacianScore(_GraphSelector):
     ['petal length (cm)', 'petal width (cm)']
     """
 
-    def fit(self, X: ArrayLike, y: Any = None, graph: ArrayLike | None = None) -> Self:
-        """Score the columns of a dense or sparse X. ``y`` is ignored.
-
-        ``graph``, a symmetric n x n matrix of weights, replaces the graph built from X.
-        """
-        return self._score(self._table(X), graph)
-
 
 @with_parameters
 class SPEC(_GraphSelector):
@@ -274,13 +275,3 @@ class SPEC(_GraphSelector):
     n_clusters: int = 2
     n_neighbors: int | None = whole(None)
     self_loops: bool | None = one_of(None, (True, False, None))
-
-    def fit(self, X: ArrayLike, y: Any = None, graph: ArrayLike | None = None) -> Self:
-        """Score the columns of a dense or sparse X. ``y`` is ignored.
-
-        ``graph``, a symmetric n x n matrix of weights, replaces the graph built from X.
-        """
-        table = self._table(X)
-        if self.function == "phi3":
-            check_count("n_clusters", self.n_clusters, 2, table.shape[0])
-        return self._score(table, graph, self.function, self.n_clusters)

@@ -24,8 +24,7 @@ from fslib.core.repeats import merge_copies, same_sample
 from fslib.core.scaling import WILD, ordinary_range, winsorised_mean_and_scale
 from fslib.core.seeds import Seed, draw_seed
 from fslib.nca.lbfgs import Solution, lbfgs, reactivate
-from fslib.nca.losses import PairLoss
-from fslib.nca.objective import Objective, Sample
+from fslib.nca.objective import Objective, PairLoss, Sample
 from fslib.nca.stochastic import minibatch_lbfgs, sgd
 
 MIN_ROWS = 3  # of two rows, neither has a choice of neighbour
@@ -164,7 +163,8 @@ class NCABase(SelectorMixin, BaseEstimator):
         return self
 
     def _as_numbers(self, y: Any) -> Floats:
-        raise NotImplementedError
+        """The target as it is, unless it is classes."""
+        return y
 
     def _learn_target(self, y: Floats, weights: Floats) -> tuple[Floats, Floats, PairLoss]:
         """The target and the row weights as the objective is to see them, and the pair loss."""
@@ -196,8 +196,7 @@ class NCABase(SelectorMixin, BaseEstimator):
                 "a weight that starts at 0 stays there."
             )
         self._cold_start = start * varies
-        columns = np.ascontiguousarray(self._scaled(X).T)
-        return columns, categorical
+        return np.ascontiguousarray(self._scaled(X).T), categorical
 
     def _scaled(self, X: Floats) -> Floats:
         return (X.clip(*self._limits) - self._centre) / self._scale
@@ -212,9 +211,8 @@ class NCABase(SelectorMixin, BaseEstimator):
             return self._solve(sample, alpha, n_jobs, warm)
         parts = sample.split(self.n_partitions, np.random.default_rng(self._seed))
         solve = partial(self._solve, alpha=alpha, n_jobs=None, warm=warm)
-        weights, logs, n_iter, converged = zip(
-            *parallel_map(solve, parts, n_jobs, "Partitions"), strict=True
-        )
+        solutions = parallel_map(solve, parts, n_jobs, "Partitions")
+        weights, logs, n_iter, converged = zip(*solutions, strict=True)
         ends = np.mean([log[[0, -1]] for log in logs], axis=0)
         return Solution(np.mean(weights, axis=0), ends, max(n_iter), all(converged))
 
@@ -225,18 +223,17 @@ class NCABase(SelectorMixin, BaseEstimator):
         pooled = self.solver == "auto" and len(sample) > _EXACT_ROWS
         pools = sample.split(len(sample) // _POOL_ROWS if pooled else 1, rng)
         objective = Objective(pools, self._loss, alpha, n_jobs)
-        start = self._cold_start if warm is None else reactivate(objective, warm, self._cold_start)
+        cold = self._cold_start
+        start = cold if warm is None else reactivate(objective, warm, cold)
         max_iter, batch_size = _SOLVERS[self.solver]
         max_iter = max_iter if self.max_iter is None else self.max_iter
         batch_size = self.batch_size or batch_size
         if self.solver == "sgd":
             return sgd(objective, start, batch_size, max_iter, rng)
         if self.solver == "minibatch_lbfgs":
-            return minibatch_lbfgs(
-                objective, start, self._cold_start, batch_size, max_iter, self.tol, rng
-            )
+            return minibatch_lbfgs(objective, start, cold, batch_size, max_iter, self.tol, rng)
         drops = self.solver == "auto" and self.standardize  # it expects weights of about 1
-        return lbfgs(objective, start, max_iter, self.tol, self._cold_start > 0 if drops else None)
+        return lbfgs(objective, start, max_iter, self.tol, cold > 0 if drops else None)
 
     def _keep(self, solution: Solution) -> None:
         if not np.isfinite(solution.log[:, :2]).all():
@@ -247,9 +244,7 @@ class NCABase(SelectorMixin, BaseEstimator):
             message = f"L-BFGS has not converged in {self.n_iter_} steps. Raise max_iter."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         if not self._above_threshold(solution.weights).any():
-            message = (
-                f"Every weight vanished at alpha={self.alpha_:.3g}: no column earns its penalty."
-            )
+            message = f"Every weight vanished at alpha={self.alpha_:.3g}: none earns its penalty."
             warnings.warn(message, UserWarning, stacklevel=3)
 
     def _above_threshold(self, w: Floats) -> Bools:
@@ -260,9 +255,8 @@ class NCABase(SelectorMixin, BaseEstimator):
         check_is_fitted(self, "feature_weights_")
         if self.n_features_to_select is None:
             return self._above_threshold(self.feature_weights_)
-        return top_mask(
-            np.where(self._cold_start > 0, self.feature_weights_, -1), self.n_features_to_select
-        )
+        merit = np.where(self._cold_start > 0, self.feature_weights_, -1)  # constant columns last
+        return top_mask(merit, self.n_features_to_select)
 
     def _neighbours(self, X: ArrayLike) -> Iterator[Floats]:
         check_is_fitted(self, "feature_weights_")

@@ -148,9 +148,7 @@ class SearchedAlpha(NCABase):
         self.cv_loss_, self.alpha_ = self.fold_loss_.mean(axis=1), float(self.alphas_[best])
         low, high = self.alphas_.min(), self.alphas_.max()
         if low < high and self.alpha_ > 0 and self.alpha_ in (low, high):
-            message = (
-                f"The best alpha, {self.alpha_:.3g}, is at the edge of the grid. Widen alphas."
-            )
+            message = f"The best alpha, {self.alpha_:.3g}, is at the edge of the grid. Widen it."
             warnings.warn(message, UserWarning, stacklevel=3)
         return self._minimise(self._sample, self.alpha_, self.n_jobs)
 
@@ -168,9 +166,8 @@ class SearchedAlpha(NCABase):
             inner = 1 + int(curve[1:-1].argmin())
             if curve[inner] - curve.min() <= _LEVEL * np.ptp(curve) + 1e-9 * abs(curve[inner]):
                 return alphas, losses, inner
-            place, alpha = (
-                (0, alphas[0] / 2) if curve[0] < curve[-1] else (len(alphas), alphas[-1] * 2)
-            )
+            place = 0 if curve[0] < curve[-1] else len(alphas)
+            alpha = alphas[-1] * 2 if place else alphas[0] / 2
             losses = np.insert(losses, place, self._fold_losses(np.array([alpha]), folds), axis=0)
             alphas = np.insert(alphas, place, alpha)
         return alphas, losses, int(losses.mean(axis=1).argmin())

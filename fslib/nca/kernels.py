@@ -9,8 +9,6 @@ arithmetic. The columns must be centred, or the rest would cancel its digits.
 
 A ``metric`` is (a, mismatch, plain, categories): the squared weights; how far apart two different
 categories are; the numeric columns in use; and the categorical columns in use.
-
-Kernels fill arrays that they are given: returning one can turn a Ctrl-C into a SystemError.
 """
 
 import numpy as np
@@ -29,11 +27,8 @@ def _sweep(plain: Ints, k: int, queries: Floats) -> tuple:
     """
     real = True, k + 1 < len(plain), k + 2 < len(plain), k + 3 < len(plain)
     r = plain[k], plain[k + real[1]], plain[k + 2 * real[2]], plain[k + 3 * real[3]]
-    return (
-        r,
-        real,
-        (_four(queries, r[0]), _four(queries, r[1]), _four(queries, r[2]), _four(queries, r[3])),
-    )
+    z = _four(queries, r[0]), _four(queries, r[1]), _four(queries, r[2]), _four(queries, r[3])
+    return r, real, z
 
 
 @kernel(inner=True)
@@ -49,12 +44,8 @@ def _term(c: float, x: float, z: float) -> float:
 @kernel(inner=True)
 def _terms(c: tuple, x: tuple, z0: float, z1: float, z2: float, z3: float) -> float:
     """The sum of c max(x, z) over four of each."""
-    return (
-        _term(c[0], x[0], z0)
-        + _term(c[1], x[1], z1)
-        + _term(c[2], x[2], z2)
-        + _term(c[3], x[3], z3)
-    )
+    total = _term(c[0], x[0], z0) + _term(c[1], x[1], z1)
+    return total + _term(c[2], x[2], z2) + _term(c[3], x[3], z3)
 
 
 @spliced
@@ -184,31 +175,3 @@ def closeness(near: Floats, new_rows: Floats, columns: Floats, metric: tuple) ->
         _add_distances(near[i : i + 4], new_rows[i : i + 4], columns, metric)
         for k in range(i, i + 4):
             _to_closeness(near[k])
-
-
-@kernel(inner=True)
-def _dot(u: Floats, v: Floats) -> float:
-    total = 0.0
-    for r in range(len(u)):
-        total += u[r] * v[r]
-    return total
-
-
-@kernel()
-def lbfgs_direction(direction: Floats, memory: tuple, n_pairs: int, gamma: float) -> None:
-    """Turn -g into -H g by the two-loop recursion. Pair k is in line k modulo the memory."""
-    steps, changes, along = memory
-    size, p = steps.shape
-    oldest = n_pairs - size if n_pairs > size else 0
-    for pair in range(n_pairs - 1, oldest - 1, -1):
-        k = pair % size
-        along[k] = _dot(steps[k], direction) / _dot(steps[k], changes[k])
-        for r in range(p):
-            direction[r] -= along[k] * changes[k, r]
-    for r in range(p):
-        direction[r] *= gamma
-    for pair in range(oldest, n_pairs):
-        k = pair % size
-        back = _dot(changes[k], direction) / _dot(steps[k], changes[k])
-        for r in range(p):
-            direction[r] += (along[k] - back) * steps[k, r]

@@ -1,14 +1,15 @@
 """L-BFGS. F is not convex, so the details of a solver decide which minimum it finds."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.blas import dtrsv
 
 from fslib.core.arrays import Bools, Floats, Ints
 from fslib.core.progress import progress
-from fslib.nca.kernels import lbfgs_direction
 from fslib.nca.objective import Objective, Sample
 
 Function = Callable[[Floats], tuple[float, Floats]]
@@ -109,15 +110,15 @@ def _steps(
     The first trial moves no coordinate further than ``reach``. ``floor`` keeps x >= 0; the
     function must then give no slope to a coordinate that rests on the floor.
     """
-    steps, changes = np.empty((2, _MEMORY, len(point.x)))
-    n_pairs, gamma = 0, reach / (point.steepest or 1.0)
+    pairs: deque[tuple[Floats, Floats]] = deque(maxlen=_MEMORY)
+    gamma = reach / (point.steepest or 1.0)
     while point.steepest > flat and not point.step_length <= short:
-        direction = -point.gradient
-        lbfgs_direction(direction, (steps, changes, np.empty(_MEMORY)), n_pairs, gamma)
+        direction = _direction(-point.gradient, pairs, gamma) if pairs else -gamma * point.gradient
         if floor:
             direction *= (point.x > 0) | ((point.gradient < 0) & (direction > 0))
             if point.gradient @ direction >= 0:
-                n_pairs, direction = 0, -gamma * point.gradient
+                pairs.clear()
+                direction = -gamma * point.gradient
         found = _line_search(function, point, direction, floor)
         if found is None:  # rounding hides any further descent
             return
@@ -128,9 +129,21 @@ def _steps(
             free = (point.x > 0) | (gradient < 0)
             step, change = step * free, change * free
         if (curvature := step @ change) > 0:
-            steps[n_pairs % _MEMORY], changes[n_pairs % _MEMORY] = step, change
-            n_pairs, gamma = n_pairs + 1, float(curvature / (change @ change))
+            pairs.append((step, change))
+            gamma = float(curvature / (change @ change))
         yield point
+
+
+def _direction(downhill: Floats, pairs: deque[tuple[Floats, Floats]], gamma: float) -> Floats:
+    """The two-loop recursion, from ``pairs`` of a step and the gradient's change along it.
+
+    Each loop is one triangular solve (Byrd, Nocedal and Schnabel, 1994).
+    """
+    steps, changes = np.array(pairs).swapaxes(0, 1)
+    products = steps @ changes.T
+    along = dtrsv(products, steps @ downhill)
+    scaled = gamma * (downhill - along @ changes)
+    return scaled + dtrsv(products, products.diagonal() * along - changes @ scaled, trans=1) @ steps
 
 
 def _line_search(

@@ -1,9 +1,9 @@
 """The training rows, the objective F on them, and the neighbours of new rows."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -11,7 +11,9 @@ from fslib.core.arrays import Bools, Floats, Ints
 from fslib.core.parallel import parallel_map
 from fslib.core.progress import progress
 from fslib.nca import kernels
-from fslib.nca.losses import PairLoss
+
+# Given N and M targets, the N x M costs of answering one with the other.
+PairLoss: TypeAlias = Callable[[Any, Any], Floats]
 
 _BLOCK_PAIRS = 2**18  # pairs handled in one call: 2 MB of losses
 _STORED_PAIRS = 2**23  # up to 67 MB of pair losses are kept between evaluations
@@ -35,13 +37,9 @@ class Sample:
         return len(self.y)
 
     def take(self, rows: Ints) -> "Sample":
-        return replace(
-            self,
-            columns=self.columns.take(rows, axis=1),
-            y=self.y[rows],
-            weights=self.weights[rows],
-            groups=self.groups[rows],
-        )
+        y, weights, groups = self.y[rows], self.weights[rows], self.groups[rows]
+        columns = self.columns.take(rows, axis=1)
+        return Sample(columns, y, weights, groups, self.categorical, self.mismatch)
 
     def split(self, n_parts: int, rng: np.random.Generator) -> list["Sample"]:
         """Random parts of equal size."""
@@ -73,12 +71,6 @@ class Sample:
             yield q
 
 
-class _Block(NamedTuple):
-    pool: Sample
-    rows: Ints
-    losses: Floats | None
-
-
 class Objective:
     """Calling it gives F(w) and its gradient.
 
@@ -98,13 +90,13 @@ class Objective:
         queries = [(pool, np.arange(len(pool)) if rows is None else rows) for pool in pools]
         self._total_weight = sum(pool.weights[own].sum() for pool, own in queries)
         self._n_pairs = sum(len(pool) * len(own) for pool, own in queries)
-        blocks = []
+        blocks = []  # each has a pool, some of its rows, and their pair losses if these are stored
         for pool, own in queries:
             size = _block_rows(len(pool))
             for start in range(0, len(own), size):
                 block = own[start : start + size]
                 losses = loss(pool.y[block], pool.y) if self._n_pairs <= _STORED_PAIRS else None
-                blocks.append(_Block(pool, block, losses))
+                blocks.append((pool, block, losses))
         # The tasks do not depend on n_jobs, so neither does the order of the sums.
         self._tasks = [blocks[first::_TASKS] for first in range(min(_TASKS, len(blocks)))]
 
@@ -130,7 +122,7 @@ class Objective:
         return Objective(self.pools, self.loss, self.alpha, self.n_jobs, rows)
 
 
-def _sum_blocks(loss: PairLoss, metric: tuple, blocks: list[_Block]) -> tuple[float, Floats]:
+def _sum_blocks(loss: PairLoss, metric: tuple, blocks: list[tuple]) -> tuple[float, Floats]:
     squares, _, plain, _ = metric
     total, gradient, queries = 0.0, np.zeros(len(squares)), np.empty((4, len(squares)))
     for pool, rows, stored in blocks:

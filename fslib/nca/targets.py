@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,7 +17,9 @@ from fslib.core.checks import check_choice, check_number, require_varying
 from fslib.core.parameters import number, with_parameters
 from fslib.core.scaling import median_and_scale
 from fslib.nca.base import NCABase
-from fslib.nca.losses import REGRESSION_LOSSES, PairLoss, checked, match, regression_loss
+from fslib.nca.objective import PairLoss
+
+_LOSSES = ("absolute", "squared", "epsilon_insensitive", "bounded")
 
 
 @with_parameters
@@ -53,22 +56,19 @@ class Regression(RegressorMixin, NCABase):
         means = [q @ self._sample.y for q in self._neighbours(X)]
         return np.concatenate(means) * self.target_scale_
 
-    def _as_numbers(self, y: Any) -> Floats:
-        return y
-
     def _learn_target(self, y: Floats, weights: Floats) -> tuple[Floats, Floats, PairLoss]:
         require_varying(y)
-        if not callable(self.loss):
-            check_choice("loss", self.loss, REGRESSION_LOSSES)
         if self.target_scale == "auto":
             self.target_scale_ = median_and_scale(y)[1]
         else:
             check_number('target_scale, unless "auto",', self.target_scale, above=True)
             self.target_scale_ = float(self.target_scale)
-        epsilon = self.epsilon or 0.0
-        if self.epsilon is None and self.loss == "epsilon_insensitive":
+        if callable(self.loss):
+            return y / self.target_scale_, weights, partial(_users_loss, self.loss, None)
+        check_choice("loss", self.loss, _LOSSES)
+        if (epsilon := self.epsilon) is None:
             epsilon = np.subtract(*np.percentile(y, [75, 25], method="hazen")) / 13.49
-        loss = regression_loss(self.loss, epsilon / self.target_scale_)
+        loss = partial(regression_loss, self.loss, epsilon / self.target_scale_)
         return y / self.target_scale_, weights, loss
 
     def _errors(self, kind: str, q: Floats, known: Floats, truth: Floats) -> Floats:
@@ -122,11 +122,12 @@ class Classification(ClassifierMixin, NCABase):
         if y.min() == y.max():
             only = self.classes_[codes[0]]
             raise ValueError(f"y has only one class ({only}), so no column can explain it.")
-        if not callable(self.loss):
-            check_choice("loss", self.loss, ["match"])
         totals = np.bincount(codes, weights, len(self.classes_)).astype(np.float64)
         weights = weights * self._class_shares(totals)[codes] / totals[codes]
-        return y, weights, checked(self.loss, self.classes_) if callable(self.loss) else match
+        if callable(self.loss):
+            return y, weights, partial(_users_loss, self.loss, self.classes_)
+        check_choice("loss", self.loss, ["match"])
+        return y, weights, _match
 
     def _class_shares(self, totals: Floats) -> Floats:
         priors: Any = self.priors
@@ -149,3 +150,41 @@ class Classification(ClassifierMixin, NCABase):
             return probabilities.argmax(axis=1) != truth
         probabilities[np.arange(len(truth)), truth.astype(np.intp)] -= 1
         return (probabilities**2).sum(axis=1)
+
+
+def regression_loss(name: str, epsilon: float, a: Floats, b: Floats) -> Floats:
+    """One of the named losses, between each of a and each of b."""
+    # In place: on large tables this runs in every evaluation of the objective.
+    gap = np.subtract.outer(a, b)
+    if name == "squared":
+        return np.square(gap, out=gap)
+    np.abs(gap, out=gap)
+    if name == "epsilon_insensitive":
+        np.maximum(np.subtract(gap, epsilon, out=gap), 0.0, out=gap)
+    elif name == "bounded":
+        np.subtract(1.0, np.exp(np.negative(gap, out=gap), out=gap), out=gap)
+    return gap
+
+
+def _match(a: Floats, b: Floats) -> Floats:
+    """-1 for equal labels, otherwise 0."""
+    return np.negative(np.equal.outer(a, b), dtype=np.float64)
+
+
+def _users_loss(loss: PairLoss, labels: Any, a: Floats, b: Floats) -> Floats:
+    """A user's loss, with checks. It is given ``labels[codes]`` if the targets are class codes."""
+    if labels is not None:
+        a, b = labels[a.astype(np.intp)], labels[b.astype(np.intp)]
+    wanted = (
+        f"Given vectors of {len(a)} and {len(b)} targets, loss must return a {len(a)} x {len(b)} "
+        "matrix, as lambda a, b: abs(a[:, None] - b) does"
+    )
+    try:
+        costs = np.array(loss(a.copy(), b.copy()), dtype=np.float64, order="C")
+    except ValueError as error:
+        raise ValueError(f"{wanted}; it failed with: {error}") from error
+    if costs.shape != (len(a), len(b)):
+        raise ValueError(f"{wanted}; it returned the shape {costs.shape}.")
+    if not np.isfinite(costs).all():
+        raise ValueError("loss returned NaN or infinity for some pair of targets.")
+    return costs

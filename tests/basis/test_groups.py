@@ -100,3 +100,16 @@ def test_a_frequency_table_counts_its_cases(rng):
     assert counted.terms_ == ["a", "b"]
     X = table[["a", "b"]]
     assert_allclose(counted.predict_proba(X), whole.predict_proba(X), atol=1e-3)
+
+
+@pytest.mark.parametrize("selection", ["backward", "forward"])
+def test_stepwise_selection_seldom_keeps_a_random_number_for_each_group(rng, selection):
+    groups, kept = np.repeat(np.arange(60), 8), []
+    for _ in range(20):
+        real, noise, level = rng.normal(size=(3, 60))[:, groups]
+        X = pd.DataFrame({"within": rng.normal(size=480), "between": real, "noise": noise})
+        y = rng.normal(X["within"] + real + level)
+        model = AdditiveRegressor(selection=selection)
+        kept.append([np.isin(X.columns, model.fit(X, y, groups=g).terms_) for g in (None, groups)])
+    untold, told = np.mean(kept, axis=0)
+    assert told[:2].min() == 1 and told[2] <= 0.25 < 0.5 <= untold[2]

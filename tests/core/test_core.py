@@ -13,6 +13,7 @@ from fslib.core import progress
 from fslib.core.checks import check_count, check_number, require_finite, training_inputs
 from fslib.core.folds import make_splits
 from fslib.core.parallel import parallel_map
+from fslib.core.parameters import number, one_of, whole, with_parameters
 from fslib.core.ranking import ranks, top_mask
 from fslib.core.scaling import is_far, mean_and_scale, median, median_and_scale, rounding_step
 from fslib.core.spreadsheet import csv_text
@@ -114,3 +115,21 @@ def test_the_rounding_step_survives_a_few_wrong_values(step):
     slipped = np.repeat([0.2, 0.3, 0.4, 20, 30, 40], 3)  # these recur too
     ratings = np.repeat([1, 2, 3, 4, 5], [10, 100, 500, 300, 10])
     assert rounding_step(step * np.r_[ratings, slipped]) == pytest.approx(step)
+
+
+@with_parameters
+class Declared(BaseEstimator):
+    steps: int | None = whole(3, high=9)
+    share: float = number(0.5, high=1, above=True)
+    flag: bool = one_of(False)
+
+
+@pytest.mark.parametrize(
+    ("name", "good", "bad"),
+    [("steps", None, 10), ("share", 1, None), ("share", 0.1, 0), ("flag", np.True_, 1)],
+)
+def test_declared_values_are_checked_when_a_fit_starts(name, good, bad):
+    training_inputs(Declared(**{name: good}), np.eye(2))
+    model = Declared(**{name: bad})
+    with pytest.raises(ValueError, match=f"{name} must be .*; got {bad}"):
+        training_inputs(model, np.eye(2))

@@ -9,7 +9,7 @@ from sklearn.linear_model import QuantileRegressor
 from sklearn.metrics import mean_absolute_error
 
 from fslib.data import load
-from fslib.elm import ORELM, RegularizedELM, ReweightedELM, WeightedELM, search
+from fslib.elm import ORELM, RegularizedELM, ReweightedELM, WeightedELM, base
 
 pytestmark = pytest.mark.filterwarnings("error")
 GRID = np.linspace(-10, 10, 201)[:, None]
@@ -155,7 +155,7 @@ def test_search_scores_equal_those_of_separate_fits():
 
 
 def test_a_long_table_is_thinned_for_the_search_only(monkeypatch):
-    monkeypatch.setattr(search, "MAX_SEARCH_ROWS", 300)
+    monkeypatch.setattr(base, "MAX_SEARCH_ROWS", 300)
     model = ORELM(random_state=0).fit(*sinc(3000), groups=np.arange(3000) // 2)
     assert len(model.residuals_) == 3000
     assert sinc_rmse(model) < 0.03

@@ -9,7 +9,7 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fslib.core import linalg
-from fslib.elm import ELM, ORELM, RegularizedELM, ReweightedELM, WeightedELM, alm, base, hidden
+from fslib.elm import ELM, ORELM, RegularizedELM, ReweightedELM, WeightedELM, base, hidden
 
 MACHINES = [ELM, RegularizedELM, WeightedELM, ReweightedELM, ORELM]
 each_machine = pytest.mark.parametrize("machine", MACHINES)
@@ -70,17 +70,18 @@ def test_constant_columns_are_ignored(table):
     assert np.array_equal(model.predict(np.c_[X, y]), model.predict(np.c_[X, 0 * y]))
 
 
-def test_every_layout_gives_one_fit_and_one_compilation(table):
+def test_every_layout_gives_one_fit(table):
     X, y = table[0].astype(np.float32), table[1]
     frozen = X.astype(float), y.copy()
     for array in frozen:
         array.flags.writeable = False
     layouts = [(X.tolist(), list(y)), (np.asfortranarray(X), y), (pd.DataFrame(X), y), frozen]
     expected = ORELM(random_state=0).fit(X, y).predict(X)
+    paper = ORELM(200, C=1, solver="alm", n_iter=np.int32(3), standardize=False)
+    by_paper = paper.fit(X, y).predict(X)
     for inputs in layouts:
         np.testing.assert_allclose(ORELM(random_state=0).fit(*inputs).predict(X), expected, 0, 1e-6)
-        ORELM(200, C=1, solver="alm", n_iter=np.int32(3), standardize=False).fit(*inputs)
-    assert len(alm._steps.signatures) == 1
+        np.testing.assert_allclose(paper.fit(*inputs).predict(X), by_paper, 0, 1e-6)
 
 
 def test_tanh_against_the_normal_equations(table):
@@ -98,8 +99,7 @@ def test_blocks_do_not_change_a_rank_deficient_fit(machine, table, monkeypatch):
     W, b = hidden.draw_weights(3, 8, 0)
     model = machine(hidden_weights=(np.tile(W, 2), np.tile(b, 2)))
     expected = model.fit(X, y).predict(X)
-    for module in (hidden, linalg):
-        monkeypatch.setattr(module, "BLOCK_ROWS", 7)
+    monkeypatch.setattr(linalg, "BLOCK_ROWS", 7)
     np.testing.assert_allclose(model.fit(X, y).predict(X), expected, atol=1e-6)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from fslib.elm import ELM, ORELM, RegularizedELM, ReweightedELM, WeightedELM
-from fslib.elm.ridge import WEIGHTINGS
+from fslib.elm.least_squares import WEIGHTINGS
 
 FOLDER = Path(__file__).parents[1] / "reference"
 REFERENCE = json.loads((FOLDER / "elm.json").read_bytes())

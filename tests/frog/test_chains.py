@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 from fslib.frog import PLSCV, RandomFrog, kernels
 from fslib.frog.calibration import Calibration
-from fslib.frog.chains import split_rhat
+from fslib.frog.random_frog import split_rhat
 
 
 def test_unvisited_channels_are_never_selected(corn):

@@ -9,8 +9,8 @@ from sklearn.metrics import adjusted_rand_score, calinski_harabasz_score, rand_s
 from sklearn.preprocessing import scale
 
 from fslib.laplacian import agreement, class_error, cluster_sweep
+from fslib.laplacian.clustering import separation
 from fslib.laplacian.kernels import LINKAGES
-from fslib.laplacian.measures import separation
 
 
 def scipy_partition(X, n_clusters, linkage):

@@ -1,6 +1,7 @@
 """The compiled objective and predictions against the formulas, written out with broadcasting."""
 
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,8 +11,8 @@ from scipy.special import softmax
 
 from fslib import NCAClassifier, NCARegressor, NCARegressorCV
 from fslib.nca import kernels, objective
-from fslib.nca.losses import regression_loss
 from fslib.nca.objective import Objective, Sample
+from fslib.nca.targets import regression_loss
 
 RAW = {"standardize": False, "max_iter": 0}
 
@@ -38,7 +39,7 @@ def test_value_and_gradient(monkeypatch, n, p, stored):
     groups, categorical = np.arange(n) // 2, range(1, p, 5)
     X[:, categorical], w[2::9] = rng.integers(4, size=(n, len(categorical))), 0
     sample = Sample(X.T.copy(), y, v, groups, np.isin(range(p), categorical))
-    ours = Objective([sample], regression_loss("absolute"), 0.03)
+    ours = Objective([sample], partial(regression_loss, "absolute", 0.0), 0.03)
 
     def formula(w, rows=slice(None)):
         losses = row_losses(X, abs(y[:, None] - y), w, groups, categorical)

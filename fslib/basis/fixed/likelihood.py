@@ -44,17 +44,12 @@ class Likelihood:
         self.matrix, self.family = matrix, family
         self._gram = weighted_gram(matrix, family.prior) if matrix.shape[1] <= len(matrix) else None
 
-    def gram(self, columns: Ints) -> Floats:
-        if self._gram is None:
-            return weighted_gram(self.matrix[:, columns], self.family.prior)
-        return self._gram[columns][:, columns]
-
-    def criterion(self, fit: Fit, penalty: float) -> float:
-        return float(self.family.misfit(fit.deviance)) + penalty * len(fit.columns)
-
     def fit(self, columns: Ints, near: Fit | None = None) -> Fit:
         """The best fit, without any column that earlier ones explain; ``near`` is a warm start."""
-        kept, root = _independent(self.gram(columns))
+        if self._gram is None:
+            kept, root = _independent(weighted_gram(self.matrix[:, columns], self.family.prior))
+        else:
+            kept, root = _independent(self._gram[columns][:, columns])
         columns = columns[kept]
         H = self.matrix if len(columns) == self.matrix.shape[1] else self.matrix[:, columns]
         coef = np.zeros(len(columns))

@@ -7,11 +7,14 @@ design matrix.
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import lapack
 from scipy.optimize import nnls
 
+from fslib.basis.effects import Predictor
 from fslib.basis.families import Gaussian
 from fslib.basis.fixed.likelihood import Family
 from fslib.basis.fixed.terms import Design
@@ -24,6 +27,7 @@ from fslib.core.ranking import best_first
 
 Path = Callable[[Floats, Floats], Iterator[Floats]]
 
+PATHS = ("stagewise", "lasso", "group_lasso")
 STAGEWISE_STEP = 0.02  # in standard deviations of y, or in log-odds
 _GRID_POINTS = 41
 _PATIENCE = 5  # grid points past the best score before cross-validation may stop
@@ -32,7 +36,37 @@ _MOST_COLUMNS = 1_000  # for which it pays to multiply all columns by each other
 _MAX_STEPS = 100
 
 
-def make_path(selection: str, design: Design, family: Family) -> tuple[Path, Floats]:
+def fit_path(
+    design: Design, family: Family, selection: str, alphas: Any, folds: Callable[[], Splits]
+) -> tuple[Predictor, dict[str, Any]]:
+    """The best fit on a path, and the estimator's attributes that describe it."""
+    H, by_steps = design.matrix, selection == "stagewise"
+    path, grid = _make_path(selection, design, family)
+    if given := alphas is not None and not by_steps:
+        grid = np.unique(np.asarray(alphas, dtype=np.float64))[::-1]
+        if not (grid.size and np.all(np.isfinite(grid) & (grid > 0))):
+            raise ValueError(f"alphas must be finite and above 0; got {alphas!r}.")
+    scores = np.array([np.nan])
+    if len(grid) > 1:
+        scores = _cross_validate(path, grid, H, family, folds(), stop=not given)
+    grid, best = grid[: len(scores)], np.argmin(scores)
+    coefs = np.array(list(path(grid, np.full(len(H), 1 / family.prior.sum()))))
+
+    sizes = 1 + np.count_nonzero(coefs[:, 1:], axis=1)
+    deviance = family.deviances(coefs @ H.T).sum(axis=1)
+    summary = {"parameters": sizes, "deviance": deviance, "cv_deviance": scores}
+    raw = [coefs[:, b] @ s.T for b, s in zip(design.blocks, design.scalings, strict=True)]
+    found = {
+        "path_": pd.DataFrame(summary, pd.Index(grid, name="steps" if by_steps else "alpha")),
+        "coef_path_": np.hstack([coefs[:, :0], *raw]),
+        "alpha_": np.nan if by_steps else float(grid[best]),
+        "n_parameters_": int(sizes[best]),
+    }
+    unknown = [np.full((len(block),) * 2, np.nan) for block in design.blocks]
+    return design.predictor(coefs[best], unknown, deviance[best]), found
+
+
+def _make_path(selection: str, design: Design, family: Family) -> tuple[Path, Floats]:
     """The path, as a function of the grid and the rows' shares, and its default grid."""
     H = design.matrix
     if selection == "stagewise":
@@ -48,7 +82,7 @@ def make_path(selection: str, design: Design, family: Family) -> tuple[Path, Flo
     return partial(_penalised, H, family, widths), grid
 
 
-def cross_validate(
+def _cross_validate(
     path: Path, grid: Floats, H: Floats, family: Family, folds: Splits, stop: bool
 ) -> Floats:
     """The mean held-out deviance along the grid; if ``stop``, only until it has passed its best."""

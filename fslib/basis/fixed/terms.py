@@ -1,5 +1,6 @@
 """From the columns of a table to the terms of an additive model and their design matrix."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,11 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import blas
 
-from fslib.basis.effects import check_levels
+from fslib.basis.effects import Effect, Predictor
 from fslib.basis.splines import ROUNDING, Spline, distinct_values, quantile_knots
 from fslib.core.arrays import Floats, Ints
 from fslib.core.scaling import constant_columns
 
+CALLER = 4  # the stack level of the user's call of fit
 _RANK_TOLERANCE = 1e-9  # of a term's singular values, relative to the largest
 
 
@@ -48,6 +50,27 @@ def make_terms(
     ]
 
 
+def affordable_terms(
+    table: Floats, names: Sequence[str], levels: dict[int, pd.Index], wanted: int
+) -> list[Term]:
+    """Terms whose full model does not interpolate, with fewer than ``wanted`` df if need be."""
+    n = len(table)
+    for df in range(wanted, 0, -1):
+        terms = make_terms(table, names, levels, df)
+        size = 1 + sum(len(term.labels) for term in terms)
+        if size < (n if df in (1, wanted) else n / 2):
+            if df < wanted:
+                message = f"{n} rows are too few for df={wanted} in every term; using df={df}."
+                warnings.warn(message, stacklevel=CALLER)
+            return terms
+        if len(terms) + 1 >= n:
+            break
+    raise ValueError(
+        f"{n} rows are too few to fit all {len(terms)} terms, even as straight lines. "
+        'Leave out df and selection, or use selection="group_lasso", "lasso" or "forward".'
+    )
+
+
 def _numeric(name: str, position: int, x: Floats, df: int) -> Term:
     low, high = span = x.min(), x.max()
     if df > 1:
@@ -67,7 +90,6 @@ def _numeric(name: str, position: int, x: Floats, df: int) -> Term:
 
 
 def _categorical(name: str, position: int, codes: Floats, levels: pd.Index) -> Term:
-    check_levels(name, levels)
     shares = np.bincount(codes.astype(np.intp), minlength=len(levels)) / len(codes)
     contrasts = np.flatnonzero(shares)[1:]
     indicators = np.eye(len(levels))[:, contrasts]
@@ -108,6 +130,15 @@ class Design:
     def columns(self, terms: Sequence[int]) -> Ints:
         """The intercept's column and those of the terms."""
         return np.concatenate([[0], *(self.blocks[term] for term in terms)])
+
+    def predictor(self, coef: Floats, covariances: list[Floats], deviance: float) -> Predictor:
+        """The model with these coefficients of ``matrix``, given each block's covariance."""
+        parts = zip(self.terms, self.blocks, self.means, self.scalings, covariances, strict=True)
+        effects = [
+            Effect(term, mean, s @ coef[block], s @ covariance @ s.T, sum(coef[block] != 0))
+            for term, block, mean, s, covariance in parts
+        ]
+        return Predictor(coef[0], effects, deviance)
 
 
 def _scaling(centred: Floats, orthogonal: bool) -> Floats:

@@ -81,20 +81,13 @@ def add_products(
 
 
 @kernel()
-def add_gram(
-    cells: Cells,
-    places: Floats,
-    first_cell: Ints,
-    first: Ints,
-    pieces: Floats,
-    weights: Floats,
-    rows: tuple[int, int],
-    gram: Floats,
-) -> None:
+def add_gram(located: tuple, functions: tuple, weights: Floats, rows: tuple, gram: Floats) -> None:
     """Add the blocks of B'WB on and above the diagonal, for all inputs' bases side by side.
 
-    ``cells`` and ``places`` have a row for each input, and ``gram`` three spare rows and columns.
+    ``cells`` and ``places`` have a line for each input, whose cells begin at its ``first_cell``.
+    ``rows`` is a start and a stop, and ``gram`` has three spare rows and columns.
     """
+    (cells, places), (first_cell, first, pieces) = located, functions
     p, width = len(cells), len(gram)
     basis, columns = np.empty((_ROWS, p, 4)), np.empty((_ROWS, p), np.intp)
     values, cubics, sums = basis.reshape(-1), pieces.reshape(-1), gram.reshape(-1)

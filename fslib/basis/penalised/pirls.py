@@ -12,7 +12,7 @@ from fslib.basis.families import AnyFamily, Binomial, Gaussian
 from fslib.basis.penalised.reml import Problem, Ridge, improve
 from fslib.core.arrays import Floats, Ints
 
-_MAX_STEPS, _MOST_HALVINGS = 100, 50
+_MAX_STEPS, _HALVINGS = 100, 0.5 ** np.arange(50)
 _MOST_VARIANCE = 1e3  # of a block, which separated classes or zeros would raise for ever
 _ROUGH, _CLOSE = 0.5, 0.01  # gains not worth a step of REML, before and after terms are dropped
 _NEAR, _SETTLED = 10.0, 0.05  # changes in the fit, in units of the noise variance
@@ -72,31 +72,18 @@ def solve(
     eta = np.full(len(family.y), family.null_eta)
     weights, steps = family.weights(eta), _MAX_STEPS if exact else 2
     mean, gram = columns.gram(weights)
-    information = np.bincount(block, gram.diagonal()) + 1e-9 * weights.sum()
-    # The bounds on each block's variance. At its ``least``, a block counts as zero.
-    least, most = 1e-6 / information, np.full(len(information), 1e10 / weights.sum())
-    if family.least_noise:
-        most = most.clip(max=_MOST_VARIANCE / family.least_noise)
-    cases = family.prior.sum() if isinstance(family, Binomial) else len(eta)
-    variances = start * cases / repeats / len(information) / information
     for turn in range(_MAX_STEPS):
         residuals = family.residuals(eta)
         shift = residuals.sum() / weights.sum()  # the intercept's step
         problem = _working(columns, family, coef, gram, residuals - shift * weights, weights)
         problem = problem._replace(rows=problem.rows / repeats, noise=problem.noise * repeats)
-        if turn == 0:  # a block starts with at least the variance that it would explain alone
-            noise = problem.total / problem.rows if problem.rows else problem.noise
-            alone = np.bincount(block, (problem.products / information[block]) ** 2) / noise
-            variances = np.maximum(variances, alone).clip(least, most)
+        if turn == 0:
+            least, variances, most = _starting_variances(problem, family, weights, start / repeats)
         ridge = Ridge(problem.on(used), variances)
         ridge, settled = improve(ridge, least, most, steps, _ROUGH if select else _CLOSE)
         step = ridge.coef - coef[used]
         if select and settled and (exact or step @ gram @ step < _NEAR * ridge.noise):
-            kept, select = ridge.supported(_LEAST_EVIDENCE), False
-            # A dropped block loses its columns, and its variance may not rise again. If all are
-            # dropped, one column stays at zero, so that no matrix is empty.
-            most = np.where(kept, most, least)
-            used = np.flatnonzero(kept[block]) if kept.any() else used[:1]
+            select, (used, most) = False, _supported(ridge, least, most)
             ridge = Ridge(problem.on(used), np.minimum(ridge.variances, most))
             ridge, settled = improve(ridge, least, most, steps, _CLOSE)
         variances, alive = ridge.variances, (ridge.variances > least)[block]
@@ -105,19 +92,26 @@ def solve(
         change, penalties = columns.times(move) + (shift - mean @ move), alive / variances[block]
         size = 1.0
         if not exact and np.abs(change).max() > 1:  # the weights change much along the way
-            # Halve the step until the penalised deviance rises by no more than the noise.
-            allowed = _objective(family, eta, coef, penalties) + ridge.noise
-            for size in 0.5 ** np.arange(_MOST_HALVINGS):
-                if _objective(family, eta + size * change, coef + size * move, penalties) < allowed:
-                    break
+            size = _step_size(family, (eta, change), (coef, move), penalties, ridge.noise)
         coef, eta = coef + size * move, eta + size * change
         if exact or (settled and weights @ change**2 < _SETTLED * ridge.noise):
             break
         if (latest := family.weights(eta)) is not weights:
             weights, (mean, gram) = latest, columns.gram(latest)
-    deviance, edf = family.deviances(eta).sum(), np.bincount(used, ridge.edf, len(block)) * alive
+    deviance = family.deviances(eta).sum()
+    edf = np.where(alive, np.bincount(used, ridge.edf, len(block)), 0.0)
     misfit = float(family.misfit(deviance + penalties @ coef**2)) / repeats
     return Solution(coef * alive, eta, deviance, -misfit - ridge.log_determinant, edf, ridge, used)
+
+
+def _supported(ridge: Ridge, least: Floats, most: Floats) -> tuple[Ints, Floats]:
+    """The columns of the blocks with enough evidence, and bounds that hold the others at zero.
+
+    If all blocks are dropped, one column stays, so that no matrix is empty.
+    """
+    kept = ridge.supported(_LEAST_EVIDENCE)
+    used = np.flatnonzero(kept[ridge.problem.block]) if kept.any() else np.arange(1)
+    return used, np.where(kept, most, least)
 
 
 def _working(
@@ -135,7 +129,33 @@ def _working(
     return problem._replace(total=total, rows=len(left) - 1)
 
 
-def _objective(family: AnyFamily, eta: Floats, coef: Floats, penalties: Floats) -> float:
-    """The penalised deviance, which may overflow after too long a step."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        return family.deviances(eta).sum() + penalties @ coef**2
+def _starting_variances(
+    problem: Problem, family: AnyFamily, weights: Floats, start: float
+) -> tuple[Floats, Floats, Floats]:
+    """Each block's least, first and greatest variance. At its least, a block counts as zero."""
+    block = problem.block
+    information = np.bincount(block, problem.gram.diagonal()) + 1e-9 * weights.sum()
+    least, most = 1e-6 / information, np.full(len(information), 1e10 / weights.sum())
+    if family.least_noise:
+        most = most.clip(max=_MOST_VARIANCE / family.least_noise)
+    cases = family.prior.sum() if isinstance(family, Binomial) else len(weights)
+    # A block starts with at least the variance that it would explain alone.
+    noise = problem.total / problem.rows if problem.rows else problem.noise
+    alone = np.bincount(block, (problem.products / information[block]) ** 2) / noise
+    first = np.maximum(start * cases / len(information) / information, alone)
+    return least, first.clip(least, most), most
+
+
+@np.errstate(over="ignore", invalid="ignore")  # after too long a step
+def _step_size(family: AnyFamily, eta: tuple, coef: tuple, ridge: Floats, noise: float) -> float:
+    """Halve a step until the penalised deviance rises by no more than the ``noise``.
+
+    ``eta`` and ``coef`` each hold the present values and their whole step.
+    """
+
+    def objective(size: float) -> float:
+        deviance = family.deviances(eta[0] + size * eta[1]).sum()
+        return deviance + ridge @ (coef[0] + size * coef[1]) ** 2
+
+    allowed = objective(0.0) + noise
+    return next((size for size in _HALVINGS if objective(size) < allowed), 0.0)

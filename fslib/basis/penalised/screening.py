@@ -31,9 +31,8 @@ def screen(
     least, cost = 1e-9 * sizes + 1e-12 * prior.sum(), 2 * np.log(len(sizes) + 1)
     null = np.full(n, family.null_eta)
     left = np.sign(family.residuals(null)) * np.sqrt(np.abs(family.deviances(null)))
-    taken = np.empty(
-        (min(_MOST_STEPS, n // 3) + 1, n)
-    )  # orthonormal rows that span the chosen columns
+    # Orthonormal rows that span the chosen columns.
+    taken = np.empty((min(_MOST_STEPS, n // 3) + 1, n))
     taken[0] = roots / np.linalg.norm(roots)
     left -= taken[0] * (taken[0] @ left)
     scores, floor = basis.products(roots * left), 1e-12 * left @ left

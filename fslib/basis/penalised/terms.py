@@ -9,14 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import accumulate, pairwise
-from math import factorial
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.interpolate import BSpline
 
-from fslib.basis.effects import check_levels
 from fslib.basis.penalised import kernels
 from fslib.basis.splines import ROUNDING, distinct_values, quantile_knots
 from fslib.core.arrays import Floats, Ints
@@ -26,6 +24,8 @@ _RUN_ON = 0.25  # how far a curve goes on beyond the data, as a share of their r
 _SKEWED = 2.0  # one end of a skewed input is this many times as far from the median as the other
 _TILT = 3 * 12**0.5  # so that a line from 0 to 1 has three times the bends' standard deviation
 _MOST_VALUES = 1_001  # evenly spaced ranks, which are enough to place the knots
+_PLACES = np.arange(4) / 4  # a cubic's values there give its coefficients
+_TO_POWERS = np.linalg.inv(np.vander(_PLACES, increasing=True))
 _MANY_LEVELS = 100  # from which a factor's products are faster with a sparse matrix
 _WORK = 2**26  # products in one call of a kernel, so that Ctrl-C is heard
 
@@ -63,9 +63,8 @@ class Smooth:
         if self.levels is not None:
             return self
         kept = np.concatenate([np.arange(width) < size for width in self.widths])
-        return replace(
-            self, mixing=self.mixing[:, kept], widths=[min(w, size) for w in self.widths]
-        )
+        widths = [min(width, size) for width in self.widths]
+        return replace(self, mixing=self.mixing[:, kept], widths=widths)
 
     def locate(self, x: Floats) -> tuple[kernels.Cells, Floats]:
         """Each value's cell, and its place in that cell."""
@@ -98,7 +97,6 @@ def make_smooth(
     if len(distinct) + has_gaps < 2:
         return None
     if levels is not None:
-        check_levels(name, levels)
         return _factor(name, position, distinct, levels, has_gaps)
     if len(distinct) > _MOST_VALUES:
         distinct = distinct[np.linspace(0, len(distinct) - 1, _MOST_VALUES).round().astype(int)]
@@ -180,12 +178,12 @@ def _joined(blocks: list[Floats], count: int, has_gaps: bool) -> tuple[Floats, l
 
 
 def _cubics(knots: Floats) -> Floats:
-    """The ``pieces`` of the cubic B-splines: their Taylor series at the start of each interval."""
-    widths = np.maximum(np.diff(knots), ROUNDING)  # or the derivatives could overflow
+    """The ``pieces`` of the cubic B-splines, from their values at four places in each interval."""
+    widths = np.maximum(knots[1:] - knots[:-1], ROUNDING)  # so that the places differ
     breaks, cell = np.cumsum([0, 0, 0, 0, *widths, 0, 0, 0]), np.arange(len(widths))[:, None]
     splines = BSpline.construct_fast(breaks, np.eye(len(widths) + 3), 3)
-    series = [splines(breaks[3:-4], d) * widths[:, None] ** d / factorial(d) for d in range(4)]
-    return np.stack([term[cell, cell + np.arange(4)] for term in series], axis=1)
+    values = splines(breaks[3:-4, None] + widths[:, None] * _PLACES)
+    return _TO_POWERS @ values[cell, :, cell + np.arange(4)].mT
 
 
 def _curve(knots: Floats) -> Floats:
@@ -234,10 +232,8 @@ class Basis:
             self.cells[j], self.places[j] = term.locate(table[:, term.position])
         self.functions = _slices([len(term.mixing) for term in terms])
         self.columns = _slices([term.mixing.shape[1] for term in terms])
-        self.mixings = [
-            sparse.csr_array(term.mixing) if len(term.mixing) > _MANY_LEVELS else term.mixing
-            for term in terms
-        ]
+        dense = [term.mixing for term in terms]
+        self.mixings = [sparse.csr_array(m) if len(m) > _MANY_LEVELS else m for m in dense]
         widths = [width for term in terms for width in term.widths]
         self.block = np.repeat(np.arange(len(widths)), widths)
 
@@ -254,9 +250,8 @@ class Basis:
         """B'values, term by term."""
         totals = [np.zeros(len(term.mixing)) for term in self.terms]
         for j, (term, total) in enumerate(zip(self.terms, totals, strict=True)):
-            kernels.add_products(
-                self.cells[j], self.places[j], term.first, term.pieces, values, total
-            )
+            rows = self.cells[j], self.places[j]
+            kernels.add_products(*rows, term.first, term.pieces, values, total)
         return totals
 
     def products(self, values: Floats) -> Floats:
@@ -269,15 +264,13 @@ class Basis:
         terms, (p, n) = self.terms, self.cells.shape
         parts = list(zip(self.mixings, self.functions, self.columns, strict=True))
         first_cell = np.cumsum([0] + [len(term.first) for term in terms])
-        first = np.concatenate(
-            [t.first + own.start for t, own in zip(terms, self.functions, strict=True)]
-        )
-        pieces = np.concatenate([term.pieces for term in terms])
+        first = [term.first + own.start for term, own in zip(terms, self.functions, strict=True)]
+        functions = first_cell, np.concatenate(first), np.concatenate([t.pieces for t in terms])
         raw = np.zeros((self.functions[-1].stop + 3,) * 2)
         step = max(1, _WORK // p**2)
         for start in range(0, n, step):
             rows = (start, min(start + step, n))
-            kernels.add_gram(self.cells, self.places, first_cell, first, pieces, weights, rows, raw)
+            kernels.add_gram((self.cells, self.places), functions, weights, rows, raw)
         half, gram = np.zeros((len(raw), len(self.block))), np.empty((len(self.block),) * 2)
         mean = np.empty(len(self.block))
         for mixing, own, columns in parts:

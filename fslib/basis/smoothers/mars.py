@@ -107,8 +107,7 @@ class MARS(RegressorMixin, BaseEstimator):
         hinges = {hinge for term in self.hinges_ for hinge in term}
         labels = _labels(hinges, table, checks.column_names(self))
         self.terms_ = [" * ".join(labels[hinge] for hinge in term) for term in self.hinges_]
-        self.support_ = np.zeros(table.shape[1], dtype=bool)
-        self.support_[[hinge.column for hinge in hinges]] = True
+        self.support_ = np.isin(range(table.shape[1]), [hinge.column for hinge in hinges])
         return self
 
     def predict(self, X: ArrayLike) -> Floats:

@@ -6,20 +6,16 @@ Penalties are passed as natural logarithms.
 from collections.abc import Callable
 
 import numpy as np
-from numpy.polynomial import chebyshev
+from numpy.polynomial import Chebyshev
 from scipy.optimize import brentq
 
-from fslib.basis.smoothers.kernels import LANES
 from fslib.core.arrays import Floats
 from fslib.core.scaling import median, rounding_step
 
 DECADE = np.log(10)
 _MOSTLY_FLAT = 0.8  # with this share of y at one value, the rest are events and not rounding
 
-_NODES = chebyshev.chebpts1(LANES)
-_TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, LANES - 1))
-_FINE = np.linspace(-1, 1, 2001)
-_TO_FINE = chebyshev.chebvander(_FINE, LANES - 1) @ _TO_SERIES
+LANES = 16  # penalties tried in one pass, side by side in the processor's vector registers
 
 
 def check_smoothness(df: float | None, alpha: float | None, least: int, most: int) -> None:
@@ -65,15 +61,10 @@ def best_penalty(
             return high
         return brentq(lambda at: scores_at(np.array([at]))[0][0] - floor, *grid[[first, first - 1]])
 
-    upper, lower = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
-    middle, radius = (upper + lower) / 2, (lower - upper) / 2
-    curve = _TO_FINE @ scores_at(middle + radius * _NODES)[0]
-    lowest = int(curve.argmin())
-    place = _FINE[lowest]
-    if 0 < lowest < len(curve) - 1:
-        fall, rise = curve[lowest - 1] - curve[lowest], curve[lowest + 1] - curve[lowest]
-        place += (_FINE[1] - _FINE[0]) * (fall - rise) / (2 * (fall + rise))
-    return float(middle + radius * place)
+    ends = grid[min(best + 1, len(grid) - 1)], grid[max(best - 1, 0)]
+    curve = Chebyshev.interpolate(lambda at: scores_at(at)[0], LANES - 1, ends)
+    places = np.append(ends[::-1], curve.deriv().roots().real.clip(*ends))
+    return float(places[curve(places).argmin()])
 
 
 def rounding_variance(y: Floats) -> float:
