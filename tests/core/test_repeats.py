@@ -63,7 +63,9 @@ def test_text_gaps_and_groups(rng):
 def test_undeclared_triplicates_are_fitted_as_if_declared(rng, model):
     X = rng.normal(size=(60, 80)).cumsum(axis=1)[TRIPLICATES] + rng.normal(0, 0.01, (180, 80))
     y = X[::3, 30][TRIPLICATES] + rng.normal(size=60)[TRIPLICATES]
-    assert_array_equal(model.fit(X, y).rmsecv_, model.fit(X, y, groups=TRIPLICATES).rmsecv_)
+    fits = (model.fit(X, y, groups=groups) for groups in (None, TRIPLICATES))
+    errors = [fit.rmsecv_ if isinstance(fit, PLSCV) else fit.models_["RMSECV"] for fit in fits]
+    assert_array_equal(*errors)
 
 
 def test_a_few_yes_or_no_columns_without_a_target_coincide_by_chance():

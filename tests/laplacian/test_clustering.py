@@ -95,7 +95,11 @@ def test_table_3_3_had_1238_test_rows(reference, column, wrong):
 
 @pytest.mark.parametrize(
     ("labels", "message"),
-    [([1, 2], "2 labels for 3"), ([1, np.nan, 2], "missing"), (["a", None, "b"], "missing")],
+    [
+        ([1, 2], r"shape \(2,\), but there are 3 rows"),
+        ([1, np.nan, 2], "no label in row 1"),
+        (["a", None, "b"], "no label in row 1"),
+    ],
 )
 def test_bad_labels(labels, message):
     with pytest.raises(ValueError, match=message):

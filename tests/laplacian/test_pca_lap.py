@@ -132,7 +132,7 @@ def test_too_many_rows_are_refused_with_advice_that_works():
         (PCALAP(), X, np.arange(178).astype(str), r"fewer test rows \(\d+\) than clusters \(178\)"),
         (PCALAP(), np.ones((30, 3)), None, "constant"),
         (PCALAP(), X * 1e200, None, "too large"),
-        (PCALAP(), X, np.where(Y, Y, np.nan), "y contains NaN"),
+        (PCALAP(), X, np.where(Y, Y, np.nan), "y has no label in row 0"),
         (PCALAP(), X, np.zeros(178), "one class"),
         (PCALAP(14), X, None, "n_features_to_select"),
         (PCALAP(eps=-1), X, None, "eps"),
