@@ -353,6 +353,12 @@ def test_a_calibration_that_is_no_clear_gain_is_not_recommended_for_use(said):
     assert "is not clearly better than a guess" in said() and "next: add samples" in said()
 
 
+def test_the_better_of_the_frog_and_the_blend_is_saved():
+    found = study(spectra(60), preprocess=None)
+    own = found.result.errors()[["Random Frog", "the AutoPLS blend"]]
+    assert found.calibration.model == own.idxmin()
+
+
 def test_the_wavelengths_of_noise_are_called_chance(said):
     report.show_wavelengths(study(spectra().assign(fat=spectra(seed=1)["fat"])))
     assert "may be mere chance" in said()

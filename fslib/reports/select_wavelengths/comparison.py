@@ -20,6 +20,8 @@ from fslib.tables import TableError
 
 FROG, BLEND, FULL = "Random Frog", "the AutoPLS blend", "PLS on the full spectrum"
 CHOICES = {"best": "", "random_frog": FROG, "blend": BLEND, "full_spectrum": FULL}
+# Of the guess's error. Noise seldom gets below it, and four groups can hardly make any lead clear.
+_WORTH = 0.9
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class Comparison:
         columns = {
             "selected": names.isin(names[listed.channels_]),
             "probability": listed.probability_,
-            "stability": self.result.stability(lambda fit: names[fit[-1].channels_], names),
+            "stability": self.result.stability(lambda fit: names[fit[-1].channels_], names, FROG),
             "to measure": listed.model_.equation_.inputs,
         }
         table = pd.DataFrame(columns, names.rename("wavelength"))
@@ -114,7 +116,7 @@ def compare(spectra: Spectra, blend: Blend, frog: RandomFrog, model: str, seed: 
     try:
         found = screen(full, X, y, units, usable)
         used = usable & (found["miss"] <= GROSS).to_numpy()
-        result = evaluate(table, pipelines, measure, seed, wrong=~used)
+        result = evaluate(table, pipelines, measure, seed, n_own=2, wrong=~used)
     except TableError:
         raise
     except ValueError as error:  # such as a bad window, or a fold without which y is constant
@@ -125,4 +127,7 @@ def compare(spectra: Spectra, blend: Blend, frog: RandomFrog, model: str, seed: 
     screened = found.assign(why=in_words(reasons), used=used).set_axis(table.X.index)
     # Whoever asks for the best few channels wants their calibration.
     chosen = CHOICES[model] or (FROG if frog.n_features_to_select else "")
+    best, errors = result.recommended, result.errors()
+    if not (result.beats(best, result.naive) or errors[best] < _WORTH * errors[result.naive]):
+        chosen = chosen or result.naive
     return Comparison(spectra, replace(result, chosen=chosen), screened)
