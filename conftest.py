@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from fslib.data.files import HOW_TO_GET, missing
+from fslib.data import HOW_TO_GET, missing
 from fslib.workbook.catalog import Notebook
 
 os.environ |= {

@@ -6,8 +6,8 @@ from statistics import median
 
 import pytest
 
-from fslib.data.files import FILES_OF
-from fslib.workbook.catalog import find, notebooks, parameter_cell
+from fslib.data.datasets import SETS
+from fslib.workbook.catalog import Notebook, find, notebooks
 from fslib.workbook.refresh import README, discoveries, short_scoreboard
 from fslib.workbook.results import gather
 
@@ -29,7 +29,7 @@ def test_every_cell_ran_in_order_without_warnings(notebook):
     outputs = [output for cell in cells for output in cell["outputs"]]
     assert not [out for out in outputs if out.get("name") == "stderr" or "ename" in out]
     assert not [line for cell in cells for line in cell["source"] if "NBVAL" in line]
-    assert set(notebook.data_sets) <= set(FILES_OF)
+    assert set(notebook.data_sets) <= set(SETS)
 
 
 @pytest.mark.parametrize("notebook", STUDIES, ids=lambda notebook: notebook.name)
@@ -44,7 +44,7 @@ def test_every_claim_has_a_verdict_that_nbval_checks(notebook):
 
 @pytest.mark.parametrize("notebook", notebooks(), ids=lambda notebook: notebook.name)
 def test_the_saved_parameters_are_the_published_ones(notebook):
-    assert "".join(parameter_cell(notebook.as_saved())["source"]) == notebook.parameter_source
+    assert Notebook(notebook.path).parameter_source == notebook.parameter_source
 
 
 @pytest.mark.parametrize("notebook", notebooks(), ids=lambda notebook: notebook.name)

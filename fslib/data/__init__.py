@@ -7,8 +7,8 @@ lives in ``fslib.tables``.
 import lazy_loader
 
 _NAMES = {
-    "data.datasets": "CORN_INSTRUMENTS CORN_TARGETS Dataset load load_corn",
-    "data.files": "DOWNLOADS HOW_TO_GET DataUnavailable checksum files_of locate missing",
+    "data.datasets": "CORN_INSTRUMENTS CORN_TARGETS Dataset files_of load load_corn missing",
+    "data.files": "DOWNLOADS HOW_TO_GET DataUnavailable checksum locate",
     "tables": "Table TableError read_new_samples read_new_targets read_table",
 }
 __getattr__, __dir__, __all__ = lazy_loader.attach(

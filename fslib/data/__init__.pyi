@@ -7,12 +7,12 @@ from fslib.tables import read_table as read_table
 from .datasets import CORN_INSTRUMENTS as CORN_INSTRUMENTS
 from .datasets import CORN_TARGETS as CORN_TARGETS
 from .datasets import Dataset as Dataset
+from .datasets import files_of as files_of
 from .datasets import load as load
 from .datasets import load_corn as load_corn
+from .datasets import missing as missing
 from .files import DOWNLOADS as DOWNLOADS
 from .files import HOW_TO_GET as HOW_TO_GET
 from .files import DataUnavailable as DataUnavailable
 from .files import checksum as checksum
-from .files import files_of as files_of
 from .files import locate as locate
-from .files import missing as missing

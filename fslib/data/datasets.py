@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.io import loadmat
 
-from fslib.data.files import files_of
+from fslib.data.files import DataUnavailable, locate
 
 CORN_TARGETS = ("moisture", "oil", "protein", "starch")
 CORN_INSTRUMENTS = ("m5", "mp5", "mp6")
@@ -34,7 +34,25 @@ def load(name: str) -> Dataset:
     mixture, mixture_lattice (y is the probability of class 1; notes: marginal), nmr, corn.
     """
     paths = files_of(name)
-    return _READERS[name](*paths)
+    return SETS[name][0](*paths)
+
+
+def files_of(name: str) -> list[Path]:
+    """The files of a data set."""
+    if name not in SETS:
+        raise ValueError(f"No data set is named {name!r}. There are: {', '.join(SETS)}.")
+    return [locate(file) for file in SETS[name][1:]]
+
+
+def missing(*names: str) -> list[str]:
+    """Those of the named data sets that are neither on this machine nor downloadable."""
+    absent = []
+    for name in names:
+        try:
+            files_of(name)
+        except DataUnavailable:
+            absent.append(name)
+    return absent
 
 
 def load_corn(target: str = "moisture", instrument: str = "m5") -> Dataset:
@@ -46,7 +64,7 @@ def load_corn(target: str = "moisture", instrument: str = "m5") -> Dataset:
         )
     if (target, instrument) == ("oil", "m5"):
         return load("corn_oil")
-    return _corn(files_of("corn")[0], target, instrument)
+    return _corn(locate("corn.mat"), target, instrument)
 
 
 def _split(table: pd.DataFrame, target: str, notes: tuple[str, ...] = ()) -> Dataset:
@@ -98,10 +116,9 @@ def _r_object(path: Path) -> Any:
 
 def _r_table(path: Path, target: str, notes: tuple[str, ...] = ()) -> Dataset:
     table = _r_object(path)
-    plain = dict.fromkeys(table.select_dtypes("category"), str)
-    return _split(
-        table.astype(plain | dict.fromkeys(table.select_dtypes("Int32"), int)), target, notes
-    )
+    plain: dict[str, type] = dict.fromkeys(table.select_dtypes("category"), str)
+    plain |= dict.fromkeys(table.select_dtypes("Int32"), int)
+    return _split(table.astype(plain), target, notes)
 
 
 def _usps(*paths: Path) -> Dataset:
@@ -120,26 +137,27 @@ def _mixture_lattice(path: Path) -> Dataset:
     return Dataset(X, y, pd.DataFrame({"marginal": parts["marginal"]}))
 
 
-_READERS: dict[str, Callable[..., Dataset]] = {
-    "nca_outliers": _nca_outliers,
-    "corn_oil": _corn_oil,
-    "saheart": partial(_csv, target="chd"),
-    "wine": partial(_csv, target="quality", sep=";"),
-    "zoo": partial(_csv, target="type", notes=("name", "type_name")),
-    "ionosphere": partial(_csv, target="Class"),
-    "abalone": partial(_csv, target="rings"),
-    "auto_mpg": partial(_csv, target="mpg"),
-    "concrete": partial(_csv, target="compressive_strength"),
-    "machine_cpu": partial(_csv, target="perf"),
-    "servo": partial(_csv, target="rise_time"),
-    "madelon": _labelled_mat,
-    "isolet": _labelled_mat,
-    "coil20": _labelled_mat,
-    "usps": _usps,
-    "phoneme": partial(_r_table, target="g", notes=("speaker",)),
-    "bone": partial(_r_table, target="spnbmd", notes=("idnum",)),
-    "mixture": _mixture,
-    "mixture_lattice": _mixture_lattice,
-    "nmr": partial(_r_table, target="y"),
-    "corn": _corn,
+# name: (its reader, and the files that this takes)
+SETS: dict[str, tuple[Callable[..., Dataset], *tuple[str, ...]]] = {
+    "nca_outliers": (_nca_outliers, "nca_outliers.csv", "nca_outliers_folds.csv"),
+    "corn_oil": (_corn_oil, "corn_m5_oil.npz"),
+    "saheart": (partial(_csv, target="chd"), "saheart.csv"),
+    "wine": (partial(_csv, target="quality", sep=";"), "winequality-red.csv"),
+    "zoo": (partial(_csv, target="type", notes=("name", "type_name")), "zoo.csv"),
+    "ionosphere": (partial(_csv, target="Class"), "ionosphere.csv"),
+    "abalone": (partial(_csv, target="rings"), "abalone.csv"),
+    "auto_mpg": (partial(_csv, target="mpg"), "auto_mpg.csv"),
+    "concrete": (partial(_csv, target="compressive_strength"), "concrete.csv"),
+    "machine_cpu": (partial(_csv, target="perf"), "machine_cpu.csv"),
+    "servo": (partial(_csv, target="rise_time"), "servo.csv"),
+    "madelon": (_labelled_mat, "madelon.mat"),
+    "isolet": (_labelled_mat, "Isolet.mat"),
+    "coil20": (_labelled_mat, "COIL20.mat"),
+    "usps": (_usps, "zip.train.RData", "zip.test.RData"),
+    "phoneme": (partial(_r_table, target="g", notes=("speaker",)), "phoneme.RData"),
+    "bone": (partial(_r_table, target="spnbmd", notes=("idnum",)), "bone.RData"),
+    "mixture": (_mixture, "mixture.example.RData"),
+    "mixture_lattice": (_mixture_lattice, "mixture.example.RData"),
+    "nmr": (partial(_r_table, target="y"), "nmr.rda"),
+    "corn": (_corn, "corn.mat"),
 }

@@ -38,30 +38,6 @@ DOWNLOADS = {
     "corn.mat": (_CORN, "e28fd4be274a54ca57b1f2c67ef5a8bf4981f8314bcc73e4c64836fe658c46b5"),
 }
 
-FILES_OF = {
-    "nca_outliers": ("nca_outliers.csv", "nca_outliers_folds.csv"),
-    "corn_oil": ("corn_m5_oil.npz",),
-    "saheart": ("saheart.csv",),
-    "wine": ("winequality-red.csv",),
-    "zoo": ("zoo.csv",),
-    "ionosphere": ("ionosphere.csv",),
-    "abalone": ("abalone.csv",),
-    "auto_mpg": ("auto_mpg.csv",),
-    "concrete": ("concrete.csv",),
-    "machine_cpu": ("machine_cpu.csv",),
-    "servo": ("servo.csv",),
-    "madelon": ("madelon.mat",),
-    "isolet": ("Isolet.mat",),
-    "coil20": ("COIL20.mat",),
-    "usps": ("zip.train.RData", "zip.test.RData"),
-    "phoneme": ("phoneme.RData",),
-    "bone": ("bone.RData",),
-    "mixture": ("mixture.example.RData",),
-    "mixture_lattice": ("mixture.example.RData",),
-    "nmr": ("nmr.rda",),
-    "corn": ("corn.mat",),
-}
-
 HOW_TO_GET = (
     "Run `fslib fetch` with a network connection, or set FSLIB_DATA to a folder that holds "
     "the files."
@@ -127,21 +103,3 @@ def _may_pass(error: BaseException) -> bool:
 
 def _status(error: BaseException) -> int:
     return getattr(getattr(error, "response", None), "status_code", 0)
-
-
-def files_of(name: str) -> list[Path]:
-    """The files of a data set."""
-    if name not in FILES_OF:
-        raise ValueError(f"No data set is named {name!r}. There are: {', '.join(FILES_OF)}.")
-    return [locate(file) for file in FILES_OF[name]]
-
-
-def missing(*names: str) -> list[str]:
-    """Those of the named data sets that are neither on this machine nor downloadable."""
-    absent = []
-    for name in names:
-        try:
-            files_of(name)
-        except DataUnavailable:
-            absent.append(name)
-    return absent

@@ -16,16 +16,12 @@ from IPython.display import display
 from fslib.core.spreadsheet import csv_text
 from fslib.data import HOW_TO_GET
 
+Digits = int | str | Mapping[str, int | str]
+
 _NO_MATHS = "tex2jax_ignore mathjax_ignore"
 
 
-def show(
-    table: pd.DataFrame,
-    name: str,
-    digits: int | str | Mapping[str, int | str] = 3,
-    *,
-    rows: int | None = None,
-) -> None:
+def show(table: pd.DataFrame, name: str, digits: Digits = 3, *, rows: int | None = None) -> None:
     """Display a table, which a run also saves whole as ``name``.csv.
 
     ``digits`` is a number of decimals or a format such as ".2g" or ".0%", for all columns or by
@@ -70,9 +66,8 @@ def record(**metrics: Any) -> None:
 
 def publish(html: str = "", text: str = "", **results: Any) -> None:
     """Display ``html``, with ``results`` for the run's files riding along."""
-    plain = json.loads(
-        json.dumps(results, default=lambda value: value.tolist()), parse_constant=lambda _: None
-    )
+    written = json.dumps(results, default=lambda value: value.tolist())
+    plain = json.loads(written, parse_constant=lambda _: None)  # JSON has no NaN or infinity
     bundle = {"text/html": html, "text/plain": text} if html else {}
     display(bundle, raw=True, metadata={"fslib": plain} if plain else {})
 
@@ -94,7 +89,7 @@ def significant(value: float, digits: int = 3) -> str:
     return number(value, style_for(abs(value), digits))
 
 
-def render(table: pd.DataFrame, digits: int | str | Mapping[str, int | str] = 3) -> tuple[str, str]:
+def render(table: pd.DataFrame, digits: Digits = 3) -> tuple[str, str]:
     """A table as HTML and as plain text, with numbers to the right and words to the left."""
     columns, sides = [], []
     for name, values in table.items():

@@ -15,14 +15,8 @@ from matplotlib.font_manager import findfont, get_font
 from matplotlib.text import Text
 
 # Okabe and Ito's palette, which people with any common colour blindness can tell apart.
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY = COLOURS = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#D55E00",
-    "#CC79A7",
-    "#56B4E9",
-)
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9")
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY = COLOURS
 GREY, BLACK = "#999999", "#222222"
 
 _WIDTH = 8.0  # inches: the width of a report's text
@@ -55,11 +49,8 @@ def figure(
         canvas = Figure(figsize=(_WIDTH, height), dpi=110, layout="constrained")
         yield canvas.subplots(nrows, ncols, **layout)
         kind, picture = _picture(canvas)
-    display(
-        {kind: picture, "text/plain": alt},
-        raw=True,
-        metadata={kind: {"alt": alt}} | ({"anchor": name} if name else {}),
-    )
+    metadata = {kind: {"alt": alt}} | ({"anchor": name} if name else {})
+    display({kind: picture, "text/plain": alt}, raw=True, metadata=metadata)
 
 
 def _picture(canvas: Figure) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """Running notebooks: parameters, papermill, reports, sweeps and the command line.
 
-What notebooks call is listed in ``__init__.pyi``, and loads on first use.
+``__init__.pyi`` lists what notebooks call, and the modules that are slow to import. Each loads on
+first use, as in ``workbook.kernel.execute``, so that help and refusals come at once.
 """
 
 import lazy_loader

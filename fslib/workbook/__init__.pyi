@@ -1,2 +1,10 @@
+from . import cluster as cluster
+from . import kernel as kernel
+from . import pages as pages
+from . import predict as predict
+from . import runs as runs
+from . import saving as saving
+from . import summary as summary
+from . import sweep as sweep
 from .live import check_parameters as check_parameters
 from .saving import save_report as save_report

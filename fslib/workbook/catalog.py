@@ -18,6 +18,7 @@ _EMPTY: dict[str, Any] = {"source": "", "metadata": {}, "outputs": [], "executio
 @dataclass(frozen=True)
 class Notebook:
     path: Path
+    is_shipped: bool = False
 
     @property
     def name(self) -> str:
@@ -39,31 +40,26 @@ class Notebook:
         ``make refresh`` keeps those in the metadata, so that values which were tried in
         JupyterLab, and saved by it, change no command.
         """
-        document = self.as_saved()
-        published = document["metadata"].get("fslib", {}).get("parameters")
-        if published and FOLDER.resolve() in self.path.resolve().parents:
-            parameter_cell(document)["source"] = published
-        return document
-
-    def as_saved(self) -> dict[str, Any]:
         try:
             document = json.loads(self.path.read_bytes())
         except ValueError:
             document = None
         if not (isinstance(document, dict) and document.get("cells")):
             raise Refusal(f"{self.path} is not a notebook.")
+        if self.is_shipped and "parameters" in document["metadata"].get("fslib", {}):
+            parameter_cell(document)["source"] = document["metadata"]["fslib"]["parameters"]
         return document
 
     def as_handout(self) -> bytes:
         """Its file with an empty cell in the place of each exercise's attempt and answer."""
-        document, cells = self.as_saved(), []
-        for cell in document["cells"]:
+        cells = []
+        for cell in self.document["cells"]:
             if _has_tag(cell, "answer") and cell["cell_type"] == "code":
                 cells.append(cell | _EMPTY)
             elif not (_has_tag(cell, "answer") or _has_tag(cell, "attempt")):
                 cells.append(cell)
-        document["cells"] = cells
-        return json.dumps(document, indent=1, ensure_ascii=False).encode() + b"\n"
+        handout = self.document | {"cells": cells}
+        return json.dumps(handout, indent=1, ensure_ascii=False).encode() + b"\n"
 
     @property
     def title(self) -> str:
@@ -97,17 +93,15 @@ def _has_tag(cell: dict[str, Any], tag: str) -> bool:
 def notebooks() -> list[Notebook]:
     """The overview, the studies, then the notebooks for users' own data."""
     paths = sorted(FOLDER.glob("*.ipynb")) + sorted(FOLDER.glob("your_data/*.ipynb"))
-    return [Notebook(path) for path in paths]
+    return [Notebook(path, is_shipped=True) for path in paths]
 
 
 def find(name: str) -> Notebook:
     """A notebook by its name, with or without its number, or an edited copy by its path."""
     if name.endswith(".ipynb"):
-        if not Path(name).is_file():
-            raise Refusal(
-                f"There is no file {Path(name).absolute()}. `fslib list` names the notebooks."
-            )
-        return Notebook(Path(name))
+        if not (path := Path(name)).is_file():
+            raise Refusal(f"There is no file {path.absolute()}. `fslib list` names the notebooks.")
+        return Notebook(path)
     known = {notebook.name: notebook for notebook in notebooks()}
     wanted = Notebook(Path(name)).name
     if wanted not in known:

@@ -1,4 +1,4 @@
-"""The ``fslib`` command. Each command imports what it needs, so that help comes at once."""
+"""The ``fslib`` command."""
 
 import signal
 import sys
@@ -8,10 +8,10 @@ from typing import Annotated
 
 import typer
 
+from fslib import data, workbook
 from fslib.workbook.catalog import FOLDER, Notebook, find, notebooks
 from fslib.workbook.errors import Refusal, RunFailed
-from fslib.workbook.grid import combinations
-from fslib.workbook.parameters import assignments, declared, resolve
+from fslib.workbook.parameters import assignments, combinations, declared, resolve
 
 app = typer.Typer(
     help="Reproduce five experiments on feature selection and robust regression, or run their "
@@ -22,17 +22,15 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Name = Annotated[
-    str, typer.Argument(metavar="NAME", help="A name from `fslib list`, or the path of a copy.")
-]
+Name = Annotated[str, typer.Argument(metavar="NAME", help="From `fslib list`, or a copy's path.")]
 Settings = Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", show_default=False)]
 # No shell expands the tilde in --out=~/x.
-Out = Annotated[
-    Path,
-    typer.Option(
-        metavar="DIR", help="The folder for the results.", callback=lambda path: path.expanduser()
-    ),
-]
+_OUT = typer.Option(metavar="DIR", help="The folder for the results.", callback=Path.expanduser)
+Out = Annotated[Path, _OUT]
+_JOBS = typer.Option(min=1, metavar="N", help="Runs at once, a core each. [default: all cores]")
+_SCHEDULER = typer.Option(metavar="ADDRESS", help="Run on this Dask cluster instead.")
+_CALIBRATION = typer.Argument(metavar="CALIBRATION", help="A run's folder or its calibration.json.")
+_HANDOUT = typer.Option("--handout", help="Leave out the answers to the exercises.")
 
 
 @app.command("list")
@@ -48,13 +46,9 @@ def list_notebooks(name: Annotated[str, typer.Argument(metavar="[NAME]")] = "") 
 @app.command()
 def run(name: Name, settings: Settings = None, out: Out = Path("result")) -> None:
     """Run one notebook and write its report."""
-    notebook = find(name)
-    given = assignments(settings or [])
-    resolve(notebook, given)  # to refuse before the imports
-
-    from fslib.workbook import runs
-
-    print(f"Report: {runs.run(notebook, given, out)}")
+    given = assignments(settings)
+    resolve(notebook := find(name), given)  # to refuse before the slow imports
+    print(f"Report: {workbook.runs.run(notebook, given, out)}")
 
 
 @app.command()
@@ -63,17 +57,13 @@ def save(
     out: Out = Path("result"),
 ) -> None:
     """Write the report of a notebook that has been run, without running it again."""
-    from fslib.workbook import saving
-
-    print(f"Report: {saving.save(Notebook(notebook), out)}")
+    print(f"Report: {workbook.saving.save(Notebook(notebook), out)}")
 
 
 @app.command()
 def reproduce(out: Out = Path("report")) -> None:
     """Run every study and write the scoreboard of claims."""
-    from fslib.workbook import runs
-
-    print(f"Scoreboard: {runs.reproduce(out)}")
+    print(f"Scoreboard: {workbook.runs.reproduce(out)}")
 
 
 @app.command()
@@ -81,30 +71,18 @@ def sweep(
     name: Name,
     settings: Settings = None,
     out: Out = Path("sweep"),
-    jobs: Annotated[
-        int | None,
-        typer.Option(
-            min=1, metavar="N", help="Runs at once, each on one core. [default: all cores]"
-        ),
-    ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster instead.")
-    ] = None,
+    jobs: Annotated[int | None, _JOBS] = None,
+    scheduler: Annotated[str | None, _SCHEDULER] = None,
 ) -> None:
     """Run a grid, such as seed=1..20 key=a,b. The same command resumes it."""
     notebook = find(name)
-    grid = combinations(notebook, assignments(settings or []))
-
-    from fslib.workbook.sweep import sweep
-
-    print(f"Summary: {sweep(notebook, grid, out, jobs, scheduler)}")
+    grid = combinations(notebook, assignments(settings))
+    print(f"Summary: {workbook.sweep.sweep(notebook, grid, out, jobs, scheduler)}")
 
 
 @app.command()
 def predict(
-    calibration: Annotated[
-        Path, typer.Argument(metavar="CALIBRATION", help="A run's folder, or its calibration.json.")
-    ],
+    calibration: Annotated[Path, _CALIBRATION],
     spectra: Annotated[Path, typer.Argument(metavar="FILE", help="The new spectra.")],
     settings: Settings = None,
     out: Out = Path("predictions"),
@@ -115,29 +93,22 @@ def predict(
     decimal, encoding, separator, missing or keep. If it has reference values, they validate the
     calibration.
     """
-    from fslib.workbook.predict import predict
-
-    summary, path = predict(calibration, spectra, assignments(settings or []), out)
+    summary, path = workbook.predict.predict(calibration, spectra, assignments(settings), out)
     print(f"{summary}\nPredictions: {path}")
 
 
 @app.command()
 def copy(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
-    handout: Annotated[
-        bool, typer.Option("--handout", help="Leave out the answers to the exercises.")
-    ] = False,
+    handout: Annotated[bool, _HANDOUT] = False,
 ) -> None:
     """Copy the notebooks into a folder, to edit them."""
     copies = {}
     for notebook in notebooks():
         path = folder.expanduser() / notebook.path.relative_to(FOLDER)
         copies[path] = notebook.as_handout() if handout else notebook.path.read_bytes()
-    for path, content in copies.items():
-        if path.exists() and path.read_bytes() != content:
-            raise Refusal(
-                f"{path} exists and differs, so nothing was copied. Choose another folder."
-            )
+        if path.exists() and path.read_bytes() != copies[path]:
+            raise Refusal(f"{path} differs, so nothing was copied. Choose another folder.")
     for path, content in copies.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
@@ -147,17 +118,15 @@ def copy(
 @app.command()
 def fetch() -> None:
     """Download every data set that is not here yet."""
-    from fslib.data import DOWNLOADS, DataUnavailable, locate
-
     failed = 0
-    for file in DOWNLOADS:
+    for file in data.DOWNLOADS:
         try:
-            print(locate(file))
-        except DataUnavailable as error:
+            print(data.locate(file))
+        except data.DataUnavailable as error:
             print(error, file=sys.stderr)
             failed += 1
     if failed:
-        raise RunFailed(f"{failed} of {len(DOWNLOADS)} files are missing.")
+        raise RunFailed(f"{failed} of {len(data.DOWNLOADS)} files are missing.")
 
 
 def main() -> None:

@@ -33,7 +33,7 @@ class OutputFolder:
         return self.path / _BOOKKEEPING / "ledger.json"
 
     def _refusal(self, cause: str) -> Refusal:
-        return Refusal(f"{cause} Choose another folder with {self.option}.")
+        return Refusal(f"{cause} Give {self.option} a new or empty folder.")
 
     def _written(self) -> dict[str, list[str]]:
         try:
@@ -42,9 +42,8 @@ class OutputFolder:
         except (FileNotFoundError, NotADirectoryError):
             return {}
         except (ValueError, LookupError, TypeError):
-            raise self._refusal(
-                f"{self._ledger} is damaged, so fslib cannot tell its own files from yours."
-            ) from None
+            cause = f"{self._ledger} is damaged, so fslib cannot tell its own files from yours."
+            raise self._refusal(cause) from None
         if purpose != self.purpose:
             raise self._refusal(f"{self.path} holds the results of `fslib {purpose}`.")
         return files
@@ -69,14 +68,10 @@ class OutputFolder:
     @contextmanager
     def claimed(self) -> Iterator["OutputFolder"]:
         """Hold a new, empty or formerly used folder against other fslib processes."""
-        if self.path.exists() and not (self.path / _BOOKKEEPING).is_dir():
-            if not self.path.is_dir():
-                raise Refusal(f"{self.path} is a file. Give {self.option} a folder.")
-            if any(not entry.name.startswith(".") for entry in self.path.iterdir()):
-                raise Refusal(
-                    f"{self.path} holds files that fslib did not write. "
-                    f"Give {self.option} a new or empty folder."
-                )
+        if self.path.is_file():
+            raise self._refusal(f"{self.path} is a file.")
+        if not (self.path / _BOOKKEEPING).is_dir() and any(self.path.glob("[!.]*")):
+            raise self._refusal(f"{self.path} holds files that fslib did not write.")
         self.check()
         (self.path / _BOOKKEEPING).mkdir(parents=True, exist_ok=True)
         try:

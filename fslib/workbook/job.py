@@ -10,14 +10,15 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from fslib.data import DataUnavailable, checksum, files_of
+from fslib import data, workbook
 from fslib.workbook.catalog import PACKAGE, Notebook
 from fslib.workbook.errors import Refusal
 from fslib.workbook.parameters import declared, resolve
 from fslib.workbook.privacy import make_shareable, shareable_path
-from fslib.workbook.results import FORMAT, Home, gather
+from fslib.workbook.results import FORMAT, Home, failure, gather
 
 RESULTS = "results.json"
+_LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas", "numba", "papermill")
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,7 @@ class Job:
     def changed(self) -> dict[str, Any]:
         """The parameters that differ from their defaults."""
         defaults = resolve(self.notebook, {})
-        return {
-            name: value for name, value in self.parameters.items() if value != defaults.get(name)
-        }
+        return {key: value for key, value in self.parameters.items() if value != defaults.get(key)}
 
     @property
     def inputs(self) -> list[Path]:
@@ -84,57 +83,39 @@ def input_files(notebook: Notebook, parameters: Mapping[str, Any]) -> dict[str, 
     return {name: Path(parameters[name]).expanduser() for name in names if parameters.get(name)}
 
 
+@cache  # a sweep plans many runs of one notebook
 def published_files(notebook: Notebook) -> dict[str, Path]:
-    return {path.name: path for name in notebook.data_sets for path in _files_if_available(name)}
+    present = [name for name in notebook.data_sets if not data.missing(name)]
+    return {path.name: path for name in present for path in data.files_of(name)}
 
 
-def perform(
-    job: Job,
-    abandoned: Callable[[], bool],
-    *,
-    cores: int,
-    narrate: bool = False,
-    shipped: tuple[Path, dict[str, str]] | None = None,
-) -> Outcome:
-    """Run a job. ``shipped`` is a folder with copies of its files, and their paths by parameter."""
-    # This takes a second to import, which a refusal should not wait for.
-    from fslib.workbook.executed import failure
-    from fslib.workbook.kernel import execute
+def perform(job: Job, abandoned: Callable[[], bool], **how: Any) -> Outcome:
+    """Run a job on this machine, with the options of ``execute``."""
+    outcome = outcome_of(job, workbook.kernel.execute(job.notebook, abandoned, job.changed, **how))
+    inputs = input_files(job.notebook, job.parameters)
+    if not outcome.error and any(_checksum(inputs[name]) != job.data[name] for name in inputs):
+        return Outcome(error="An input file changed during the run.")
+    return outcome
 
-    folder, paths = shipped or (None, {})
-    notebook = job.notebook
-    document = execute(
-        notebook,
-        abandoned,
-        parameters=job.changed | paths,
-        cores=cores,
-        narrate=narrate,
-        folder=folder,
-    )
+
+def outcome_of(job: Job, document: Any) -> Outcome:
     if stopped := failure(document):
         kind, message = stopped
         if kind in ("TableError", "Refusal"):  # the cause lies in the input, not in a cell
             return Outcome(error=message)
         make_shareable(document, job.inputs)
         return Outcome({f"{job.name}.partial.ipynb": _as_file(document)}, f"{kind}: {message}")
-    inputs = {} if shipped else input_files(notebook, job.parameters)
-    if any(_checksum(path) != job.data[name] for name, path in inputs.items()):
-        return Outcome(error="An input file changed during the run.")
     return Outcome(result_files(job, document))
 
 
 def result_files(job: Job, document: Any, other_paths: Sequence[Path] = ()) -> dict[str, bytes]:
     """The files of a finished run, by name. ``results.json`` comes last."""
-    from fslib.workbook.pages import report
-
     if job.notebook.is_for_users_data:
         make_shareable(document, [*job.inputs, *other_paths])
     found = gather(document)
     files = {f"{name}.csv": text.encode("utf-8-sig") for name, text in found.pop("tables").items()}
     files |= {name: text.encode() for name, text in found.pop("files", {}).items()}
-    files["report.html"] = report(
-        job.notebook, document, job.changed, list(files), job.home
-    ).encode()
+    files["report.html"] = workbook.pages.report(job, document, list(files)).encode()
     files[f"{job.name}.ipynb"] = _as_file(document)
     results = {"format": FORMAT, "notebook": job.name, "parameters": job.shareable}
     results |= {"data": job.data, "versions": job.versions} | found
@@ -143,7 +124,7 @@ def result_files(job: Job, document: Any, other_paths: Sequence[Path] = ()) -> d
 
 
 def _as_file(document: Any) -> bytes:
-    import nbformat
+    import nbformat  # slow to import, and every notebook's kernel imports this module
 
     return nbformat.writes(document).encode() + b"\n"
 
@@ -151,15 +132,10 @@ def _as_file(document: Any) -> bytes:
 @cache
 def _installed_versions() -> dict[str, str]:
     """``fslib_source`` tells apart two installations from git that share a version number."""
-    source = hashlib.sha256()
-    for path in sorted(PACKAGE.rglob("*.py"), key=Path.as_posix):
-        source.update(path.read_text("utf-8").encode())
-    libraries = ("numpy", "scipy", "scikit-learn", "pandas", "numba", "papermill")
-    return {
-        "fslib": version("fslib-workbook"),
-        "fslib_source": source.hexdigest()[:16],
-        "python": platform.python_version(),
-    } | {name: version(name) for name in libraries}
+    texts = (path.read_text("utf-8") for path in sorted(PACKAGE.rglob("*.py"), key=Path.as_posix))
+    source = hashlib.sha256("".join(texts).encode()).hexdigest()[:16]
+    own = {"fslib": version("fslib-workbook"), "fslib_source": source}
+    return own | {"python": platform.python_version()} | {key: version(key) for key in _LIBRARIES}
 
 
 def _checksum(path: Path) -> str:
@@ -170,12 +146,4 @@ def _checksum(path: Path) -> str:
 @cache
 def _checksum_of_version(path: Path, size: int, modified: int) -> str:
     """A sweep plans many runs on the same files."""
-    return checksum(path)
-
-
-@cache
-def _files_if_available(name: str) -> list[Path]:
-    try:
-        return files_of(name)
-    except DataUnavailable:
-        return []
+    return data.checksum(path)

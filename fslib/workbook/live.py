@@ -22,10 +22,10 @@ from IPython.display import display
 
 from fslib.workbook.catalog import Notebook, find
 from fslib.workbook.errors import Refusal, suggestion
-from fslib.workbook.executed import PASSING
 from fslib.workbook.job import fingerprints, input_files
 from fslib.workbook.parameters import declared
 from fslib.workbook.privacy import shareable_path
+from fslib.workbook.results import PASSING
 
 RUN_ALL = "Choose Run All Cells."
 STAMP = "fslib_run"  # the key, in an output's metadata, of the settings that a notebook ran with

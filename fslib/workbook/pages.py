@@ -16,7 +16,8 @@ from pygments.lexers import PythonLexer
 
 from fslib.data import HOW_TO_GET
 from fslib.workbook.catalog import FOLDER, Notebook
-from fslib.workbook.results import SCOREBOARD, Home, anchors, gather, of_kind, tally
+from fslib.workbook.job import Job
+from fslib.workbook.results import SCOREBOARD, anchors, gather, of_kind, tally
 
 
 class _Prose(IPythonRenderer):
@@ -74,46 +75,35 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.filters |= {"python": _python, "tally": tally, "anchors": anchors, "of_kind": of_kind}
-_templates.globals |= {
-    "HOW_TO_GET": HOW_TO_GET,
-    "code_style": partial(HtmlFormatter(style="friendly").get_style_defs, ".highlight"),
-}
+_CODE_STYLE = HtmlFormatter(style="friendly").get_style_defs(".highlight")
+_templates.globals |= {"HOW_TO_GET": HOW_TO_GET, "CODE_STYLE": _CODE_STYLE}
 
 
 def page(template: str, **values: Any) -> str:
     return _templates.get_template(f"{template}.html").render(values)
 
 
-def report(
-    notebook: Notebook,
-    document: NotebookNode,
-    changed: Mapping[str, Any],
-    files: Sequence[str],
-    home: Home | None,
-) -> str:
+def report(job: Job, document: NotebookNode, files: Sequence[str]) -> str:
     """A run as a page. A study shows its code; a report on a table only what the user added."""
     shipped = [Notebook(path).document["cells"] for path in FOLDER.glob("your_data/*.ipynb")]
     stock = {"".join(cell["source"]) for cells in shipped for cell in cells}
     # The first cell has the title. On a report, its stock text only says how to run the notebook.
-    first, title, cells = document.cells[0], notebook.title, list(document.cells)
+    first, title, cells = document.cells[0], job.notebook.title, list(document.cells)
     if first.cell_type == "markdown" and first.source.startswith("# "):
         title, _, text = first.source[2:].partition("\n")
         is_stock = text in {source.partition("\n")[2] for source in stock}
         cells[0] = NotebookNode(first, source="" if is_stock else text)
-    results = gather(document)
+    in_site = job.home == SCOREBOARD
     return page(
         "report",
-        notebook=notebook,
+        job=job,
         title=title,
         cells=cells,
-        changed=changed,
-        results=results,
-        shown=results["shown"],
+        results=gather(document),
         stock=stock,
         files=files,
-        home=home,
-        claims_page=home.link if home == SCOREBOARD else "",
-        markdown=partial(_markdown, has_siblings=home == SCOREBOARD),
+        claims_page=SCOREBOARD.link if in_site else "",
+        markdown=partial(_markdown, has_siblings=in_site),
     )
 
 

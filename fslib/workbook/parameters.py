@@ -11,11 +11,13 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 from fslib.workbook.catalog import Notebook
 from fslib.workbook.errors import Refusal, suggestion
 
+MAX_RUNS = 10_000  # of a sweep
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -59,9 +61,8 @@ class Parameter:
         try:
             item = read(str(value))
         except (ValueError, KeyError):
-            raise Refusal(
-                f"{self.name} must be {wanted}, not {value!r}. Its default is {self.default!r}."
-            ) from None
+            default = f"Its default is {self.default!r}."
+            raise Refusal(f"{self.name} must be {wanted}, not {value!r}. {default}") from None
         if choices := re.search(r"\{(.*)\}$", self.help):
             known = choices[1].split(", ")
             if str(item) not in known:
@@ -76,26 +77,19 @@ class Parameter:
 
 def declared(notebook: Notebook) -> dict[str, Parameter]:
     source = notebook.parameter_source
-    parameters = {}
     try:
-        nodes = ast.parse(source).body
+        nodes: list[Any] = ast.parse(source).body
     except SyntaxError as error:
         raise Refusal(f"In {notebook.path.name}, the parameters have a {error!r}.") from None
+    parameters = {}
     for node in nodes:
         try:
-            if not (isinstance(node, ast.AnnAssign) and node.value):
-                raise ValueError
-            default = ast.literal_eval(node.value)
-        except ValueError:
-            raise Refusal(
-                f"In {notebook.path.name}, write {ast.unparse(node)!r} as name: type = value, "
-                "with a plain number, text or list."
-            ) from None
-        name = ast.unparse(node.target)
-        last_line = source.splitlines()[(node.end_lineno or node.lineno) - 1]
-        parameters[name] = Parameter(
-            name, ast.unparse(node.annotation), default, last_line.partition("  # ")[2]
-        )
+            name, kind, default = node.target.id, node.annotation, ast.literal_eval(node.value)
+        except (AttributeError, ValueError):
+            advice = f"write {ast.unparse(node)!r} as name: type = a plain number, text or list"
+            raise Refusal(f"In {notebook.path.name}, {advice}.") from None
+        comment = source.splitlines()[node.end_lineno - 1].partition("  # ")[2]
+        parameters[name] = Parameter(name, ast.unparse(kind), default, comment)
     return parameters
 
 
@@ -117,10 +111,40 @@ def resolve(notebook: Notebook, given: Mapping[str, Any]) -> dict[str, Any]:
     return defaults | {name: lookup(notebook, name).convert(given[name]) for name in given}
 
 
-def assignments(words: list[str]) -> dict[str, str]:
+def combinations(notebook: Notebook, given: Mapping[str, str]) -> list[dict[str, Any]]:
+    """From ``seed=1..20 key=a,b`` to each run's parameters. The last varies fastest."""
+    axes = {name: _values(lookup(notebook, name), text) for name, text in given.items()}
+    _check_size(math.prod(map(len, axes.values())))
+    return [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
+
+
+def _values(parameter: Parameter, text: str) -> list[Any]:
+    """A list's commas separate its own items, unless brackets mark several lists."""
+    if parameter.is_list and not text.startswith("["):
+        return [parameter.convert(text)]
+    items: list[Any] = []
+    for item in split_items(text) or [text]:
+        span = re.fullmatch(r"(-?\d+)\.\.(-?\d+)", item)
+        if not span or parameter.type not in ("int", "float"):
+            items.append(item)
+            continue
+        first, last = map(int, span.groups())
+        if last < first:
+            raise Refusal(f"{parameter.name}={item} is empty. Did you mean {last}..{first}?")
+        _check_size(len(items) + last - first + 1)
+        items += range(first, last + 1)
+    return list({repr(value): value for value in map(parameter.convert, items)}.values())
+
+
+def _check_size(runs: int) -> None:
+    if runs > MAX_RUNS:
+        raise Refusal(f"The grid has {runs:,} runs; the limit is {MAX_RUNS:,}.")
+
+
+def assignments(words: list[str] | None) -> dict[str, str]:
     """The ``key=value`` words of a command line."""
     given: dict[str, str] = {}
-    for word in words:
+    for word in words or ():
         key, equals, value = word.partition("=")
         if not equals:
             raise Refusal(f"Write {word!r} as key=value, in quotes if the value has spaces.")

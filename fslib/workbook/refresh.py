@@ -7,11 +7,10 @@ from base64 import b64decode
 import nbformat
 
 from fslib.data import HOW_TO_GET, missing
-from fslib.workbook.catalog import FOLDER, Notebook, find, notebooks, parameter_cell
-from fslib.workbook.executed import failure
+from fslib.workbook.catalog import FOLDER, Notebook, find, notebooks
 from fslib.workbook.kernel import execute
-from fslib.workbook.pool import available_cores, side_by_side
-from fslib.workbook.results import gather, of_kind, tally
+from fslib.workbook.results import failure, gather, of_kind, tally
+from fslib.workbook.runs import cpu_count, side_by_side
 
 README = FOLDER.parent / "README.md"
 
@@ -45,9 +44,8 @@ def discoveries(folder: str) -> str:
 
 
 def _between(marker: str, new: str, text: str) -> str:
-    return re.sub(
-        f"(?s)(?<=<!-- {marker} -->).*(?=<!-- /{marker} -->)", lambda _: f"\n{new}\n", text
-    )
+    inside = f"(?s)(?<=<!-- {marker} -->).*(?=<!-- /{marker} -->)"
+    return re.sub(inside, lambda _: f"\n{new}\n", text)
 
 
 def front_pages() -> None:
@@ -63,22 +61,13 @@ def front_pages() -> None:
     (README.parent / "docs/figures/robust_nca.png").write_bytes(picture)
 
 
-def _publish_parameters(notebook: Notebook) -> Notebook:
-    """Make the values in its cell of parameters the ones that the commands use."""
-    document = nbformat.read(notebook.path, 4)
-    if source := parameter_cell(document)["source"]:
-        document.metadata.setdefault("fslib", {})["parameters"] = source
-        nbformat.write(document, notebook.path)
-    return Notebook(notebook.path)
-
-
 def refresh(names: list[str]) -> None:
-    chosen = [find(name) for name in names] or notebooks()
+    """Run the notebooks as they are saved, and publish those parameters for the commands."""
+    chosen = [Notebook(each.path) for each in list(map(find, names)) or notebooks()]
     if absent := missing(*{name for notebook in chosen for name in notebook.data_sets}):
         sys.exit(f"The stored outputs need the data sets {', '.join(absent)}. {HOW_TO_GET}")
-    chosen = [_publish_parameters(notebook) for notebook in chosen]
     failed = 0
-    for position, document in side_by_side(execute, chosen, available_cores()):
+    for position, document in side_by_side(execute, chosen, cpu_count()):
         path = chosen[position].path
         if stopped := failure(document):
             failed += 1
@@ -86,9 +75,9 @@ def refresh(names: list[str]) -> None:
             continue
         for output in (output for cell in document.cells for output in cell.get("outputs", ())):
             output.get("metadata", {}).get("fslib", {}).pop("files", None)  # only a run needs them
-        fresh = path.with_suffix(".new")
-        nbformat.write(document, fresh)
-        fresh.replace(path)
+        if source := chosen[position].parameter_source:
+            document.metadata.setdefault("fslib", {})["parameters"] = source
+        nbformat.write(document, path)
         print(f"{path.name}: done", file=sys.stderr)
     if not names:
         front_pages()

@@ -11,23 +11,24 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import nbformat
 from IPython.display import display
 
 from fslib.data import checksum
 from fslib.workbook.catalog import Notebook, find, parameter_cell
 from fslib.workbook.errors import Refusal
-from fslib.workbook.executed import PASSING, without_traces_of_the_run
 from fslib.workbook.folder import OutputFolder
 from fslib.workbook.job import Job, fingerprints, published_files, result_files
 from fslib.workbook.live import RUN_ALL, STAMP, in_a_command, parameters_digest
+from fslib.workbook.results import PASSING, without_traces_of_the_run
 
 _WAIT_SECONDS = 60  # for JupyterLab to save, or for the user to press Ctrl+S
 
 
 def save(saved: Notebook, out: Path, option: str = "--out") -> Path:
     """Write the files that ``fslib run`` would, and return the path of the report."""
-    document = nbformat.v4.to_notebook_json(saved.as_saved())
+    import nbformat  # slow to import, and most notebooks are not saved
+
+    document = nbformat.v4.to_notebook_json(saved.document)
     stamp = _stamp_of_one_whole_run(document)
     notebook = find(stamp["notebook"])
     data = fingerprints(published_files(notebook)) | stamp["data"]
@@ -64,9 +65,8 @@ def _stamp_of_one_whole_run(document: Any) -> dict[str, Any]:
             raise Refusal(f"{start} ran with other parameters. {RUN_ALL}")
     if not stamp:
         raise Refusal(f"Nothing was saved: `check_parameters` has not been run. {RUN_ALL}")
-    if (edited := parameter_cell(document)["source"]) and (
-        parameters_digest(edited) != stamp["cell"]
-    ):
+    edited = parameter_cell(document)["source"]
+    if edited and parameters_digest(edited) != stamp["cell"]:
         raise Refusal(f"Nothing was saved: a parameter changed after the results. {RUN_ALL}")
     return stamp
 

@@ -39,14 +39,15 @@ def summary_files(notebook: Notebook, rows: Sequence[Row]) -> dict[str, bytes]:
     for row in done:  # a group is the runs that differ only in their seed
         groups[_label(row, settings) or "all"].append(row)
     shown = groups if len(groups) <= _MOST_GROUPS else {"all": done}
+    claims = [claim for row in done for claim in row.results["claims"]]
     html = page(
         "sweep",
         notebook=notebook,
         runs=[(_label(row, varied) or "the only run", row) for row in rows],
         changes=[_change(notebook, name, rows) for name in varied],
-        headline=_best(groups, settings) if len(groups) > 1 else _steadiness(done),
-        claims=[claim for row in done for claim in row.results["claims"]],
-        findings=_findings(shown),
+        headline=_best(groups, settings) if len(groups) > 1 else _steadiness(claims, len(done)),
+        claims=claims,
+        findings=_findings(shown, {c["statement"] for c in claims if c["verdict"] != "not run"}),
         spreads=_spreads(shown),
         tallies=_tallies(shown),
     )
@@ -98,11 +99,11 @@ def _best(groups: Groups, settings: Sequence[str]) -> str:
     )
 
 
-def _steadiness(rows: Sequence[Row]) -> str:
+def _steadiness(claims: list[dict[str, str]], n_runs: int) -> str:
     verdicts: dict[str, set[str]] = defaultdict(set)
-    for claim in (claim for row in rows for claim in of_kind(row.results["claims"])):
+    for claim in of_kind(claims):
         verdicts[claim["statement"]] |= {claim["verdict"]} - {"undecided", "not run"}
-    if len(rows) < 2 or not any(verdicts.values()):
+    if n_runs < 2 or not any(verdicts.values()):
         return ""
     if moved := [statement for statement, found in verdicts.items() if len(found) > 1]:
         return f"These verdicts moved between two decided values with the seed: {' '.join(moved)}"
@@ -122,17 +123,14 @@ def _flat(row: Row) -> dict[str, Any]:
     return {name: _text(value) for name, value in flat.items()}
 
 
-def _findings(groups: Groups) -> dict[str, dict[str, list[dict[str, str]]]]:
-    """Each statement's claims in each group, unless no run judged it."""
-    found: dict[str, dict[str, list[dict[str, str]]]] = defaultdict(lambda: defaultdict(list))
-    judged = set()
+def _findings(groups: Groups, judged: set[str]) -> dict[str, dict[str, list[Any]]]:
+    """The claims of each of the ``judged`` statements, in each group."""
+    found: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
     for label, rows in groups.items():
-        for claim in (claim for row in rows for claim in row.results["claims"]):
+        for claim in (c for row in rows for c in row.results["claims"] if c["statement"] in judged):
             name = claim["statement"] + ("" if of_kind([claim]) else " (Not counted.)")
             found[name][label].append(claim)
-            if claim["verdict"] != "not run":
-                judged.add(name)
-    return {name: by_group for name, by_group in found.items() if name in judged}
+    return found
 
 
 def _values(groups: Groups, kinds: tuple[type, ...]) -> dict[str, dict[str, list[Any]]]:

@@ -1,71 +1,61 @@
 """``fslib sweep``: a grid of runs, of which the finished ones are never redone."""
 
+import hashlib
+import json
 import os
+import re
 import sys
-from contextlib import ExitStack
-from functools import partial
+from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+from fslib import workbook
 from fslib.workbook.catalog import Notebook
 from fslib.workbook.errors import RunFailed
 from fslib.workbook.folder import OutputFolder
-from fslib.workbook.grid import folder_name
-from fslib.workbook.job import RESULTS, Job, input_files, perform, plan
-from fslib.workbook.pool import available_cores, side_by_side
+from fslib.workbook.job import Job, input_files, perform, plan
 from fslib.workbook.privacy import without_folders
 from fslib.workbook.results import SWEEP
-from fslib.workbook.runs import read_results, run_folder, store_all
+from fslib.workbook.runs import cpu_count, read_results, run_all, run_folder
 
+_RUNS_IN_FLIGHT = 256  # on a cluster
 _OWN_VERSIONS = ("fslib", "fslib_source", "notebook_source")
 
 
-def sweep(
-    notebook: Notebook,
-    grid: list[dict[str, Any]],
-    out: Path,
-    jobs: int | None,
-    scheduler: str | None,
-) -> Path:
-    """Run what is not finished yet, and return the path of the page that sums it all up."""
+def sweep(notebook: Notebook, grid: Any, out: Path, jobs: int | None, address: str | None) -> Path:
+    """Run what is not finished yet, here or on the cluster at ``address``; return the summary."""
     planned = [plan(notebook, given, SWEEP) for given in grid]
     folders = [run_folder(out / "runs" / folder_name(job.changed), job) for job in planned]
-    with ExitStack() as stack:
-        if scheduler:
-            from fslib.workbook.cluster import connect, on_cluster
-
-            client = stack.enter_context(connect(scheduler))
-        inputs = list({path for job in planned for path in job.inputs})
-        top = OutputFolder(out, f"sweep {notebook.name}", inputs=inputs)
-        stack.enter_context(top.claimed())
+    inputs = list({path for job in planned for path in job.inputs})
+    top = OutputFolder(out, f"sweep {notebook.name}", inputs=inputs)
+    workers = workbook.cluster.connected(address) if address else nullcontext(perform)
+    with workers as work, top.claimed():
         top.check("summary.csv", "index.html")
         pending = [k for k, job in enumerate(planned) if not _is_finished(job, folders[k])]
-        for k in pending:
-            folders[k].check(RESULTS, "report.html")
-        print(
-            f"{len(planned)} runs, {len(planned) - len(pending)} finished already.", file=sys.stderr
-        )
-        todo = [planned[k] for k in pending]
-        if scheduler:
-            outcomes = on_cluster(client, todo, jobs)
-        else:
-            outcomes = side_by_side(partial(perform, cores=1), todo, jobs or available_cores())
-        errors = dict(zip(pending, store_all(outcomes, [folders[k] for k in pending]), strict=True))
+        print(f"{len(grid)} runs, {len(grid) - len(pending)} finished already.", file=sys.stderr)
+        at_once = jobs or (_RUNS_IN_FLIGHT if address else cpu_count())
+        found = run_all(work, [planned[k] for k in pending], [folders[k] for k in pending], at_once)
+        errors = {k: error for k, error in zip(pending, found, strict=True) if error}
 
-        from fslib.workbook.summary import Row, summary_files
-
-        names = _file_names(planned)
-        rows = []
+        parameters, rows = list(_with_short_paths(planned)), []
         for k, (job, folder) in enumerate(zip(planned, folders, strict=True)):
-            error = _to_hand_on(errors[k], job, out) if errors.get(k) else ""
+            error = _to_hand_on(errors[k], job, out) if k in errors else ""
             results = {} if error else read_results(folder)
-            rows.append(Row(job.parameters | names[k], folder.path.name, results, error))
-        top.write(summary_files(notebook, rows))
-    if failed := sum(map(bool, errors.values())):
-        raise RunFailed(
-            f"{failed} of {len(rows)} runs failed. The rest are in {out / 'index.html'}"
-        )
-    return out / "index.html"
+            rows.append(workbook.summary.Row(parameters[k], folder.path.name, results, error))
+        top.write(workbook.summary.summary_files(notebook, rows))
+    page = out / "index.html"
+    if errors:
+        raise RunFailed(f"{len(errors)} of {len(rows)} runs failed. The rest are in {page}")
+    return page
+
+
+def folder_name(changed: Mapping[str, Any]) -> str:
+    """Readable, safe on any file system, and the same for this run in any grid."""
+    words = (re.split(r"[/\\]", f"{name}={value}")[-1] for name, value in changed.items())
+    readable = re.sub(r"[^\w=.-]+", "_", "_".join(words), flags=re.ASCII)[:60].strip("._")
+    digest = hashlib.sha256(json.dumps(changed, sort_keys=True).encode()).hexdigest()[:10]
+    return f"{readable or 'defaults'}-{digest}"
 
 
 def _to_hand_on(error: str, job: Job, out: Path) -> str:
@@ -75,23 +65,23 @@ def _to_hand_on(error: str, job: Job, out: Path) -> str:
     return without_folders([*job.inputs, out])(error)
 
 
-def _file_names(jobs: list[Job]) -> list[dict[str, str]]:
-    """Each job's input files, less the folder that all of that parameter's files are in."""
+def _with_short_paths(jobs: list[Job]) -> Iterator[dict[str, Any]]:
+    """Each job's parameters. Of a path, the folder that all its alternatives share is cut off."""
     inputs = [input_files(job.notebook, job.parameters) for job in jobs]
     shared = {
         name: os.path.commonpath([each[name].absolute().parent for each in inputs if name in each])
         for name in set().union(*inputs)
     }
-    return [{k: os.path.relpath(path, shared[k]) for k, path in each.items()} for each in inputs]
+    for job, files in zip(jobs, inputs, strict=True):
+        yield job.parameters | {name: os.path.relpath(files[name], shared[name]) for name in files}
 
 
 def _is_finished(job: Job, folder: OutputFolder) -> bool:
     """Whether the folder holds a whole result of these parameters, data and code."""
-    if not (folder.is_whole() and (folder.path / RESULTS).exists()):
-        return False
     try:
         results = read_results(folder)
-    except ValueError:
+    except (FileNotFoundError, ValueError):
         return False
     same_code = all(results["versions"].get(key) == job.versions[key] for key in _OWN_VERSIONS)
-    return same_code and (results["parameters"], results["data"]) == (job.shareable, job.data)
+    same_request = (results["parameters"], results["data"]) == (job.shareable, job.data)
+    return same_code and same_request and folder.is_whole()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fslib.data import load, load_corn
-from fslib.data.files import FILES_OF
+from fslib.data.datasets import SETS
 
 SHAPES = {
     "nca_outliers": (200, 20), "corn_oil": (80, 700), "saheart": (462, 9), "wine": (1599, 11),
@@ -15,7 +15,7 @@ SHAPES = {
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=pytest.mark.downloads(name)) for name in FILES_OF]
+    "name", [pytest.param(name, marks=pytest.mark.downloads(name)) for name in SETS]
 )
 def test_each_set_has_its_published_size(name):
     X, y, notes = load(name)

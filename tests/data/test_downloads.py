@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from fslib.data import DataUnavailable, files
+from fslib.data import DataUnavailable, files, missing
 
 CONTENT = b"spectra " * 5000
 
@@ -112,5 +112,5 @@ def test_a_damaged_file_in_the_users_folder_is_neither_used_nor_touched(host, tm
 
 def test_offline_contacts_nobody(host, monkeypatch):
     monkeypatch.setenv("FSLIB_OFFLINE", "1")
-    assert files.missing("corn", "zoo") == ["corn"]
+    assert missing("corn", "zoo") == ["corn"]
     assert host.requests == 0

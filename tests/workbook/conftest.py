@@ -1,4 +1,5 @@
 import contextlib
+import json
 import signal
 import subprocess
 import sys
@@ -7,9 +8,9 @@ import time
 import nbformat
 import psutil
 import pytest
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
-from fslib.workbook import cli
+from fslib.workbook import cli, kernel
 
 PARAMETERS = """\
 seed: int = 1  # of the draws [0, inf]
@@ -54,6 +55,27 @@ def write_notebook(tmp_path):
 def toy(write_notebook):
     """A notebook that imports nothing heavy, so that it runs in a second."""
     return write_notebook("toy.ipynb", PARAMETERS, BODY)
+
+
+@pytest.fixture
+def no_kernel(monkeypatch):
+    """Runs toy notebooks in this process, for tests of what is done with their outputs."""
+
+    def execute(notebook, abandoned, parameters, **_):
+        document, names = nbformat.reads(json.dumps(notebook.document), 4), {}
+
+        def display(data, raw, metadata):
+            cell.outputs.append(new_output("display_data", data, metadata=metadata))
+
+        try:
+            for cell in document.cells[1:]:
+                exec(cell.source, names)
+                names |= {**parameters, "display": display}
+        except Exception as error:
+            cell.outputs.append(new_output("error", ename=type(error).__name__, evalue=str(error)))
+        return document
+
+    monkeypatch.setattr(kernel, "execute", execute)
 
 
 @pytest.fixture

@@ -15,8 +15,6 @@ import pytest
 from distributed import Client
 
 from fslib import MCUVE, NCARegressorCV, RandomFrog
-from fslib.workbook.catalog import Notebook
-from fslib.workbook.sweep import sweep
 
 
 @pytest.fixture(scope="module")
@@ -50,23 +48,20 @@ def results(out):
     return {path.relative_to(out): path.read_bytes() for path in files}
 
 
-def test_inputs_go_out_and_results_equal_the_local_ones(fslib, cluster, write_notebook, tmp_path):
+def test_inputs_go_out_and_results_equal_the_local_ones(
+    fslib, cluster, write_notebook, tmp_path, monkeypatch, no_kernel
+):
     cell = 'display({}, raw=True, metadata={"fslib": {"tables": {"read": open(data).read()}}})'
     path = write_notebook("reads.ipynb", 'data: str = ""  # a table (file)', cell)
     for name in ("my table.csv", "other.csv"):
         (tmp_path / name).write_text(f"the text of {name}")
+    # A WindowsPath cannot be unpickled on Linux.
+    monkeypatch.setattr(PurePath, "__reduce__", lambda path: pytest.fail(f"{path} was pickled"))
     words = ["sweep", path, "data=my table.csv,other.csv"]
     assert fslib(*words, "--out", "here").returncode == 0
     assert fslib(*words, "--out", "there", "--scheduler", cluster.scheduler.address).returncode == 0
     assert b"the text of my table.csv" in b"".join(results(tmp_path / "there").values())
     assert results(tmp_path / "there") == results(tmp_path / "here")
-
-
-def test_no_path_travels_to_a_worker(cluster, toy, tmp_path, monkeypatch):
-    """A WindowsPath cannot be unpickled on Linux."""
-    monkeypatch.setattr(PurePath, "__reduce__", lambda path: pytest.fail(f"{path} was pickled"))
-    page = sweep(Notebook(toy), [{"seed": 2}], tmp_path / "out", None, cluster.scheduler.address)
-    assert pd.read_csv(page.with_name("summary.csv"))["metric.square"].tolist() == [4]
 
 
 @pytest.mark.downloads("nmr")
@@ -126,7 +121,8 @@ def test_a_killed_worker_costs_a_retry(start_gated_sweep, gate, wait_until, tmp_
     wait_until(gate.is_deserted)
 
 
-def test_an_unreachable_scheduler_is_refused_in_one_line(fslib, toy, tmp_path):
+def test_an_unreachable_scheduler_is_refused_in_one_line(fslib, toy, tmp_path, monkeypatch):
+    monkeypatch.setattr("fslib.workbook.cluster._CONNECT_SECONDS", 0.2)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         refused = fslib("sweep", toy, "--scheduler", f"tcp://127.0.0.1:{silent.getsockname()[1]}")

@@ -33,14 +33,15 @@ def site(tmp_path_factory):
 
 def test_every_link_and_anchor_resolves(site):
     pages = {path: BeautifulSoup(path.read_bytes(), "html.parser") for path in site.rglob("*.html")}
+    ids = {path: {tag["id"] for tag in page.find_all(id=True)} for path, page in pages.items()}
     for path, page in pages.items():
-        links = [a["href"] for a in page.select("a[href]") if not a["href"].startswith("http")]
+        links = [a["href"] for a in page("a", href=True) if not a["href"].startswith("http")]
         assert path.name == "index.html" or "../index.html" in links
         for link in links:
             file, anchor = map(unquote, urldefrag(link))
             target = (path.parent / file).resolve() if file else path
             assert target.exists(), (path, link)
-            assert not anchor or pages[target].find(id=anchor), (path, link)
+            assert not anchor or anchor in ids[target], (path, link)
 
 
 @pytest.mark.parametrize("notebook", STUDIES, ids=lambda notebook: notebook.name)
@@ -82,16 +83,17 @@ def test_the_scoreboard_counts_only_what_was_judged_and_reads_format_1():
     assert "discovered" not in front and "partly" not in front
 
 
-@pytest.mark.parametrize(("medium", "width"), [("screen", 390), ("print", A4)])
-def test_nothing_runs_off_a_phone_or_a_sheet(browser, site, medium, width):
-    page = browser.new_page(viewport={"width": width, "height": 800})
-    page.emulate_media(media=medium)
-    whole = ".verdict" if medium == "screen" else "td, th, math"  # on a phone, tables scroll
+def test_nothing_runs_off_a_phone_or_a_sheet(browser, site):
+    page = browser.new_page()
     beyond = "all => all.filter(e => e.getBoundingClientRect().right > innerWidth).length"
+    media = [("screen", 390, ".verdict"), ("print", A4, "td, th, math")]  # a phone's tables scroll
     for path in site.rglob("*.html"):
         page.goto(path.as_uri())
-        assert page.evaluate("document.documentElement.scrollWidth") <= width, path
-        assert page.eval_on_selector_all(whole, beyond) == 0, path
+        for medium, width, whole in media:
+            page.set_viewport_size({"width": width, "height": 800})
+            page.emulate_media(media=medium)
+            assert page.evaluate("document.documentElement.scrollWidth") <= width, (path, medium)
+            assert page.eval_on_selector_all(whole, beyond) == 0, (path, medium)
 
 
 def test_on_a_phone_figures_keep_their_labels_readable(browser, site):

@@ -77,7 +77,7 @@ def test_papermill_sees_the_same_parameters(notebook):
 
 
 def test_values_saved_in_a_packaged_notebook_change_no_command(tmp_path, monkeypatch):
-    saved = find("orelm").as_saved()
+    saved = find("orelm").document
     cell = catalog.parameter_cell(saved)
     cell["source"] = re.sub(r"noise: float = \S+", "noise: float = 2/5", "".join(cell["source"]))
     (path := tmp_path / "04_orelm.ipynb").write_text(json.dumps(saved))

@@ -16,15 +16,15 @@ from nbformat.v4 import new_code_cell, new_notebook, new_output
 from fslib.display import render
 from fslib.workbook import cli, runs
 from fslib.workbook.catalog import Notebook, notebooks
-from fslib.workbook.pool import side_by_side
 from fslib.workbook.privacy import make_shareable
+from fslib.workbook.runs import side_by_side
 
 
 def snapshot(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
-def test_a_run_writes_its_files_and_keeps_text_as_text(fslib, toy, tmp_path):
+def test_a_run_writes_its_files_and_keeps_text_as_text(fslib, toy, tmp_path, monkeypatch):
     label = "<script>alert('é')</script> \"\\n {x} $y$"
     out = tmp_path / "résultat {x} 1"
     assert fslib("run", toy, "seed=3", f"label={label}", "--out", out).returncode == 0
@@ -39,6 +39,8 @@ def test_a_run_writes_its_files_and_keeps_text_as_text(fslib, toy, tmp_path):
     assert "<script" not in report
     assert "<msup>" in report
 
+    (deep := tmp_path / ("d" * 88)).mkdir()  # too deep for the path of a socket
+    monkeypatch.setattr(tempfile, "tempdir", str(deep))
     fslib("run", toy, "seed=3", f"label={label}", "--out", tmp_path / "again")
     assert snapshot(tmp_path / "again") == files
 
@@ -101,12 +103,6 @@ def test_nbval_fails_when_a_stored_number_changes(tmp_path):
     assert "Cell 0 PASSED" in checked.stdout and "Cell 1 FAILED" in checked.stdout
 
 
-def test_a_deep_temporary_folder_does_no_harm(fslib, toy, tmp_path, monkeypatch):
-    (deep := tmp_path / ("d" * 88)).mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(deep))
-    assert fslib("run", toy).returncode == 0
-
-
 def test_no_wait_for_a_run_is_without_a_timeout(monkeypatch):
     """On Windows such a wait does not hear Ctrl-C."""
     timeouts, wait = [], threading.Event.wait
@@ -144,6 +140,7 @@ def test_text_that_only_looks_like_a_folder_stays(text, tmp_path):
     assert cell.outputs[0].data["text/html"] == text
 
 
+@pytest.mark.usefixtures("no_kernel")
 def test_a_run_does_not_replace_its_input(fslib, write_notebook, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     cell = 'display({}, raw=True, metadata={"fslib": {"tables": {"made": "a"}}})'
@@ -178,6 +175,7 @@ def test_a_handout_has_empty_cells_and_no_answers(fslib, write_notebook, tmp_pat
     assert "nothing was copied" in fslib("copy", "class").stderr
 
 
+@pytest.mark.usefixtures("no_kernel")
 def test_reproduce_runs_the_studies_and_goes_on_after_a_failure(
     fslib, write_notebook, tmp_path, monkeypatch
 ):

@@ -10,8 +10,8 @@ import pytest
 from fslib.workbook import job
 from fslib.workbook.catalog import Notebook
 from fslib.workbook.errors import Refusal
-from fslib.workbook.grid import combinations, folder_name
-from fslib.workbook.sweep import sweep
+from fslib.workbook.parameters import combinations
+from fslib.workbook.sweep import folder_name, sweep
 
 
 def finished(out):
@@ -44,6 +44,7 @@ def test_a_bad_value_anywhere_starts_nothing(fslib, toy, tmp_path):
     assert not (tmp_path / "sweep").exists()
 
 
+@pytest.mark.usefixtures("no_kernel")
 def test_one_failure_spares_the_others_and_sets_the_exit_status(fslib, toy, tmp_path):
     done = fslib("sweep", toy, "seed=1..2", "label=fail,=<i>", "--jobs", "2")
     assert done.returncode == 1
@@ -64,22 +65,23 @@ def test_one_failure_spares_the_others_and_sets_the_exit_status(fslib, toy, tmp_
 def test_a_stopped_sweep_leaves_no_kernel_and_resumes(
     fslib, command, toy, gate, wait_until, tmp_path, stop
 ):
-    words = ["sweep", toy, "seed=2..4", f"gate={gate.folder}", "--jobs", "2"]
+    words = ["sweep", toy, "seed=3,2", f"gate={gate.folder}", "--jobs", "2"]  # 2 overtakes 3
     out = tmp_path / "sweep"
     # A shell's background jobs ignore Ctrl-C, and would pass that on.
     listening = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
     with subprocess.Popen(command(*words), cwd=tmp_path, preexec_fn=listening) as running:
-        wait_until(lambda: len(gate.kernels()) == 2 and len(finished(out)) == 1)
+        wait_until(lambda: gate.kernels() and len(finished(out)) == 1)
         running.send_signal(stop)
     assert running.returncode in (130, -signal.SIGKILL)
     wait_until(gate.is_deserted)
     before = finished(out)
     gate.open()
-    assert "3 runs, 1 finished already" in fslib(*words).stderr
+    assert "2 runs, 1 finished already" in fslib(*words).stderr
     assert before.items() < finished(out).items()
-    assert pd.read_csv(out / "summary.csv")["metric.square"].tolist() == [4, 9, 16]
+    assert pd.read_csv(out / "summary.csv")["metric.square"].tolist() == [9, 4]
 
 
+@pytest.mark.usefixtures("no_kernel")
 def test_a_sweep_resumes_after_a_full_disk(toy, tmp_path, monkeypatch):
     out, grid = tmp_path / "out", [{"seed": 1}, {"seed": 2}]
 
@@ -96,6 +98,7 @@ def test_a_sweep_resumes_after_a_full_disk(toy, tmp_path, monkeypatch):
     assert before.items() < finished(out).items()
 
 
+@pytest.mark.usefixtures("no_kernel")
 def test_results_of_other_data_or_code_are_not_reused(write_notebook, tmp_path, monkeypatch):
     cell = 'display({}, raw=True, metadata={"fslib": {"metrics": {"text": open(data).read()}}})'
     path = write_notebook("reads.ipynb", 'data: str = ""  # a table (file)', cell)
@@ -120,6 +123,7 @@ def test_results_of_other_data_or_code_are_not_reused(write_notebook, tmp_path, 
     assert reran()
 
 
+@pytest.mark.usefixtures("no_kernel")
 def test_a_failed_sweep_quotes_no_excluded_value(fslib, write_notebook, tmp_path):
     cell = "class TableError(Exception): ...\nraise TableError('Ann' + 'a has two targets')"
     path = write_notebook("reads.ipynb", "exclude: list[str] = []  # columns", cell)
