@@ -1,11 +1,11 @@
 from .cells import cell_text as cell_text
 from .errors import MAX_BYTES as MAX_BYTES
 from .errors import TableError as TableError
-from .layout import Layout as Layout
-from .layout import Source as Source
 from .new_samples import read_new_samples as read_new_samples
 from .new_samples import read_new_targets as read_new_targets
 from .reader import read_table as read_table
+from .sheet import Layout as Layout
+from .sources import Source as Source
 from .table import EXCLUDED as EXCLUDED
 from .table import REPEATED_LABELS as REPEATED_LABELS
 from .table import Table as Table

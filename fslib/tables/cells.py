@@ -1,7 +1,6 @@
 """What the text of a cell means: a gap, a word, or a number as people and spreadsheets write it."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import filterfalse, islice, pairwise
 from typing import Any
@@ -25,7 +24,6 @@ _DRESSED = re.compile(
     \s?(?P<unit>[%$€£¥]?)(?(open)\)|(?P<last_sign>-?))"?""",
     re.VERBOSE | re.ASCII,
 )
-_TWO_READINGS = re.compile(r"[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*")
 # For each decimal mark, the whole part with any thousands separators, and the fraction.
 _SHAPES = {
     mark: re.compile(
@@ -33,11 +31,10 @@ _SHAPES = {
     )
     for mark, other in (".,", ",.")
 }
-_SPACES = str.maketrans("\xa0\u202f\u2009", "   ")
 _PLAIN = {mark: re.compile(rf"-?\d+([{mark}]\d*)?([eE][-+]?\d+)?", re.ASCII) for mark in ".,"}
 _LIST = re.compile(r"[1-9]\d?(, ?[1-9]\d?)+")
 _MOST_ANSWERS = 20  # that a question offers
-_ENOUGH = 10  # cells that show a column's mark, and columns that show a file's
+_ENOUGH = 10  # cells that show a column's decimal mark
 
 
 def cell_text(cell: Any) -> str:
@@ -51,6 +48,11 @@ def cell_text(cell: Any) -> str:
     return " ".join(re.sub("[\ufeff\u200b\x1a]", "", normalize("NFC", str(cell))).split())
 
 
+def is_blank(cell: Any) -> bool:
+    """Whether a cell looks empty. This is quicker than making its text."""
+    return not cell.strip(" \t\n\x1a\xa0\u200b\ufeff") if type(cell) is str else cell is None
+
+
 def is_gap(text: str) -> bool:
     """Among numbers, that is."""
     return text.lower() in _GAPS
@@ -60,10 +62,20 @@ def is_word(text: str) -> bool:
     return not is_gap(text) and not is_number(text)
 
 
-def gaps_among(texts: Iterable[str]) -> set[str]:
+def tidied(texts: Sequence[str]) -> dict[str, str]:
+    """The labels to read otherwise: a gap as nothing, and a word in its first spelling."""
+    gaps, first = _gaps_among(set(texts)), dict[str, str]()
+    spelling = {text: first.setdefault(text.casefold(), text) for text in texts if text not in gaps}
+    variants = {text: usual for text, usual in spelling.items() if text != usual}
+    # If case matters in one label, it may in all of them.
+    are_words = all(map(_is_a_plain_word, [*variants, *variants.values()]))
+    return dict.fromkeys(gaps, "") | (variants if are_words else {})
+
+
+def _gaps_among(labels: set[str]) -> set[str]:
     """The texts that mean a gap: not - beside +, nor NA beside EU and SA, nor a name such as Na."""
-    gaps = set(filter(is_gap, distinct := set(texts)))
-    others = distinct - gaps
+    gaps = set(filter(is_gap, labels))
+    others = labels - gaps
     if len(others) == 1 or any(map(_SIGN.fullmatch, others)):
         gaps -= _DASHES
     if any(re.fullmatch("[A-Z]{2}", text) for text in others - {"NO"}):
@@ -71,21 +83,13 @@ def gaps_among(texts: Iterable[str]) -> set[str]:
     return {text for text in gaps if not (text.isalpha() and text.istitle())}
 
 
-def spellings(texts: Iterable[str]) -> list[list[str]]:
-    """The sets of texts that differ only in case, each in the order given."""
-    found = defaultdict(list)
-    for text in texts:
-        found[text.casefold()].append(text)
-    return [variants for variants in found.values() if len(variants) > 1]
-
-
-def is_a_plain_word(variants: Sequence[str]) -> bool:
-    """Whether texts that differ in case spell a word (clay, Clay, CLAY) and no code (AaBb, Co)."""
-    word = variants[0].casefold()
-    usual = {word, word.upper(), word.title(), word.capitalize()}
+def _is_a_plain_word(text: str) -> bool:
+    """Whether a text spells a word (clay, Clay, CLAY) and no code (AaBb, Co)."""
+    word = text.casefold()
+    is_usual = text in (word, word.upper(), word.title(), word.capitalize())
     # Genotypes and chemical symbols have one or two different letters, and few words do.
     is_long = len(set(word)) > 2 or word in _SHORT_WORDS
-    return usual.issuperset(variants) and word.replace(" ", "").isalpha() and is_long
+    return is_usual and is_long and word.replace(" ", "").isalpha()
 
 
 def parse_number(text: str, decimal: str | None) -> float | None:
@@ -93,7 +97,7 @@ def parse_number(text: str, decimal: str | None) -> float | None:
     decimal = decimal or "."
     if _PLAIN[decimal].fullmatch(text):
         return float(text.replace(",", "."))
-    if not (parts := _DRESSED.fullmatch(text.translate(_SPACES))):
+    if not (parts := _DRESSED.fullmatch(text)):
         return None
     for mark in (",", ".") if parts["exponent"] else (decimal, ".", ","):
         shape = _SHAPES[mark].fullmatch(parts["digits"])
@@ -110,31 +114,14 @@ def is_number(text: str) -> bool:
     return bool(_PLAIN[","].fullmatch(text)) or parse_number(text, ".") is not None
 
 
-def unclear_cells(numbers: list[str], decimal: str | None, file_has_thousands: bool) -> set[str]:
-    """The cells of a column, such as 1,234, whose mark could be a decimal or a thousands one."""
-    doubtful = {text for text in numbers if _TWO_READINGS.fullmatch(text)}
-    if decimal is None or not (doubtful := {text for text in doubtful if decimal not in text}):
-        return doubtful
-    other = "," if decimal == "." else "."
-    if with_decimals := [text for text in numbers if decimal in text]:
-        # Beside 1,234.5 it is over a thousand, but beside 6.876 it may be a slip.
-        return set() if any(other in text for text in with_decimals) else doubtful
-    # Among whole numbers, a 987 or mostly round hundreds show the mark to part thousands.
-    are_round = 2 * sum(text.endswith("00") for text in doubtful) > len(doubtful)
-    return set() if len(doubtful) < len(numbers) or are_round or file_has_thousands else doubtful
-
-
 def decimal_mark(columns: Iterable[Sequence[str]]) -> str | None:
     """The mark that the columns of numbers show, if they agree. Lists of answers have no say."""
-    marks: list[str | None] = []
+    marks: set[str | None] = set()
     for cells in columns:
-        shown = set(islice(filter(None, map(_mark_shown, cells)), _ENOUGH))
         first = list(islice(filterfalse(is_gap, cells), _ENOUGH))
-        if shown and 2 * sum(map(is_number, first)) >= len(first) and not are_lists(cells):
-            marks += shown
-        if len(marks) >= _ENOUGH:
-            break
-    return marks[0] if len(set(marks)) == 1 else None
+        if 2 * sum(map(is_number, first)) >= len(first) and not are_lists(cells):
+            marks.update(islice(filter(None, map(_mark_shown, cells)), _ENOUGH))
+    return marks.pop() if len(marks) == 1 else None
 
 
 def are_lists(cells: Sequence[str]) -> bool:
@@ -144,9 +131,8 @@ def are_lists(cells: Sequence[str]) -> bool:
         return False
     lists = [list(map(int, cell.split(","))) for cell in with_commas]
     are_halves = all(answers[1:] == [5] for answers in lists)
-    return not are_halves and all(
-        a < b <= _MOST_ANSWERS for answers in lists for a, b in pairwise(answers)
-    )
+    are_ordered = all(a < b <= _MOST_ANSWERS for answers in lists for a, b in pairwise(answers))
+    return are_ordered and not are_halves
 
 
 def is_sorted(values: Floats) -> bool:
@@ -163,6 +149,6 @@ def last_digit(values: Floats) -> Floats:
 
 def _mark_shown(text: str) -> str | None:
     """The only decimal mark with which the text is a number, if there is just one."""
-    parts = _DRESSED.fullmatch(text.translate(_SPACES)) if "." in text or "," in text else None
+    parts = _DRESSED.fullmatch(text) if "." in text or "," in text else None
     fitting = [mark for mark in ".," if parts and _SHAPES[mark].fullmatch(parts["digits"])]
     return fitting[0] if len(fitting) == 1 else None

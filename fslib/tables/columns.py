@@ -1,7 +1,8 @@
 """From a sheet's cells to columns of numbers or of categories."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,9 @@ import pandas as pd
 from fslib.core.arrays import Bools
 from fslib.core.checks import MOST_CLASSES
 from fslib.core.wording import listing
-from fslib.tables.cells import are_lists, gaps_among, is_a_plain_word, is_gap, spellings
+from fslib.tables.cells import are_lists, decimal_mark, is_gap, tidied
 from fslib.tables.errors import TableError
-from fslib.tables.sheet import Sheet
+from fslib.tables.sheet import Cells, Sheet, match_name, match_names
 
 # A spreadsheet's error, a detection limit, or a number with its unit or a minus after it.
 _FAILED_NUMBER = re.compile(
@@ -23,62 +24,66 @@ _DATE = re.compile(
     r"\d{1,4}([-/. ])(\d{1,2}|[A-Za-z]{3,9})\1\d{2,4}(?!\d)"
     r"|\d{1,2}:\d\d\b|[A-Z][a-z]{2,8} \d\d?, \d{4}|\d{4}[ -]([A-Z][a-z]{2}|[QW]\d\d?|[01]\d)$"
 )
+_TWO_READINGS = re.compile(r"[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*")
 _MOST_LEVELS = 10  # of labels such as 5 mg
 _FEW = 0.1  # words for each number; with no more, the words are slips
 _MOST_STRAYS = 5  # different words; more of them make a column of text
 
 
-def filled_texts(sheet: Sheet, j: int) -> np.ndarray:
-    """The column's texts, with those that ``missing`` names emptied."""
-    _, texts, values, _ = sheet.cells(j)
-    named = np.array([text in sheet.missing for text in texts], dtype=bool)
-    return np.where(named | np.isin(values, sheet.missing_numbers), "", texts)
-
-
 def categories(sheet: Sheet, j: int, read_as: Mapping[str, str]) -> pd.Series:
     """Column j with its labels as they are written, or as in ``read_as``. An empty one is a gap."""
-    labels = np.array([read_as.get(text, text) for text in filled_texts(sheet, j)], object)
-    if doubtful := sorted(set(filter(is_gap, labels)) - {""}):
+    labels = [read_as.get(text, text) or None for text in sheet.cells(j).labels]
+    column = pd.Series(labels, sheet.body.index, "category")
+    if doubtful := list(filter(is_gap, column.cat.categories)):
         advice = f"set {missing_option(sheet, doubtful)} if it is a gap"
         sheet.notes.append(f"In “{sheet.names[j]}”, {listing(doubtful)} is a label; {advice}.")
-    return as_categories(sheet, j, labels)
+    return column
 
 
-def as_categories(sheet: Sheet, j: int, labels: np.ndarray) -> pd.Series:
-    codes, levels = pd.factorize(pd.Series(labels).mask(labels == ""), sort=True)
-    column = pd.Categorical.from_codes(codes[sheet.cells(j).codes], levels.tolist())
-    return pd.Series(column, sheet.body.index)
+def guessed_categories(sheet: Sheet, j: int) -> pd.Series:
+    """Column j without its words for a gap, and with the commonest spelling of each label."""
+    read_as = tidied([label for label, _ in Counter(sheet.cells(j).labels).most_common()])
+    if changes := [f"{text} as {read_as[text] or 'a gap'}" for text in sorted(read_as) if text]:
+        how = f"read {listing(changes)}; categories= keeps all labels"
+        sheet.notes.append(f"In “{sheet.names[j]}”, {how}.")
+    return categories(sheet, j, read_as)
+
+
+def _is_declared(sheet: Sheet, j: int) -> bool:
+    """Whether the user or the file says that column j holds categories."""
+    is_named = sheet.names[j] in match_names(sheet.layout.categories, sheet.names)
+    return is_named or sheet.body.iloc[:, j].dtype.name == "category"
 
 
 def typed(sheet: Sheet, j: int, *, must_be_numbers: bool = False) -> pd.Series:
     """Column j as floats or as categories. Stray text among numbers is an error."""
+    if not must_be_numbers and _is_declared(sheet, j):
+        return categories(sheet, j, {})
     if not sheet.is_numeric[j]:
-        if sheet.body.iloc[:, j].dtype.name == "category" and not must_be_numbers:
-            return categories(sheet, j, {})
-        if (words := words_in(sheet, j)).any():
-            if must_be_numbers or not _holds_text(sheet, j, words):
-                raise _stray_text(sheet, j, words)
+        if sheet.cells(j).is_word.any():
+            if must_be_numbers or not _holds_text(sheet.cells(j)):
+                raise _stray_text(sheet, j)
             return guessed_categories(sheet, j)
         _require_one_reading(sheet, j)
     if (infinite := np.isinf(sheet.numbers[:, j])).any():
-        option = missing_option(sheet, ["inf"])
+        option = missing_option(sheet, np.unique(sheet.numbers[infinite, j]).astype(str).tolist())
         raise TableError(f"{sheet.place(infinite, j)} is infinite. Correct it, or set {option}.")
     return pd.Series(sheet.numbers[:, j], sheet.body.index)
 
 
-def target_in(sheet: Sheet, j: int, as_text: bool, is_kept: bool) -> pd.Series:
+def target_in(sheet: Sheet, j: int) -> pd.Series:
     """Column j as a target, in which no class may vanish into a gap or into another class."""
-    if as_text or sheet.body.iloc[:, j].dtype.name == "category":
-        return categories(sheet, j, {})
     y, name = typed(sheet, j), sheet.names[j]
+    if _is_declared(sheet, j):
+        return y
     if y.dtype != float:
         if words := [label for label in y.cat.categories if is_gap(label) and label.isalpha()]:
             raise TableError(
                 f"In the target {name!r}, {words[0]} could be a class or a gap. Set "
                 f"categories={name} for a class, or {missing_option(sheet, words)} for a gap."
             )
-    elif not is_kept and y.nunique() <= min(MOST_CLASSES, len(y) / 2):
-        written = pd.Series(sheet.texts(j), y.to_numpy())[y.to_numpy() % 1 > 0].drop_duplicates()
+    elif y.nunique() <= min(MOST_CLASSES, len(y) / 2) and not match_name(name, sheet.layout.keep):
+        written = pd.Series(sheet.cells(j).texts, y)[y.to_numpy() % 1 > 0].drop_duplicates()
         if len(alike := written[written.index.duplicated(keep=False)].sort_index()):
             raise TableError(
                 f"The target {name!r} has both {alike.iloc[0]} and {alike.iloc[1]}. Set "
@@ -87,12 +92,12 @@ def target_in(sheet: Sheet, j: int, as_text: bool, is_kept: bool) -> pd.Series:
     return y
 
 
-def is_dates(texts: pd.Index | np.ndarray) -> bool:
+def is_dates(texts: Collection[str]) -> bool:
     are_dilutions = all(text.startswith("1:") for text in texts)
     return not are_dilutions and all(_DATE.match(text) or is_gap(text) for text in texts)
 
 
-def are_readings(texts: np.ndarray) -> bool:
+def are_readings(texts: Collection[str]) -> bool:
     """Whether most texts are numbers with a unit or a limit."""
     n_failed = sum(bool(_FAILED_NUMBER.fullmatch(text)) for text in texts)
     return 2 * n_failed > len(texts) and not is_dates(texts)
@@ -100,69 +105,62 @@ def are_readings(texts: np.ndarray) -> bool:
 
 def missing_option(sheet: Sheet, codes: list[str]) -> str:
     """The option that makes gaps of these codes too."""
-    option = f"missing={','.join([*sheet.missing, *codes])}"
+    option = f"missing={','.join([*sheet.layout.missing, *codes])}"
     return f"'{option}'" if re.search(r"[<>!&|;() ]", option) else option  # for the shell
 
 
-def words_in(sheet: Sheet, j: int) -> Bools:
-    """Which of the column's texts are neither numbers nor gaps."""
-    words = np.isnan(sheet.cells(j).values)
-    words[words] = [not is_gap(text) for text in filled_texts(sheet, j)[words]]
-    return words
-
-
-def _holds_text(sheet: Sheet, j: int, words: Bools) -> bool:
+def _holds_text(cells: Cells) -> bool:
     """Whether the words are labels, as any numbers beside them then are, or failed readings."""
-    codes, texts, values, _ = sheet.cells(j)
-    counts, numbers = np.bincount(codes), ~np.isnan(values) & (filled_texts(sheet, j) != "")
-    if not (n_numbers := counts[numbers].sum()):  # labels such as 5 mg recur, and readings do not
-        recur = words.sum() <= min(_MOST_LEVELS, counts[words].sum() / 2)
-        return bool(recur or not are_readings(texts[words]))
-    labels = [text for text in texts[words] if not _NO_LABEL.fullmatch(text)]
-    n_labels = counts[pd.Index(texts).isin(labels)].sum()
-    if are_lists(texts.tolist()) or (len(labels) > _MOST_STRAYS and n_labels > n_numbers):
+    words, numbers = Counter(cells.texts[cells.is_word]), cells.values[~np.isnan(cells.values)]
+    if not len(numbers):  # labels such as 5 mg recur, and readings do not
+        return len(words) <= min(_MOST_LEVELS, words.total() / 2) or not are_readings(words)
+    labels = [word for word in words if not _NO_LABEL.fullmatch(word)]
+    share = sum(words[label] for label in labels) / len(numbers)
+    if are_lists(list(words)) or (len(labels) > _MOST_STRAYS and share > 1):
         return True
     # Whole numbers may be codes, beside several labels or one such as 5+. One word may be a gap.
     are_classes = len(labels) > 1 or bool(re.search(r"\d", "".join(labels)))
-    return are_classes and not (values[numbers] % 1).any() and n_labels > _FEW * n_numbers
+    return are_classes and not (numbers % 1).any() and share > _FEW
 
 
-def _stray_text(sheet: Sheet, j: int, words: Bools) -> TableError:
-    codes, texts, _, _ = sheet.cells(j)
-    strays, advice = texts[words].tolist(), "Correct or empty the cell."
+def _stray_text(sheet: Sheet, j: int) -> TableError:
+    cells, advice = sheet.cells(j), "Correct or empty the cell."
+    strays = list(dict.fromkeys(cells.texts[cells.is_word]))
     if len(strays) <= _MOST_STRAYS and not any(re.search(r",|\d", text) for text in strays):
         advice = f"Set {missing_option(sheet, strays)} if it means that there is no value."
     return TableError(
-        f"{sheet.place(words[codes], j)}: {strays[0]!r} is not a number. {advice} If the column "
+        f"{sheet.place(cells.is_word, j)}: {strays[0]!r} is not a number. {advice} If the column "
         "holds labels, name it in categories=."
     )
 
 
 def _require_one_reading(sheet: Sheet, j: int) -> None:
-    (codes, _, values, unclear), texts = sheet.cells(j), filled_texts(sheet, j)
-    if unclear.any():
+    """Refuse a cell such as 1,234 that nothing explains, and a share without its sign."""
+    texts, values = sheet.cells(j).texts, sheet.cells(j).values
+    if not sheet.layout.decimal and (doubtful := _unclear_cells(sheet, j)).any():
         raise TableError(
-            f"{sheet.place(unclear[codes], j)}: {texts[unclear][0]} could have a decimal mark or a "
+            f"{sheet.place(doubtful, j)}: {texts[doubtful][0]} could have a decimal mark or a "
             "thousands separator. If it is a slip, correct the cell; if not, say which is the "
             "file's decimal mark, with decimal=. or decimal=,"
         )
     shares = np.array([text.endswith("%") for text in texts])
-    if shares.any() and (bare := ~shares & (np.abs(values) > 0) & (texts != "")).any():
+    if shares.any() and (bare := ~shares & (np.abs(values) > 0)).any():
         raise TableError(
-            f"{sheet.place(bare[codes], j)}: {texts[bare][0]} has no % sign, but "
+            f"{sheet.place(bare, j)}: {texts[bare][0]} has no % sign, but "
             f"{texts[shares][0]} in the same column has. Write them alike."
         )
 
 
-def guessed_categories(sheet: Sheet, j: int) -> pd.Series:
-    """Column j without its words for a gap, and with the commonest spelling of each label."""
-    texts = filled_texts(sheet, j)
-    read_as = dict.fromkeys(gaps_among(texts), "")
-    commonest_first = texts[np.argsort(-np.bincount(sheet.cells(j).codes), kind="stable")]
-    variants = spellings(text for text in dict.fromkeys(commonest_first) if text not in read_as)
-    if variants and all(map(is_a_plain_word, variants)):
-        read_as |= {text: each[0] for each in variants for text in each}
-    if changed := [text for text, label in read_as.items() if text != label]:
-        how = listing([f"{text} as {read_as[text] or 'a gap'}" for text in sorted(changed)])
-        sheet.notes.append(f"In “{sheet.names[j]}”, read {how}; categories= keeps all labels.")
-    return categories(sheet, j, read_as)
+def _unclear_cells(sheet: Sheet, j: int) -> Bools:
+    """The cells, such as 1,234, whose mark could be a decimal or a thousands one."""
+    texts, _, values, _, is_parsed = sheet.cells(j)
+    doubtful = is_parsed & [bool(_TWO_READINGS.fullmatch(text)) for text in texts]
+    if not (decimal := decimal_mark([texts[is_parsed].tolist()]) or sheet.decimal):
+        return doubtful
+    doubtful &= [decimal not in text for text in texts]
+    if (values % 1 > 0).any():  # beside 1,234.5 it is over a thousand, but beside 6.876 a slip
+        return doubtful & (not any("." in text and "," in text for text in texts))
+    # Among whole numbers a 987 shows that it parts thousands. So do points in other columns, but
+    # decimal commas do not, since many instruments write points in any country.
+    has_points = decimal == "." and (sheet.numbers % 1 > 0).any()
+    return doubtful & (not has_points and doubtful[~np.isnan(values)].all())

@@ -10,13 +10,6 @@ _ROWS_ASKED = 200  # in the quick search through all columns
 _LEAST_VALUES = 10  # fewer levels, such as those of standards, could fit a curve by chance
 _LEAST_ROWS_PER_CLASS = 10  # on average; with fewer, a column could match the classes by chance
 _LEAST_FIT = 0.995  # a squared correlation, which coarse rounding may lower this far
-# What is done to the input and to the target to make them proportional.
-_CONVERSIONS = [
-    (np.positive, np.positive),
-    (np.positive, np.reciprocal),
-    (np.positive, np.log),
-    (np.log, np.positive),
-]
 
 
 def copies_of(y: pd.Series, X: pd.DataFrame) -> dict[str, str]:
@@ -54,7 +47,8 @@ def _is_converted(x: Floats, y: Floats) -> bool:
         if len(np.unique(values)) < _LEAST_VALUES or np.ptp(np.diff(values).round(9)) == 0:
             return False
     x_rounding, y_rounding = last_digit(x).min() / 2, last_digit(y).min() / 2
-    for f, g in _CONVERSIONS:
+    same = np.positive  # f is done to the input and g to the target, to make them proportional
+    for f, g in (same, same), (same, np.reciprocal), (same, np.log), (np.log, same):
         with np.errstate(all="ignore"):
             u, v = f(x), g(y)
             if not np.corrcoef(u, v)[0, 1] ** 2 > _LEAST_FIT:

@@ -1,5 +1,8 @@
 """The error for a table that cannot be read, and the limits on a table's size."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 MAX_BYTES = 500_000_000
 MAX_CELLS = 50_000_000
 MAX_ROWS = 1_000_000
@@ -14,6 +17,18 @@ class TableError(ValueError):
     def _render_traceback_(self) -> list[str]:
         """Jupyter shows this in place of a traceback."""
         return [str(self)]
+
+
+@contextmanager
+def errors_naming(file: str, sheet_option: str = "sheet") -> Iterator[None]:
+    """Start each error with its file's name, since a run may read three."""
+    try:
+        yield
+    except TableError as error:
+        if not error.file:  # or else an inner block has named it
+            error.args = (f"{file}: {error}".replace(" sheet=", f" {sheet_option}="),)
+            error.file = file
+        raise
 
 
 def check_size(n_rows: int, n_columns: int) -> None:

@@ -7,7 +7,6 @@ sheet, and calamine bounds an ods sheet, so those are measured afterwards.
 
 import re
 import zlib
-from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import IO, Any
 from xml.etree.ElementTree import ParseError, fromstring
@@ -17,10 +16,10 @@ import pandas as pd
 import python_calamine as calamine
 
 from fslib.core.wording import listing
-from fslib.tables.cells import decimal_mark
+from fslib.tables.cells import cell_text
 from fslib.tables.errors import TableError, check_cells, check_size
 from fslib.tables.header import find_header, head
-from fslib.tables.sheet import Sheet, make_sheet, written
+from fslib.tables.sheet import Layout, Sheet, make_sheet, match_name
 
 _CHUNK_BYTES = 2**22
 _USUAL_CELL_BYTES, _LEAST_CELL_BYTES = 40, 5  # that a filled cell takes in an unpacked file
@@ -28,25 +27,21 @@ _SMALL_CELLS = 2_000_000  # a rectangle that costs little, however empty
 _REFERENCE = re.compile(rb' r="([A-Z]+)(\d+)"')
 
 
-def read_workbook(path: Path, name: str | None, header: int | None, decimal: str | None) -> Sheet:
+def read_workbook(path: Path, layout: Layout) -> Sheet:
     """The named sheet, or else the only visible one that holds a table."""
     try:
         with path.open("rb") as file:
-            cells, merged = _load(path, file, name)
+            cells, merged = _load(path, file, layout.sheet)
     except (calamine.CalamineError, BadZipFile, zlib.error, ParseError, KeyError) as error:
         raise TableError(f"It does not open as a workbook: {error}.") from None
     rows = cells.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
-    above, names = find_header(head(rows, header), header)
+    above, names = find_header(head(rows, layout.header_row), layout.header_row)
     for (top, left), (bottom, right) in merged:
         if top >= above and left == right and top < len(rows):  # one value for several replicates
             for row in rows[top + 1 : bottom + 1]:
                 row[left] = rows[top][left]
     body = pd.DataFrame(rows[above:])
-    texts = body.select_dtypes(exclude="number")
-    texts = texts.map(lambda cell: str(cell) if isinstance(cell, calamine.CellError) else cell)
-    body[texts.columns] = texts
-    # Numbers that were typed or pasted as text may use either decimal mark.
-    return make_sheet(names, body, above, decimal or decimal_mark(written(texts)))
+    return make_sheet(names, body, above, layout.decimal)
 
 
 def _load(path: Path, file: IO[bytes], wanted: str | None) -> tuple[calamine.CalamineSheet, Any]:
@@ -64,7 +59,7 @@ def _load(path: Path, file: IO[bytes], wanted: str | None) -> tuple[calamine.Cal
     book = calamine.load_workbook(path if is_ods else file)
     for name in _candidates(book, wanted):
         if archive and "workbook.xml" in parts:
-            _check_rectangle(*_reach(_rows_of(archive, parts, name)), n_bytes)
+            _check_rectangle(*_reach(archive, parts, name), n_bytes)
         sheets[name] = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
     names = [name for name, cells in sheets.items() if min(cells.height, cells.width) > 1]
     names = names or [name for name, cells in sheets.items() if cells.height] or list(sheets)[:1]
@@ -79,10 +74,10 @@ def _candidates(book: calamine.CalamineWorkbook, wanted: str | None) -> list[str
     if not wanted:
         visible = calamine.SheetVisibleEnum.Visible
         return [sheet.name for sheet in book.sheets_metadata if sheet.visible == visible]
-    for name in book.sheet_names:
-        if name.strip().casefold() == wanted.strip().casefold():
-            return [name]
-    raise TableError(f"It has no sheet {wanted!r}, only {listing(book.sheet_names)}.")
+    names = {cell_text(name): name for name in book.sheet_names}
+    if (name := match_name(wanted, list(names))) is None:
+        raise TableError(f"It has no sheet {wanted!r}, only {listing(book.sheet_names)}.")
+    return [names[name]]
 
 
 def _file_name(path: str) -> str:
@@ -90,28 +85,25 @@ def _file_name(path: str) -> str:
     return PureWindowsPath(path).name.lower()
 
 
-def _rows_of(archive: ZipFile, parts: dict[str, str], name: str) -> Iterator[bytes]:
-    """The XML of each row of an xlsx sheet, with only a chunk in memory at a time."""
+def _reach(archive: ZipFile, parts: dict[str, str], name: str) -> tuple[int, int]:
+    """An xlsx sheet's last row and column, from references such as AB12 in its XML.
+
+    The size that a sheet declares does not serve, since it counts cells that only have a format.
+    """
     # The workbook gives each sheet the id of a link, and the link names the sheet's file.
     book, links = (fromstring(archive.read(parts[f"workbook.{e}"])) for e in ("xml", "xml.rels"))
     sheet = {each.get("name"): each for each in book.iterfind(".//{*}sheet")}[name]
     link_id = next(value for key, value in sheet.items() if key.endswith("}id"))
     target = {link.get("Id"): link.attrib["Target"] for link in links}[link_id]
-    with archive.open(parts[_file_name(target)]) as file:
-        rest = b""
-        while chunk := file.read(_CHUNK_BYTES):
-            *rows, rest = (rest[-_CHUNK_BYTES:] + chunk).split(b"row>")
-            yield from rows
-
-
-def _reach(rows: Iterator[bytes]) -> tuple[int, int]:
-    """The last row and column in use, from the reference, such as AB12, of each row's last cell."""
     n_rows = n_columns = 0
-    for row in rows:
-        end = row.rfind(b"c>")  # an empty cell has no closing tag
-        if end > 0 and (cell := _REFERENCE.match(row, row.rfind(b' r="', 0, end))):
-            column = sum((letter - ord("@")) * 26**k for k, letter in enumerate(cell[1][::-1]))
-            n_rows, n_columns = max(n_rows, int(cell[2])), max(n_columns, column)
+    with archive.open(parts[_file_name(target)]) as file:
+        while chunk := file.read(_CHUNK_BYTES):
+            for row in chunk.split(b"row>"):
+                end = row.rfind(b"c>")  # of the last filled cell; an empty one has no closing tag
+                if end > 0 and (cell := _REFERENCE.match(row, row.rfind(b' r="', 0, end))):
+                    letters = enumerate(reversed(cell[1]))
+                    column = sum((letter - ord("@")) * 26**k for k, letter in letters)
+                    n_rows, n_columns = max(n_rows, int(cell[2])), max(n_columns, column)
     return n_rows, n_columns
 
 

@@ -4,31 +4,27 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import islice, pairwise
-from typing import Any, TypeAlias
+from itertools import islice
 
 import numpy as np
 
 from fslib.core.arrays import Floats
 from fslib.core.wording import listing
-from fslib.tables.cells import cell_text, is_number, is_word, parse_number
+from fslib.tables.cells import cell_text, is_blank, is_number, is_word, parse_number
 from fslib.tables.errors import TableError
 from fslib.tables.identifiers import is_an_ids_name
-from fslib.tables.sheet import BLANKS, Sheet
+from fslib.tables.sheet import Sheet
 
 # The header and the separator must show in this many rows, or soon after this many cells.
 HEAD_ROWS, _HEAD_CELLS, _ROWS_AFTER = 200, 1000, 20
 _MOST_NOTES = 15  # rows between a note that is as wide as the table and the header
-_COLUMNS_ASKED = 40
 _MOST_REPEATED = 0.1  # the share of rows that may repeat the header
 _IN_ORDER = 0.9  # the share of an axis's steps that go one way
 _EVEN, _LONG = 0.01, 10  # an axis has equal steps but for rounding, or too many for chance
 _YEARS = 1800, 2100
 
-Row: TypeAlias = list[Any]
 
-
-def head(rows: Iterable[Row], header_row: int | None = None) -> list[Row]:
+def head(rows: Iterable[list], header_row: int | None = None) -> list[list]:
     """Enough of the first rows to show the layout."""
     source = iter(rows)
     taken, n_filled = list(islice(source, header_row or 0)), 0
@@ -40,7 +36,7 @@ def head(rows: Iterable[Row], header_row: int | None = None) -> list[Row]:
     return taken
 
 
-def find_header(rows: Sequence[Row], header_row: int | None) -> tuple[int, list[str]]:
+def find_header(rows: Sequence[list], header_row: int | None) -> tuple[int, list[str]]:
     """The number of rows above the samples, and the names in the last of them.
 
     The header is the first row that is as wide as most; narrower rows above it are titles.
@@ -49,48 +45,29 @@ def find_header(rows: Sequence[Row], header_row: int | None) -> tuple[int, list[
         if not 0 <= header_row <= len(rows):
             raise TableError(f"header_row={header_row} is not among the first {len(rows)} rows.")
         return header_row, list(map(cell_text, rows[header_row - 1])) if header_row else []
-    filled = [[j for j, cell in enumerate(row) if _is_filled(cell)] for row in rows]
+    filled = [[j for j, cell in enumerate(row) if not is_blank(cell)] for row in rows]
     spans = Counter[tuple[int, int]]()
     for columns in filter(None, filled):
         spans[columns[0], columns[-1]] += len(columns) ** 2
     if not spans:
         raise TableError("It is empty.")
     first, last = spans.most_common(1)[0][0]
-    enough = max((last - first + 1) / 2, 1 if first == last else 2)
-    for position, columns in enumerate(filled):
-        texts = list(map(cell_text, rows[position]))
-        if not columns or texts[columns[0]].startswith("# "):
-            continue
-        lacks_a_corner = columns == list(range(first + 1, last + 1))
-        # R names the columns but not the row labels, so its header is one cell short.
-        is_from_r = len(texts) == last and len(columns) >= max(last - 1, 3)
-        if (len(columns) >= enough and columns[-1] >= last) or lacks_a_corner or is_from_r:
-            position = _below_notes(rows, filled, position)
-            return position + 1, list(map(cell_text, rows[position]))
-    raise TableError("No row names every column. Give its number with header_row=, or 0 for none.")
+    wide = [k for k, row in enumerate(rows) if filled[k] and _is_wide(row, filled[k], first, last)]
+    if not wide:
+        raise TableError("No row names every column. Give its number with header_row=, or 0.")
+    # A note may be wide too. Above the first numbers, take the fullest row, or one set apart.
+    has_numbers = [any(map(is_number, map(cell_text, rows[k]))) for k in wide[1:_MOST_NOTES]]
+    above_numbers = wide[: has_numbers.index(True) + 1 if any(has_numbers) else 1]
+    best = max(above_numbers, key=lambda k: (len({first, *filled[k]}), k and not filled[k - 1]))
+    return best + 1, list(map(cell_text, rows[best]))
 
 
-def _is_filled(cell: Any) -> bool:
-    return bool(cell.strip(BLANKS)) if type(cell) is str else cell is not None
-
-
-def _below_notes(rows: Sequence[Row], filled: list[list[int]], first: int) -> int:
-    """The header, if the first wide row is only a note: a later row of words above numbers.
-
-    That row must be fuller than the note, or as full with an empty row between them.
-    """
-    used = [i for i in range(first, len(rows)) if filled[i]][:_MOST_NOTES]
-    texts = {i: [cell_text(rows[i][j]) for j in filled[i][:_COLUMNS_ASKED]] for i in used}
-    for i, below in pairwise(used[1:]):
-        if 2 * sum(map(is_number, texts[i])) >= len(texts[i]):  # the samples have begun
-            break
-        are_names = texts[i] != texts[first] and len(set(filter(is_word, texts[i]))) == len(
-            texts[i]
-        )
-        least = len(filled[first]) + (1 if all(filled[first:i]) else 0)
-        if are_names and len(filled[i]) >= least and any(map(is_number, texts[below])):
-            return i
-    return first
+def _is_wide(row: list, filled: list[int], first: int, last: int) -> bool:
+    """Whether a row could name the columns from ``first`` to ``last``."""
+    is_half_full = 2 * len(filled) >= last - first + 1 and filled[-1] >= last
+    # R names the columns but not the row labels, so its header is one cell short.
+    is_from_r = len(row) == last and len(filled) >= max(last - 1, 3)
+    return (is_half_full or is_from_r) and not str(row[filled[0]]).startswith("# ")
 
 
 def require_names(sheet: Sheet) -> None:
@@ -123,15 +100,13 @@ def _are_headings(numbers: Floats, rows: Floats) -> bool:
     """Whether numbers above columns of numbers are an axis, such as years or wavelengths."""
     steps = np.diff(numbers)
     # Where two detectors overlap, an axis may step back.
-    if max((steps > 0).sum(), (steps < 0).sum()) < _IN_ORDER * len(steps):
+    if not len(steps) or max((steps > 0).mean(), (steps < 0).mean()) < _IN_ORDER:
         return False
     are_years = ((numbers % 1 == 0) & (numbers >= _YEARS[0]) & (numbers <= _YEARS[1])).all()
     low, high = np.fmin.reduce(rows), np.fmax.reduce(rows)
     are_far = np.maximum(low - numbers, numbers - high) > high - low
-    if len(numbers) < 3:  # any two numbers are in order, and evenly spaced
-        return len(numbers) == 2 and bool(are_years or are_far.all() or numbers.tolist() == [0, 1])
     rows_follow = (np.sign(np.diff(rows)) == np.sign(steps)).mean() > _IN_ORDER
-    are_even = np.allclose(steps, steps[0], rtol=_EVEN)
+    are_even = len(steps) > 1 and np.allclose(steps, steps[0], rtol=_EVEN)
     return bool(are_years or are_far.all() or are_even or (len(steps) > _LONG and not rows_follow))
 
 
@@ -150,4 +125,4 @@ def with_unique_names(sheet: Sheet) -> Sheet:
             names[j] = f"{name} ({seen[name]})"
     if shared := [name for name in counts if counts[name] > 1]:
         sheet.notes.append(f"Columns that share a name were numbered: {listing(shared)}.")
-    return replace(sheet, names=names)
+    return replace(sheet, names=names, headings=names)

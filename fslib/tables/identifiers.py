@@ -6,7 +6,6 @@ are an id only under a heading that allows it.
 
 import re
 from collections.abc import Collection
-from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -14,8 +13,8 @@ import pandas as pd
 from fslib.core.wording import listing
 from fslib.tables.cells import is_sorted
 from fslib.tables.columns import are_readings, is_dates
-from fslib.tables.errors import MAX_COLUMNS, TableError
-from fslib.tables.sheet import Sheet
+from fslib.tables.errors import TableError
+from fslib.tables.sheet import Sheet, match_name
 
 # A few labels with many rows each, such as four farms, are categories under any heading.
 _LEAST_SAMPLES, _MOST_REPLICATES = 10, 4
@@ -32,7 +31,6 @@ _VAGUE_NAME = re.compile(
 )
 
 
-@lru_cache(MAX_COLUMNS)
 def _words(name: str) -> str:
     """A heading without its punctuation: "Sample Number:" and "sampleNumber" are the same."""
     parted = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
@@ -53,6 +51,12 @@ def find_ids(sheet: Sheet, taken: Collection[str | None]) -> list[str]:
     return sorted(ids, key=lambda name: (not is_an_ids_name(name), not name))
 
 
+def id_like(sheet: Sheet, name: object, taken: Collection[str | None]) -> str | None:
+    """The id of a second file: the column named as the first file's id, or else its own."""
+    namesake = match_name(name, sheet.names)
+    return next(iter(find_ids(sheet, taken)), None) if namesake is None else namesake
+
+
 def _is_an_id(sheet: Sheet, j: int) -> bool:
     name = sheet.names[j]
     if not name:  # a saved index
@@ -62,8 +66,8 @@ def _is_an_id(sheet: Sheet, j: int) -> bool:
     numbers = sheet.numbers[np.isfinite(sheet.numbers[:, j]), j]
     has_decimals = (numbers % 1).any()
     if is_an_ids_name(name):  # but further right, an "ID" of 9.14 is an inner diameter
-        return _tells_samples_apart(sheet.texts(j)) and (j == 0 or not has_decimals)
-    labels = sheet.cells(j).texts
+        return _tells_samples_apart(sheet.cells(j).texts) and (j == 0 or not has_decimals)
+    labels = set(sheet.cells(j).texts)
     if len(labels) < max(len(sheet.body), _LEAST_ROWS):
         return False
     if 2 * len(numbers) > len(labels):
@@ -99,6 +103,6 @@ def sample_ids(sheet: Sheet, id_name: str | None) -> pd.Index:
     """The samples' names. One without an id is named by its place in the file."""
     if id_name is None:
         return pd.Index(sheet.body.index, name=sheet.line)
-    ids = sheet.texts(sheet.names.index(id_name))
+    ids = sheet.cells(sheet.names.index(id_name)).texts.copy()
     ids[ids == ""] = [f"{sheet.line} {row}" for row in sheet.body.index[ids == ""]]
     return pd.Index(ids, name=id_name or "id")

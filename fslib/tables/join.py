@@ -1,26 +1,20 @@
 """Taking a column from a second table, by id or by the order of the rows."""
 
-from collections.abc import Collection
-
 import pandas as pd
 
 from fslib.tables.errors import TableError
-from fslib.tables.identifiers import find_ids, sample_ids
-from fslib.tables.sheet import Sheet, match_name
+from fslib.tables.identifiers import id_like, sample_ids
+from fslib.tables.sheet import Sheet
 
 _ADVICE = "To join the files, name a column that both have in id_column=."
 
 
-def joined(
-    column: pd.Series, first: Sheet, first_id: str | None, second: Sheet, taken: Collection[str]
-) -> pd.Series:
+def joined(column: pd.Series, first: Sheet, first_id: str | None, second: Sheet) -> pd.Series:
     """A column of the second table, in the order of the first one's samples.
 
-    ``taken`` are the second table's columns with a role. No message quotes an id, since the ids
-    may be excluded.
+    No message quotes an id, since the ids may be excluded.
     """
-    if (second_id := match_name(first_id, second.names)) is None:
-        second_id = next(iter(find_ids(second, taken)), None)
+    second_id = id_like(second, first_id, second.roles.values())
     ours, theirs = sample_ids(first, first_id), sample_ids(second, second_id)
     starts = {_counts_from(ours), _counts_from(theirs)}
     if first_id is not None and second_id is not None:
@@ -42,10 +36,10 @@ def _by_id(column: pd.Series, ours: pd.Index, theirs: pd.Index) -> pd.Series:
     pairs = pd.DataFrame({"key": theirs, "value": column}).dropna().drop_duplicates()
     if (twice := pairs["key"].duplicated()).any():
         raise TableError(f"An id has two different {column.name!r}; see row {twice.idxmax()}.")
-    values = pairs.set_index("key")["value"].reindex(ours)
+    values = pairs.set_index("key")["value"].reindex(ours).rename(column.name)
     if values.isna().all():
         raise TableError(f"None of its ids ({theirs.name!r}) is among the data's. {_ADVICE}")
-    return values.rename(column.name)
+    return values if values.dtype != "category" else values.cat.remove_unused_categories()
 
 
 def _counts_from(ids: pd.Index) -> int | None:

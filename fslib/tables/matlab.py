@@ -5,6 +5,7 @@ import warnings
 import zlib
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from scipy.io.matlab import MatlabOpaque, MatReadError, loadmat
 from fslib.core.wording import listing
 from fslib.tables.cells import cell_text, is_sorted
 from fslib.tables.errors import TableError, check_cells, check_size
-from fslib.tables.sheet import Sheet, make_sheet, match_name
+from fslib.tables.sheet import Layout, Sheet, make_sheet, match_name
 
 _NARROW = 20  # columns of a matrix of properties
 _RIVAL = 0.2  # a matrix with this share of the largest one's cells could be the main one too
@@ -25,8 +26,8 @@ _NUMBER_BYTES = 8.1  # a double, with its share of the headers
 _DAMAGE = (MatReadError, ValueError, OSError, IndexError, TypeError, struct.error, zlib.error)
 
 
-def read_matlab(path: Path, sheet: str | None, transposed: bool, target: str | None) -> Sheet:
-    """``sheet`` names the main matrix, or a vector that has a value for each sample."""
+def read_matlab(path: Path, layout: Layout) -> Sheet:
+    """The option ``sheet`` names the main matrix, or a vector that has a value for each sample."""
     try:
         check_cells(_unpacked_bytes(path) / _NUMBER_BYTES)
         with warnings.catch_warnings(action="ignore"):  # SciPy gives all objects one name
@@ -39,13 +40,13 @@ def read_matlab(path: Path, sheet: str | None, transposed: bool, target: str | N
     found = {name: each for name, each in _variables(contents) if not each.empty}
     uses = Counter((short := {name: name.rpartition(".")[2] for name in found}).values())
     variables = {short[n] if uses[short[n]] == 1 else n: each for n, each in found.items()}
-    main = _main_variable(variables, sheet, target)
-    if transposed:
+    main = _main_variable(variables, layout.sheet, layout.roles.get("target"))
+    if layout.samples_in == "columns":
         variables[main] = variables[main].T.set_axis(range(len(variables[main])), axis=1)
     cells = _side_by_side(variables, main)
     if any(isinstance(value, MatlabOpaque) for value in contents.values()):
         cells.notes.append("MATLAB strings and tables were not read; save text with cellstr.")
-    return cells
+    return replace(cells, line=layout.samples_in.removesuffix("s"))
 
 
 def _unpacked_bytes(path: Path) -> int:
@@ -78,7 +79,8 @@ def _variables(contents: dict[str, Any], prefix: str = "") -> Iterator[tuple[str
             yield prefix + name, pd.DataFrame(value.toarray())
         elif type(value) is np.ndarray and not name.startswith("__"):
             is_usable = value.ndim in (1, 2) and value.dtype.kind not in "cV"  # complex, or records
-            yield prefix + name, pd.DataFrame(value if is_usable else None)
+            native = value.astype(value.dtype.newbyteorder("="))  # pandas needs this byte order
+            yield prefix + name, pd.DataFrame(native if is_usable else None)
 
 
 def _main_variable(variables: dict[str, pd.DataFrame], sheet: str | None, y: str | None) -> str:
@@ -108,11 +110,8 @@ def _side_by_side(variables: dict[str, pd.DataFrame], main: str) -> Sheet:
     parts[main] = parts.pop(main, variables[main])
     header: list[str] = []
     for name, part in parts.items():  # columns without names of their own are numbered
-        numbered = (
-            [f"{name}_{j + 1}" for j in range(part.shape[1])] if part.shape[1] > 1 else [name]
-        )
+        numbered = [f"{name}_{j + 1}" if part.shape[1] > 1 else name for j in range(part.shape[1])]
         header += numbered if isinstance(part.columns, pd.RangeIndex) else list(part.columns)
-    check_size(n_rows, len(header))
     cells = make_sheet(header, pd.concat(parts.values(), axis=1, ignore_index=True), 0, ".")
     if unused:
         cells.notes.append(f"Variables of another size were not read: {listing(unused)}.")

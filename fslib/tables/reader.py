@@ -1,23 +1,25 @@
 """``read_table``: from a user's file to inputs, a target and groups."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from fslib.core.arrays import Bools
 from fslib.core.wording import listing
 from fslib.tables.cells import cell_text
-from fslib.tables.columns import as_categories, target_in
-from fslib.tables.errors import TableError
+from fslib.tables.columns import target_in
+from fslib.tables.errors import TableError, errors_naming
 from fslib.tables.gap_codes import refuse_gap_codes
 from fslib.tables.identifiers import find_ids, replicates_id, sample_ids
-from fslib.tables.inputs import choose_inputs, rows_of
+from fslib.tables.inputs import with_inputs
 from fslib.tables.join import joined
-from fslib.tables.layout import Layout, Source, errors_naming, name_of, open_sheet
-from fslib.tables.rows import KEPT_ROW, samples_only
-from fslib.tables.sheet import Sheet, match_name, require_name
+from fslib.tables.rows import KEPT_ROW
+from fslib.tables.sheet import Layout, Sheet, match_name, match_names
+from fslib.tables.sources import Source, open_sheet
 from fslib.tables.table import EXCLUDED, ROLES, Table
 from fslib.tables.wavelengths import require_samples_in_rows, wavelengths_in
 
@@ -80,134 +82,107 @@ def read_table(
     >>> table.X["pH"].to_dict(), table.y.tolist()
     ({'7': 6.5, '8': 7.0, '9': nan}, [3.0, 4.0, 6.0])
     """
-    keep, categories, codes = _each(keep), _each(categories), _each(missing)
-    layout = Layout(sheet, samples_in, header_row, decimal, encoding, separator, codes, keep)
-    labels = categories + _each(groups) + _each(id_column)
-    with errors_naming(name_of(source)):
-        sheets = [open_sheet(source, layout, labels, target)]
+    keep, categories, exclude, codes = map(_each, (keep, categories, exclude, missing))
+    roles = {"target": target, "groups": groups, "id_column": id_column}
+    format_options = sheet, samples_in, header_row, decimal, encoding, separator
+    layout = Layout(*format_options, codes, keep, categories, exclude, roles)
+    first = second = open_sheet(source, layout)
     if targets is not None:
         own = replace(layout, sheet=targets_sheet, samples_in="rows", header_row=None)
-        with errors_naming(name_of(targets), "targets_sheet"):
-            sheets.append(open_sheet(targets, own, labels, target, is_second=True))
-    with errors_naming(name_of(source)):
-        # keep=row26 names a row, unless a column has that name.
-        inputs = [n for n in keep if not KEPT_ROW.fullmatch(n) or match_name(n, sheets[0].names)]
-        as_text = _columns("categories", categories, sheets)
-        kept = as_text + _columns("keep", inputs, sheets)
-        roles = {"target": target, "groups": groups, "id_column": id_column}
-        request = _Request(roles, _columns("exclude", _each(exclude), sheets), kept, as_text)
-        if request.hides(target):
-            raise TableError(f"The target {target!r} is excluded. Take it out of exclude=.")
-        return _table(request, layout, *sheets)
+        second = open_sheet(targets, own, "targets_")
+    with errors_naming(first.file):
+        columns = [name for name in keep if not KEPT_ROW.fullmatch(name)]
+        for option, names in ("categories", categories), ("keep", columns), ("exclude", exclude):
+            for name in names:
+                _require_name(option, name, [*first.headings, *second.headings])
+        table = _table(first, second)
+    others = [] if targets is None else [f"{second.file}: {note}" for note in second.notes]
+    return replace(table, notes=first.notes + others)
 
 
 def _each(names: Any) -> list[str]:
     """An option that may be nothing, one name or several, as a list of texts."""
-    if names is None:
-        return []
-    return list(map(cell_text, [names] if np.isscalar(names) else names))
+    return [] if names is None else list(map(cell_text, [names] if np.isscalar(names) else names))
 
 
-def _columns(option: str, wanted: list[str], sheets: list[Sheet]) -> list[str]:
-    """The columns that an option names, as each file spells them. One file must have each."""
-    everywhere = list(dict.fromkeys(name for sheet in sheets for name in sheet.names))
-    wanted = [require_name(option, name, everywhere) for name in wanted]
-    found = (match_name(name, sheet.names) for name in wanted for sheet in sheets)
-    return [name for name in dict.fromkeys(found) if name is not None]
+def _require_name(option: str, wanted: object, names: Sequence[str]) -> str:
+    if (name := match_name(wanted, names)) is not None:
+        return name
+    words = {name.casefold(): name for name in names if name and not name[0].isdigit()}
+    text = str(wanted).casefold()
+    advice = f"It has {listing(list(words.values()) or list(names))}."
+    if close := get_close_matches(text, words, n=1) or [word for word in words if text in word]:
+        advice = f"Did you mean {words[close[0]]!r}?"
+    elif option == "target":
+        advice += " If the target is in another file, set targets=."
+    raise TableError(f"{option}={wanted} is not one of its columns. {advice}")
 
 
-@dataclass(frozen=True)
-class _Request:
-    """The columns that the user named. The three lists have the files' own spellings."""
+def _table(first: Sheet, second: Sheet) -> Table:
+    """Give each column of ``first`` its role. ``second`` has the target, and may be the same."""
+    layout = first.layout
+    kept = match_names([*layout.categories, *layout.keep], first.names)
+    excluded = [n for sheet in (first, second) for n in match_names(layout.exclude, sheet.headings)]
+    require_samples_in_rows(first, kept)
 
-    roles: dict[str, str | None]
-    excluded: list[str]
-    kept: list[str]
-    as_text: list[str]
-
-    def roles_in(self, sheet: Sheet) -> dict[str, str]:
-        """The sheet's column for each role that was asked for, where it has one."""
-        found = {role: match_name(name, sheet.names) for role, name in self.roles.items()}
-        return {role: name for role, name in found.items() if name is not None}
-
-    def hides(self, name: object) -> bool:
-        """Whether a column is excluded. If it has a role it does that job, but shows no label."""
-        return any(match_name(name, [each]) for each in self.excluded)
-
-    def samples(self, sheet: Sheet, keep: Sequence[str], prefix: str = "") -> Sheet:
-        """The sheet without the unused columns, and without the rows that are no samples."""
-        unused = set(self.excluded) - set(self.roles_in(sheet).values())
-        return samples_only(sheet, unused, keep, prefix)
-
-
-def _table(request: _Request, layout: Layout, first: Sheet, second: Sheet | None = None) -> Table:
-    """Give each column of ``first`` its role. The target comes from ``second``, if there is one."""
-    axis = wavelengths_in(first.names, first.decimal)  # excluded channels count too
-    first = request.samples(first, layout.keep)
-    require_samples_in_rows(first, request.kept)
-    if second is not None:
-        with errors_naming(second.file):
-            second = request.samples(second, layout.keep, "targets_")
-        first.notes.extend(f"{second.file}: {note}" for note in second.notes)
-        second = replace(second, notes=first.notes)
-
-    roles = request.roles_in(first)
-    ids = find_ids(first, {*roles.values(), *request.kept})
-    if (wanted := request.roles["id_column"]) is not None:
-        ids.insert(0, require_name("id_column", wanted, first.names))
+    roles = first.roles
+    ids = find_ids(first, {*roles.values(), *kept})
+    if is_given := layout.roles["id_column"] is not None:
+        ids.insert(0, _require_name("id_column", layout.roles["id_column"], first.names))
     id_name = roles.setdefault("id_column", ids[0]) if ids else None
-    y = _column("target", request, first, id_name, second)
-    groups = _column("groups", request, first, id_name, None if "groups" in roles else second)
-    if groups is None and (shared := replicates_id(first, ids, wanted is not None)) is not None:
-        roles["groups"], groups = shared, sample_ids(first, shared).to_series().astype("category")
+    names = sample_ids(first, None if id_name in excluded else id_name)
+    y = _column("target", first, id_name, second)
+    groups = _column("groups", first, id_name, first if "groups" in roles else second)
+    if groups is None and (shared := replicates_id(first, ids, is_given)) is not None:
+        roles["groups"], groups = shared, sample_ids(first, shared).to_series()
         first.notes.append(f"Rows that share their “{groups.name}” are kept together.")
-    if groups is not None and request.hides(groups.name):
-        numbers = {label: str(k) for k, label in enumerate(groups.dropna().unique(), 1)}
-        groups = groups.cat.remove_unused_categories().cat.rename_categories(numbers)
-        first.notes.append(f"“{groups.name}” is excluded, so its groups have numbers as names.")
 
-    left_out = dict.fromkeys(request.excluded, EXCLUDED)
+    rows = np.ones(len(names), bool) if y is None else _with_a_target(first, y, names, excluded)
+    first = first if rows.all() else replace(first, body=first.body[rows])
+    y, groups = (None if each is None else each.set_axis(names)[rows] for each in (y, groups))
+    groups = None if groups is None else _as_groups(first, groups, groups.name in excluded)
+
+    left_out = dict.fromkeys(excluded, EXCLUDED)
     for role, name in roles.items():
         left_out.setdefault(name, ROLES[role])
     left_out |= {name: "it is an id" for name in ids if name not in left_out}
-    judged = set(first.names) - set(request.kept)
+    judged = set(first.names) - set(kept)
     refuse_gap_codes(first, judged - set(left_out), judged & {roles.get("target")})
-    axis = {name: at for name, at in axis.items() if name not in roles.values()}
-    table = Table(pd.DataFrame(), y, groups, axis, left_out, [], first.file, layout, request.kept)
-    names = sample_ids(first, None if request.hides(id_name) else id_name)
-    return _with_inputs(table, first, names, request.as_text)
+    axis = wavelengths_in([n for n in first.headings if n not in roles.values()], first.decimal)
+    X = pd.DataFrame(index=names[rows])
+    table = Table(X, y, groups, axis, left_out, [], first.file, layout, kept)
+    return with_inputs(table, first)
 
 
-def _column(
-    role: str, request: _Request, first: Sheet, id_name: str | None, second: Sheet | None
-) -> pd.Series | None:
-    """The target or the groups, if they were asked for, with a value for each row of ``first``."""
-    if (wanted := request.roles[role]) is None:
+def _column(role: str, first: Sheet, id_name: str | None, home: Sheet) -> pd.Series | None:
+    """The target or the groups from ``home``, with a value for each row of ``first``."""
+    if (wanted := home.layout.roles[role]) is None:
         return None
-    home = second or first
     with errors_naming(home.file):
-        j = home.names.index(name := require_name(role, wanted, home.names))
+        j = home.names.index(name := _require_name(role, wanted, home.names))
         if role == "groups":
-            column = as_categories(home, j, home.cells(j).texts).rename(name)
+            column = pd.Series(home.cells(j).texts, home.body.index, name=name).replace("", None)
         else:
-            column = target_in(home, j, name in request.as_text, name in request.kept).rename(name)
-        taken = request.roles_in(home).values()
-        return joined(column, first, id_name, second, taken) if second else column
+            column = target_in(home, j).rename(name)
+        return column if home is first else joined(column, first, id_name, home)
 
 
-def _with_inputs(table: Table, sheet: Sheet, ids: pd.Index, as_text: list[str]) -> Table:
-    """Leave out the rows without a target, then the columns that cannot be inputs."""
-    y, groups = table.y, table.groups
-    rows = np.ones(len(ids), dtype=bool) if y is None else y.notna().to_numpy()
-    if y is not None and not rows.any():
+def _with_a_target(sheet: Sheet, y: pd.Series, names: pd.Index, excluded: list[str]) -> Bools:
+    """The rows that have a target. A note names the others."""
+    if y.name in excluded:
+        raise TableError(f"The target {y.name!r} is excluded. Take it out of exclude=.")
+    if not (rows := y.notna().to_numpy()).any():
         raise TableError(f"The target {y.name!r} has no values.")
-    if lacking := list(map(str, ids[~rows])):
+    if lacking := list(map(str, names[~rows])):
         about = f"{len(lacking):,} ({listing(lacking)})"
         sheet.notes.append(f"Samples left out for lack of a target: {about}.")
-    if groups is not None and len(blank := ids[groups.isna().to_numpy() & rows]):
-        raise TableError(f"Sample {blank[0]} has no {groups.name!r}. Every sample needs a group.")
-    ids = ids[rows]
-    y, groups = (None if s is None else rows_of(s, rows).set_axis(ids) for s in (y, groups))
-    X, left_out = choose_inputs(sheet, rows, replace(table, y=y), as_text)
-    notes = list(dict.fromkeys(sheet.notes))
-    return replace(table, X=X.set_axis(ids), y=y, groups=groups, left_out=left_out, notes=notes)
+    return rows
+
+
+def _as_groups(sheet: Sheet, labels: pd.Series, is_excluded: bool) -> pd.Series:
+    if len(blank := labels.index[labels.isna()]):
+        raise TableError(f"Sample {blank[0]} has no {labels.name!r}. Every sample needs a group.")
+    if is_excluded:
+        labels = labels.map({label: str(k) for k, label in enumerate(labels.unique(), 1)})
+        sheet.notes.append(f"“{labels.name}” is excluded, so its groups have numbers as names.")
+    return labels.astype("category")

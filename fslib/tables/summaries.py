@@ -31,7 +31,9 @@ def find_summaries(sheet: Sheet) -> dict[int, str]:
     numbers = sheet.numbers[:, columns[:: len(columns) // _MOST_COLUMNS + 1]]
     if len(numbers) < 3 or not columns:
         return {}
-    return _labelled(sheet, numbers) | _computed(numbers, pd.Series(sheet.texts(0), dtype=str))
+    return _labelled(sheet, numbers) | _computed(
+        numbers, pd.Series(sheet.cells(0).texts, dtype=str)
+    )
 
 
 def _labelled(sheet: Sheet, numbers: Floats) -> dict[int, str]:
@@ -40,7 +42,7 @@ def _labelled(sheet: Sheet, numbers: Floats) -> dict[int, str]:
     for row in reversed(range(len(numbers))[-CLOSING_ROWS:]):
         j, label = next(((j, text) for j, text in enumerate(sheet.row(row)) if text), (0, ""))
         is_a_statistic = _PLAIN_LABEL.fullmatch(label) or _SHORT_LABEL.fullmatch(label)
-        if not is_a_statistic or (sheet.texts(j) == label).sum() > 1:
+        if not is_a_statistic or (sheet.cells(j).texts == label).sum() > 1:
             break
         found[row] = label
     # Short labels need a plain one beside them, or numbers at the edge of the samples' range.
@@ -48,9 +50,8 @@ def _labelled(sheet: Sheet, numbers: Floats) -> dict[int, str]:
     if not found or not len(samples):
         return {}
     is_inside = (np.fmin.reduce(samples) < closing) & (closing < np.fmax.reduce(samples))
-    if (is_inside.mean(axis=1) > 0.5).all() and not any(
-        map(_PLAIN_LABEL.fullmatch, found.values())
-    ):
+    is_plain = any(map(_PLAIN_LABEL.fullmatch, found.values()))
+    if (is_inside.mean(axis=1) > 0.5).all() and not is_plain:
         return {}
     return {row: f"is labelled “{label}”" for row, label in found.items()}
 
@@ -61,7 +62,7 @@ def _computed(numbers: Floats, labels: pd.Series) -> dict[int, str]:
     The closing rows are tried, those with an empty label or one like "East total", and the first.
     """
     is_tried = (labels == "") | labels.str.match(rf"(?i)(.* )?{_PLAIN_LABEL.pattern}$")
-    is_tried.iloc[-CLOSING_ROWS:] = True
+    is_tried.iloc[max(len(numbers) - CLOSING_ROWS, len(numbers) // 2) :] = True
     # Adding up this array's rows gives each column's sum, and its count of values.
     tally = np.stack([np.nan_to_num(numbers, posinf=0, neginf=0), np.isfinite(numbers)], axis=1)
     found, counted = {}, 0

@@ -7,7 +7,7 @@ import pandas as pd
 
 from fslib.core.wording import listing
 from fslib.tables.errors import TableError
-from fslib.tables.layout import Layout
+from fslib.tables.sheet import Layout
 from fslib.tables.wavelengths import wavelengths_in
 
 EXCLUDED = "you excluded it"

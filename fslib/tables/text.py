@@ -5,87 +5,75 @@ The first rows show the separator, the header and the decimal mark. pandas then 
 
 import csv
 import io
-import logging
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 import pandas as pd
-from bs4 import UnicodeDammit
 
 from fslib.tables.arff import read_arff
 from fslib.tables.cells import GAPS, decimal_mark, is_gap, is_number
 from fslib.tables.errors import TableError, check_size
 from fslib.tables.header import HEAD_ROWS, find_header, head
 from fslib.tables.identifiers import may_be_an_ids_name
-from fslib.tables.layout import Layout
-from fslib.tables.sheet import Sheet, make_sheet, written
+from fslib.tables.sheet import Layout, Sheet, make_sheet
 
 _SEPARATORS = "\t;|, "  # in order of preference, since the last two also occur within cells
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-_OTHER_SCRIPT = re.compile(r"([¡-ÿ])(?!\1\1)[¡-ÿ]{3}")  # no Western word has four accents in a row
+# A byte that Windows-1252 lacks, or four accents in a row, which no Western word has.
+_NOT_WESTERN = re.compile(r"\ufffd|([¡-ÿ])(?!\1\1)[¡-ÿ]{3}")
+_WESTERN = "It was read as Windows-1252. If names look garbled, set encoding=."
 _ROWS_ASKED, _COLUMNS_ASKED = 10, 60  # where a sample of the cells is enough
 _CUT = 0.6  # the share of the lines that a separator must cut; the others are titles and notes
 
-# What the decoder would print becomes an error here.
-logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
-
-def read_text(path: Path, layout: Layout, labels: list[str], y: object, is_second: bool) -> Sheet:
-    """The columns in ``labels`` stay as they are written; so does ``y``, if it may hold classes."""
+def read_text(path: Path, layout: Layout) -> Sheet:
+    """Delimited text, or ARFF if it starts as such."""
     separator = _SEPARATOR_NAMES.get(layout.separator or "", layout.separator)
     if separator and (len(separator) > 1 or separator in '"\r\n' or not separator.isascii()):
         raise TableError(f"separator={separator} must be one ASCII character, tab or space.")
     with path.open("rb") as file:  # count lines and cells, without holding the file in memory
-        lines = list(islice(file, HEAD_ROWS))[-_ROWS_ASKED:]
-        if n_further := sum(1 for _ in file):
-            n_separators = max(min(line.count(mark) for line in lines) for mark in b"\t;|,")
-            check_size(HEAD_ROWS + n_further - 1, n_separators + 1)
-    text, is_western = _decoded(path.read_bytes(), layout.encoding)
+        lines = list(islice(file, HEAD_ROWS)) or [b""]
+        width = max(min(line.count(mark) for line in lines[-_ROWS_ASKED:]) for mark in b"\t;|,")
+        check_size(len(lines) - 1 + sum(1 for _ in file), width + 1)
+    text, notes = _decoded(path.read_bytes(), layout.encoding)
+    text = re.sub(r"\r\r\n|\r\n?", "\n", text).removeprefix("\ufeff")
+    if re.match(r"(?i)(?:\s|%.*\n)*+@relation\s", text):
+        return read_arff(text)
     try:
-        if re.match(r"(?i)(?:\s|%.*\n)*+@relation\s", text):
-            return read_arff(text)
-        if not separator or (is_second and separator not in text):
+        if not separator or separator not in text:  # a second file may have another
             separator = _separator(text)
-        sheet = _parse(text, separator, layout, labels, y)
+        sheet = _parse(text, separator, layout)
     except (csv.Error, pd.errors.ParserError) as error:
-        cause = str(error).strip()
-        raise TableError(f"It is no table, or a quote in it is never closed ({cause}).") from None
-    if is_western:
-        sheet.notes.append("It was read as Windows-1252. If names look garbled, set encoding=.")
+        advice = "Look for a separator outside quotes, or a quote that is never closed."
+        raise TableError(f"Its rows do not line up ({str(error).strip()}). {advice}") from None
+    sheet.notes.extend(notes)
     return sheet
 
 
-def _decoded(content: bytes, encoding: str | None) -> tuple[str, bool]:
-    """The text with plain line ends, and whether Windows-1252 was assumed for it.
+def _decoded(content: bytes, named: str | None) -> tuple[str, list[str]]:
+    """The text, in the named encoding or else in one of three, and a note if that is a guess.
 
     A few accents cannot tell code pages apart, so any but the Western one has to be named.
     """
-    if encoding:
-        try:
-            text, found = content.decode(encoding), "utf"
-        except (LookupError, UnicodeError) as error:
-            raise TableError(f"It cannot be read with encoding={encoding} ({error}).") from None
-    else:
-        guess = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
-        text, found = guess.unicode_markup or "", guess.original_encoding or "utf"
-        found = "" if guess.contains_replacement_characters and text else found
-    is_western = found == "cp1252" and not _OTHER_SCRIPT.search(text, 0, 10**5)
-    if "\0" in text or not (is_western or found.startswith("utf")):
+    encoding = named or ("utf-16" if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8")
+    try:
+        text, notes = content.decode(encoding), []
+    except (LookupError, UnicodeError):
+        text, notes = content.decode("cp1252", "replace"), [_WESTERN]
+    if "\0" in text or (notes and (named or _NOT_WESTERN.search(text))):
         raise TableError(
-            "It is not text in UTF-8 or a Western language, nor a workbook or a .mat file. Name "
-            "its encoding with encoding=, such as cp1251, gbk, utf-16-le or cp1252."
+            f"It is not text in {named or 'UTF-8 or a Western language'}, nor a workbook or a .mat "
+            "file. Name its encoding with encoding=, such as cp1251, gbk, utf-16-le or cp1252."
         )
-    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    return text.removeprefix("\ufeff"), is_western
+    return text, notes
 
 
 def _separator(text: str) -> str:
     """The first that cuts most lines into cells, unless another evenly frees far more numbers."""
-    if declared := re.match(r'"?sep=(.)"?\n', text):
-        return declared[1]
     lines = list(islice(filter(str.strip, _lines(text)), HEAD_ROWS))
     if lines and "," not in lines[0] and all(is_number(line.strip()) for line in lines[1:]):
         return ";"  # a single column, whose commas are decimal marks
@@ -104,60 +92,56 @@ def _separator(text: str) -> str:
     return best
 
 
-def _parse(text: str, separator: str, layout: Layout, labels: list[str], y: object) -> Sheet:
+def _parse(text: str, separator: str, layout: Layout) -> Sheet:
     text = _spaced(text) if separator == " " else text
     top = head(_rows(_lines(text), separator), layout.header_row)
     above, names = find_header(top, layout.header_row)
-    if not (rows := [row for row in top[above:] if any(row)]):
+    if not (rows := list(filter(any, top[above:]))):
         raise TableError("It has a header but no rows.")
     width = max(map(len, [names, *rows]))
-    n_lines = text.count("\n", 0, -1) + 1
-    check_size(n_lines - above, width)
     names = _aligned(names, rows, separator) or [""] * width
     columns = [list(map(str.strip, cells)) for cells in zip_longest(*rows, fillvalue="")]
     decimal = layout.decimal or decimal_mark(columns[:: width // _COLUMNS_ASKED + 1])
     # Commas that separate cells leave little doubt that a dot is the decimal mark.
     decimal = decimal or ("." if separator == "," or not ("," in text or "." in text) else None)
-    as_text = _text_columns(names, columns, labels, y)
-    if not decimal or (labels and layout.samples_in == "columns"):
-        as_text = set(range(width))
+    as_text = _text_columns(names, columns, layout) if decimal else range(width)
     # Naming the gaps column by column takes time, so a wide table gets only those that it shows.
     gaps = set(GAPS) if width < _COLUMNS_ASKED else set(GAPS).intersection(chain(*rows))
-    gaps = gaps if layout.samples_in == "rows" else set()
     by_column = {j: [""] if j in as_text else ["", *gaps] for j in range(width)}
-    try:
-        body = pd.read_csv(
-            io.BytesIO(text.encode()),
-            sep=separator,
-            skiprows=above,
-            names=range(width),
-            converters=dict.fromkeys(as_text, str),
-            decimal=decimal or ".",
-            keep_default_na=False,
-            na_values=by_column if gaps else [""],
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            low_memory=False,
-        ).copy()  # into one block, on which the later steps are quicker
-    except pd.errors.ParserError:
-        _require_whole_rows(text, separator, names, above)
-        raise
+    body = pd.read_csv(
+        io.BytesIO(text.encode()),
+        sep=separator,
+        skiprows=above,
+        names=range(width),
+        converters=dict.fromkeys(as_text, str),
+        decimal=decimal or ".",
+        keep_default_na=False,
+        na_values=by_column if gaps and layout.samples_in == "rows" else [""],
+        skip_blank_lines=False,
+        skipinitialspace=True,
+        low_memory=False,
+    ).copy()  # into one block, on which the later steps are quicker
     # pandas fills up a short row, and lets a quote span lines. Look closer if either may be so.
+    n_lines = text.count("\n", 0, -1) + 1
     if body[len(names) - 1].isna().any() or width > len(names) or above + len(body) < n_lines:
         _require_whole_rows(text, separator, names, above)
-    return make_sheet(names, body, above, decimal or decimal_mark(written(body)))
+    return make_sheet(names, body, above, decimal)
 
 
-def _text_columns(names: list[str], top: list[list[str]], labels: list[str], y: object) -> set[int]:
+def _text_columns(names: list[str], top: list[list[str]], layout: Layout) -> set[int]:
     """The columns that pandas must leave as written, lest 007 become 7, 1.10 be 1.1 or NA a gap."""
-    wanted = {re.sub(r" \(\d+\)$", "", label).casefold() for label in labels}
+    labels = [*layout.categories, layout.roles.get("groups"), layout.roles.get("id_column")]
+    wanted = {re.sub(r" \(\d+\)$", "", str(label)).casefold() for label in labels if label}
+    if wanted and layout.samples_in == "columns":  # the labels run across all columns
+        return set(range(len(names)))
+    target = str(layout.roles.get("target")).casefold()
     found = {0}
     for j, (name, cells) in enumerate(zip(names, top, strict=False)):
-        name = name or f"column {j + 1}"
-        are_classes = name.casefold() == str(y).casefold() and 2 * len(set(cells)) <= len(cells)
-        is_label = name.casefold() in wanted or may_be_an_ids_name(name) or are_classes
+        key = name.casefold() or f"column {j + 1}"
+        are_classes = key == target and 2 * len(set(cells)) <= len(cells)
+        is_label = key in wanted or (name and may_be_an_ids_name(name)) or are_classes
         first = next((cell for cell in cells if not is_gap(cell)), "")
-        if is_label or not is_number(first) or re.search(r"\n0\d", "\n".join(["", *cells])):
+        if is_label or not is_number(first):
             found.add(j)
     return found
 

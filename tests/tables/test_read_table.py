@@ -10,7 +10,7 @@ from scipy.io import savemat
 
 from fslib import read_table
 from fslib.data import Table, TableError, files, read_new_samples, read_new_targets
-from fslib.tables import layout
+from fslib.tables import sources
 from fslib.tables.cells import parse_number
 
 CLEAN = """\
@@ -207,7 +207,7 @@ def test_new_spectra_need_only_the_inputs_and_may_have_more(save):
     table = read_table(save(frame), "y", exclude=["902"]).spectra()
     for content in ("id,900.0,904.0,906.0\na,1,2,3\n", "id,898,900,901,904,906\na,0,1,0,2,3\n"):
         assert read_new_samples(save(content, "new.csv"), table).to_numpy().tolist() == [[1, 2, 3]]
-    with pytest.raises(TableError, match="Set samples_in=columns"):
+    with pytest.raises(TableError, match="set samples_in="):
         read_new_samples(save("nm,signal\n900,0.1\n902,0.2\n904,0.3\n906,0.4\n", "new.csv"), table)
 
 
@@ -233,7 +233,7 @@ def test_reference_values_come_with_new_samples_even_for_a_table_without_rows(sa
 def test_limits(save, monkeypatch):
     with pytest.raises(TableError, match="over the limit"):
         read_table(save("a,b\n" + "1,2\n" * 1_000_001))
-    monkeypatch.setattr(layout, "MAX_BYTES", 10)
+    monkeypatch.setattr(sources, "MAX_BYTES", 10)
     with pytest.raises(TableError, match="over the limit"):
         read_table(save(CLEAN))
 

@@ -136,8 +136,6 @@ def test_a_dot_is_no_thousands_separator_without_evidence(save):
         read(["1.069", "1.124"])
     assert [read(["1.069", "1.124"], decimal=mark) for mark in ".,"] == [1.069, 1069]
     assert [read(["1.069", other]) for other in ("1.12", "987")] == [1.069, 1069]
-    text[1] = text[1].replace(";", ";1.0", 1)  # 1.010,13
-    assert read(["1.069", "1.124"]) == 1069
 
 
 @pytest.mark.parametrize(

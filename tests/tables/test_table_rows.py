@@ -86,7 +86,10 @@ def test_the_user_may_restore_a_row_of_any_file(save):
     assert len(read_table(path, "y", targets=path, keep=["row38"]).y) == N
     noted = save(samples().to_csv(index=False) + "# control,,,\n", "noted.csv")
     assert [len(read_table(noted, keep=keep).X) for keep in ([], ["row 38"])] == [N, N + 1]
-    for wrong, words in [("row39", "names row 39"), ("Mittel", "as in keep=row26")]:
+    for wrong, words in [
+        ("row39", "names row 39"),
+        ("Mittel", "keep=Mittel is not one of its columns"),
+    ]:
         with pytest.raises(TableError, match=words):
             read_table(path, keep=[wrong])
 
