@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import filterfalse, islice, pairwise
+from itertools import chain, filterfalse, islice, pairwise
 from typing import Any
 from unicodedata import normalize
 
@@ -17,24 +17,21 @@ _SIGN = re.compile(r"[-+±/–−]*[+±][-+±/–−]*")
 _SHORT_WORDS = {"no", "ja", "si", "ok", "m", "f", "y", "n"}
 _DASHES = {"-", "--", "–", "—"}
 
-# A number in Excel's text marks, in an accountant's brackets, or with a currency or a % sign.
-_DRESSED = re.compile(
-    r"""(?:'|=")?(?P<open>\()?(?:\+|(?P<minus>[-−–]))?[$€£¥]?\s?(?P<late_sign>-?)
-    (?P<digits>[.,]?\d(?:[\d.,'’\s]*\d)?[.,]?)(?P<exponent>[eE][-+]?\d+)?
-    \s?(?P<unit>[%$€£¥]?)(?(open)\)|(?P<last_sign>-?))"?""",
+# A number with a decimal point. One with a decimal comma is read by swapping the two marks.
+_NUMBER = re.compile(
+    r"""(?:'|=")?                                       # Excel's marks for text
+    (?P<bracket>\()?                                    # an accountant's minus
+    (?:\+|(?P<minus>[-−–]))?[$€£¥]?\s?(?P<late_minus>-?)(?=\.?\d)
+    (?P<whole>\d*|[1-9]\d{0,2}(?:[,'’ ]\d{2,3})*[,'’ ]\d{3}(?![eE]))  # with thousands, if any
+    (?:\.(?P<fraction>\d+)?)?(?:[eE](?P<power>[-+]?\d+))?\s?(?P<unit>[%$€£¥]?)
+    (?(bracket)\)|(?(fraction)(?P<debit>-?)))"?         # 2.50- is a debit, but 2- a grade""",
     re.VERBOSE | re.ASCII,
 )
-# For each decimal mark, the whole part with any thousands separators, and the fraction.
-_SHAPES = {
-    mark: re.compile(
-        rf"(\d*|[1-9]\d{{0,2}}(?:[{other}'’ ]\d{{2,3}})*[{other}'’ ]\d{{3}})(?:[{mark}](\d*))?"
-    )
-    for mark, other in (".,", ",.")
-}
-_PLAIN = {mark: re.compile(rf"-?\d+([{mark}]\d*)?([eE][-+]?\d+)?", re.ASCII) for mark in ".,"}
+_SWAPPED = str.maketrans(".,", ",.")
+_PLAIN = re.compile(r"-?\d+(\.\d*)?([eE][-+]?\d+)?", re.ASCII)
 _LIST = re.compile(r"[1-9]\d?(, ?[1-9]\d?)+")
 _MOST_ANSWERS = 20  # that a question offers
-_ENOUGH = 10  # cells that show a column's decimal mark
+_ENOUGH = 10  # cells that show a column's decimal mark, and columns that show a file's
 
 
 def cell_text(cell: Any) -> str:
@@ -94,34 +91,40 @@ def _is_a_plain_word(text: str) -> bool:
 
 def parse_number(text: str, decimal: str | None) -> float | None:
     """The value of a cell, or None if it is no number. ``decimal`` decides cells like 1,234."""
-    decimal = decimal or "."
-    if _PLAIN[decimal].fullmatch(text):
-        return float(text.replace(",", "."))
-    if not (parts := _DRESSED.fullmatch(text)):
+    value = _value(text, decimal or ".")
+    return _value(text, "." if decimal == "," else ",") if value is None else value
+
+
+def _value(text: str, decimal: str) -> float | None:
+    """The value of a cell that is a number with this decimal mark."""
+    text = text.translate(_SWAPPED) if decimal == "," else text
+    if _PLAIN.fullmatch(text):  # as most are, which is quicker
+        return float(text)
+    if not (parts := _NUMBER.fullmatch(text)):
         return None
-    for mark in (",", ".") if parts["exponent"] else (decimal, ".", ","):
-        shape = _SHAPES[mark].fullmatch(parts["digits"])
-        if shape and (shape[2] or not parts["last_sign"]):  # 2.50- is a debit, but 2- a grade
-            whole = re.sub(r"\D", "", shape[1])
-            power = int((parts["exponent"] or "e0")[1:]) - 2 * (parts["unit"] == "%")
-            value = float(f"{whole}.{shape[2] or 0}e{power}")
-            is_negative = any(parts.group("open", "minus", "late_sign", "last_sign"))
-            return -value if is_negative else value
-    return None
+    whole, power = re.sub(r"\D", "", parts["whole"]), int(parts["power"] or 0)
+    value = float(f"{whole}.{parts['fraction'] or 0}e{power - 2 * (parts['unit'] == '%')}")
+    return -value if any(parts.group("bracket", "minus", "late_minus", "debit")) else value
 
 
 def is_number(text: str) -> bool:
-    return bool(_PLAIN[","].fullmatch(text)) or parse_number(text, ".") is not None
+    return parse_number(text, ".") is not None
 
 
 def decimal_mark(columns: Iterable[Sequence[str]]) -> str | None:
     """The mark that the columns of numbers show, if they agree. Lists of answers have no say."""
-    marks: set[str | None] = set()
-    for cells in columns:
-        first = list(islice(filterfalse(is_gap, cells), _ENOUGH))
-        if 2 * sum(map(is_number, first)) >= len(first) and not are_lists(cells):
-            marks.update(islice(filter(None, map(_mark_shown, cells)), _ENOUGH))
+    marks = set(islice(chain.from_iterable(map(_marks_shown, columns)), _ENOUGH))
     return marks.pop() if len(marks) == 1 else None
+
+
+def _marks_shown(cells: Sequence[str]) -> set[str]:
+    """The marks of a column's first few cells that are a number with only one of the two."""
+    first = list(islice(filterfalse(is_gap, cells), _ENOUGH))
+    if 2 * sum(map(is_number, first)) < len(first) or are_lists(cells):
+        return set()
+    marked = (text for text in cells if "." in text or "," in text)
+    fitting = ([mark for mark in ".," if _value(text, mark) is not None] for text in marked)
+    return set(islice((marks[0] for marks in fitting if len(marks) == 1), _ENOUGH))
 
 
 def are_lists(cells: Sequence[str]) -> bool:
@@ -145,10 +148,3 @@ def last_digit(values: Floats) -> Floats:
     units = 10.0 ** -np.arange(9)
     scaled = values[..., None] / units
     return (units * (np.abs(scaled - scaled.round()) <= 1e-12 * np.abs(scaled))).max(axis=-1)
-
-
-def _mark_shown(text: str) -> str | None:
-    """The only decimal mark with which the text is a number, if there is just one."""
-    parts = _DRESSED.fullmatch(text) if "." in text or "," in text else None
-    fitting = [mark for mark in ".," if parts and _SHAPES[mark].fullmatch(parts["digits"])]
-    return fitting[0] if len(fitting) == 1 else None

@@ -1,16 +1,16 @@
-"""From a sheet's cells to columns of numbers or of categories."""
+"""From a sheet's cells to columns of numbers or of categories, with no code left for a gap."""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Set
 
 import numpy as np
 import pandas as pd
 
-from fslib.core.arrays import Bools
+from fslib.core.arrays import Bools, Floats
 from fslib.core.checks import MOST_CLASSES
 from fslib.core.wording import listing
-from fslib.tables.cells import are_lists, decimal_mark, is_gap, tidied
+from fslib.tables.cells import are_lists, cell_text, decimal_mark, is_gap, tidied
 from fslib.tables.errors import TableError
 from fslib.tables.sheet import Cells, Sheet, match_name, match_names
 
@@ -28,6 +28,11 @@ _TWO_READINGS = re.compile(r"[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*")
 _MOST_LEVELS = 10  # of labels such as 5 mg
 _FEW = 0.1  # words for each number; with no more, the words are slips
 _MOST_STRAYS = 5  # different words; more of them make a column of text
+
+# Numbers that people write for a gap: -1, -200, 99.9, 777, 88, 998.
+_CODE = re.compile(r"-\d+|-?99+\.9+|77+|88+|9+[789]")
+_LEAST_CELLS = 3
+_MANY_VALUES = 10  # enough to show that a column is never negative
 
 
 def categories(sheet: Sheet, j: int, read_as: Mapping[str, str]) -> pd.Series:
@@ -83,6 +88,7 @@ def target_in(sheet: Sheet, j: int) -> pd.Series:
                 f"categories={name} for a class, or {missing_option(sheet, words)} for a gap."
             )
     elif y.nunique() <= min(MOST_CLASSES, len(y) / 2) and not match_name(name, sheet.layout.keep):
+        # Each way in which a fraction is written, under its value.
         written = pd.Series(sheet.cells(j).texts, y)[y.to_numpy() % 1 > 0].drop_duplicates()
         if len(alike := written[written.index.duplicated(keep=False)].sort_index()):
             raise TableError(
@@ -164,3 +170,41 @@ def _unclear_cells(sheet: Sheet, j: int) -> Bools:
     # decimal commas do not, since many instruments write points in any country.
     has_points = decimal == "." and (sheet.numbers % 1 > 0).any()
     return doubtful & (not has_points and doubtful[~np.isnan(values)].all())
+
+
+def refuse_gap_codes(sheet: Sheet, inputs: Set[str], targets: Set[str] = frozenset()) -> None:
+    """Refuse a code that recurs far from the values of several columns, or -999 in one input.
+
+    Other nines in a single column may be real, and get a note.
+    """
+    columns = np.flatnonzero([name in inputs or name in targets for name in sheet.names])
+    low, high = np.fmin.reduce(sheet.numbers)[columns], np.fmax.reduce(sheet.numbers)[columns]
+    # A code is the lowest or the highest value of its column.
+    for end in np.unique([low, high])[::-1]:
+        if not _CODE.fullmatch(code := cell_text(end)):
+            continue
+        with_it = columns[(low == end) | (high == end)]
+        found = {sheet.names[j]: _far_values(sheet.numbers[:, j], end) for j in with_it}
+        names, values = [n for n in found if len(found[n])], np.concatenate(list(found.values()))
+        if len(values) < _LEAST_CELLS or (len(names) == 1 and "99" not in code):
+            continue
+        texts = list(map(cell_text, np.unique(values)))
+        about = (
+            f"{' or '.join(texts)} stands in {len(values):,} cells, far from the other values of "
+            f"{listing(names, 4)}. Set {missing_option(sheet, texts)} if it means a gap."
+        )
+        if len(names) > 1 or (end < 0 and targets.isdisjoint(names)):
+            raise TableError(f"{about} If it is a real value, name those columns in keep=.")
+        sheet.notes.append(about)
+
+
+def _far_values(column: Floats, end: float) -> Floats:
+    """The cells that hold the column's extreme, or a code beside it (98 and 99), if it is far."""
+    at_end = np.isin(column, [end, end - 1, end - 2] if end > 0 else [end])
+    rest = np.unique(column[~at_end & np.isfinite(column)])
+    if len(rest) < 2 or (at_end.sum() == 1 and "9" not in cell_text(end)):  # only an outlier
+        return column[:0]
+    distance = np.abs(rest - end).min()
+    is_the_only_negative = end < 0 <= rest[0] and len(rest) >= _MANY_VALUES
+    is_far = distance > (np.diff(rest).min() if is_the_only_negative else 2 * np.ptp(rest))
+    return column[at_end & is_far]

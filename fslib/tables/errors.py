@@ -31,15 +31,8 @@ def errors_naming(file: str, sheet_option: str = "sheet") -> Iterator[None]:
         raise
 
 
-def check_size(n_rows: int, n_columns: int) -> None:
-    if n_rows > MAX_ROWS or n_columns > MAX_COLUMNS or n_rows * n_columns > MAX_CELLS:
-        raise TableError(
-            f"{n_rows:,} rows by {n_columns:,} columns is over the limit of {MAX_ROWS:,} rows, "
-            f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. Save a part of the table."
-        )
-
-
-def check_cells(n_cells: float) -> None:
-    """For a compressed file, whose size when unpacked suggests this many cells."""
-    if n_cells > MAX_CELLS:
-        raise TableError(f"It is over the limit of {MAX_CELLS:,} cells. Save a part of it.")
+def check_size(n_rows: int = 0, n_columns: int = 0, n_cells: float = 0) -> None:
+    """``n_cells`` is for a compressed file, whose size when unpacked suggests that many."""
+    if n_rows > MAX_ROWS or n_columns > MAX_COLUMNS or max(n_cells, n_rows * n_columns) > MAX_CELLS:
+        limit = f"{MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells"
+        raise TableError(f"It is over the limit of {limit}. Save a part of the table.")

@@ -17,7 +17,7 @@ import python_calamine as calamine
 
 from fslib.core.wording import listing
 from fslib.tables.cells import cell_text
-from fslib.tables.errors import TableError, check_cells, check_size
+from fslib.tables.errors import TableError, check_size
 from fslib.tables.header import find_header, head
 from fslib.tables.sheet import Layout, Sheet, make_sheet, match_name
 
@@ -40,8 +40,7 @@ def read_workbook(path: Path, layout: Layout) -> Sheet:
         if top >= above and left == right and top < len(rows):  # one value for several replicates
             for row in rows[top + 1 : bottom + 1]:
                 row[left] = rows[top][left]
-    body = pd.DataFrame(rows[above:])
-    return make_sheet(names, body, above, layout.decimal)
+    return make_sheet(names, pd.DataFrame(rows[above:]), above, layout.decimal)
 
 
 def _load(path: Path, file: IO[bytes], wanted: str | None) -> tuple[calamine.CalamineSheet, Any]:
@@ -52,7 +51,7 @@ def _load(path: Path, file: IO[bytes], wanted: str | None) -> tuple[calamine.Cal
     if "workbook.bin" in parts:
         raise TableError("Binary workbooks (.xlsb) are not read. Save it as .xlsx or CSV.")
     n_bytes = sum(part.file_size for part in archive.infolist()) if archive else path.stat().st_size
-    check_cells(n_bytes / _USUAL_CELL_BYTES)
+    check_size(n_cells=n_bytes / _USUAL_CELL_BYTES)
     is_ods, sheets = "content.xml" in parts, {}
     # calamine goes by a path's suffix, which is often wrong for xls and xlsx, or else by content.
     file.seek(0)
@@ -61,6 +60,7 @@ def _load(path: Path, file: IO[bytes], wanted: str | None) -> tuple[calamine.Cal
         if archive and "workbook.xml" in parts:
             _check_rectangle(*_reach(archive, parts, name), n_bytes)
         sheets[name] = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
+    # A sheet with a single row or column holds notes, unless there is nothing else.
     names = [name for name, cells in sheets.items() if min(cells.height, cells.width) > 1]
     names = names or [name for name, cells in sheets.items() if cells.height] or list(sheets)[:1]
     if len(names) != 1:
@@ -101,6 +101,7 @@ def _reach(archive: ZipFile, parts: dict[str, str], name: str) -> tuple[int, int
             for row in chunk.split(b"row>"):
                 end = row.rfind(b"c>")  # of the last filled cell; an empty one has no closing tag
                 if end > 0 and (cell := _REFERENCE.match(row, row.rfind(b' r="', 0, end))):
+                    # The letters count in base 26, with A for 1.
                     letters = enumerate(reversed(cell[1]))
                     column = sum((letter - ord("@")) * 26**k for k, letter in letters)
                     n_rows, n_columns = max(n_rows, int(cell[2])), max(n_columns, column)

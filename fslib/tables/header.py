@@ -18,6 +18,7 @@ from fslib.tables.sheet import Sheet
 # The header and the separator must show in this many rows, or soon after this many cells.
 HEAD_ROWS, _HEAD_CELLS, _ROWS_AFTER = 200, 1000, 20
 _MOST_NOTES = 15  # rows between a note that is as wide as the table and the header
+_FEW = 2  # notes may have this many rows with more than this many numbers
 _MOST_REPEATED = 0.1  # the share of rows that may repeat the header
 _IN_ORDER = 0.9  # the share of an axis's steps that go one way
 _EVEN, _LONG = 0.01, 10  # an axis has equal steps but for rounding, or too many for chance
@@ -59,6 +60,9 @@ def find_header(rows: Sequence[list], header_row: int | None) -> tuple[int, list
     has_numbers = [any(map(is_number, map(cell_text, rows[k]))) for k in wide[1:_MOST_NOTES]]
     above_numbers = wide[: has_numbers.index(True) + 1 if any(has_numbers) else 1]
     best = max(above_numbers, key=lambda k: (len({first, *filled[k]}), k and not filled[k - 1]))
+    if sum(sum(map(is_number, map(cell_text, row))) > _FEW for row in rows[:best]) > _FEW:
+        advice = f"Export both alike, or set header_row={best + 1} to skip the rows above it."
+        raise TableError(f"Row {best + 1} starts a second, wider table. {advice}")
     return best + 1, list(map(cell_text, rows[best]))
 
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from fslib.core.arrays import Floats
 from fslib.core.wording import listing
+from fslib.tables.cells import last_digit
 from fslib.tables.columns import guessed_categories, is_dates, typed
-from fslib.tables.copies import copies_of
 from fslib.tables.errors import TableError
 from fslib.tables.identifiers import is_an_ids_name
 from fslib.tables.sheet import Sheet
@@ -17,6 +18,11 @@ _MOST_CATEGORIES = 100
 _FEW_CATEGORIES = 8  # never too many, however short the table is
 _RECURS = 4  # rows with one label; people and places share a name less often
 _UNTICKED = 0.05  # the least share of empty cells that is an answer, and no oversight
+
+_ROWS_ASKED = 200  # in the quick search through all columns
+_LEAST_VALUES = 10  # fewer levels, such as those of standards, could fit a curve by chance
+_LEAST_ROWS_PER_CLASS = 10  # on average; with fewer, a column could match the classes by chance
+_LEAST_FIT = 0.995  # a squared correlation, which coarse rounding may lower this far
 
 
 def with_inputs(table: Table, sheet: Sheet) -> Table:
@@ -39,7 +45,7 @@ def with_inputs(table: Table, sheet: Sheet) -> Table:
     block = pd.DataFrame(sheet.numbers, sheet.body.index, sheet.names, copy=False)
     X = pd.concat([block.drop(columns=list(others)), pd.DataFrame(others, block.index)], axis=1)
     if table.y is not None:
-        left_out |= copies_of(table.y, X.drop(columns=[*left_out, *wanted], errors="ignore"))
+        left_out |= _copies_of(table.y, X.drop(columns=[*left_out, *wanted], errors="ignore"))
     if not (names := [name for name in candidates if name not in left_out]):
         reasons = listing([f"{name!r} ({why})" for name, why in left_out.items()], 3)
         raise TableError(f"No column can be an input, unless keep= names it. It has {reasons}.")
@@ -65,3 +71,54 @@ def _why_unusable(column: pd.Series, wanted: bool) -> str:
     if distinct > _MOST_CATEGORIES or (are_many and column.value_counts().max() < _RECURS):
         return f"its {distinct:,} different texts are too many for categories"
     return ""
+
+
+def _copies_of(y: pd.Series, X: pd.DataFrame) -> dict[str, str]:
+    """The inputs that only restate the target, and would make any model look perfect."""
+    found = dict.fromkeys(_relabelled(y, X), "it is the target under other labels")
+    if y.dtype == float:
+        # A conversion keeps the order of the rows or reverses it, which few other columns do.
+        # So compare each row of the target's lower half with one of its upper half.
+        some = np.argsort(y.to_numpy())[:: len(y) // _ROWS_ASKED + 1]
+        numbers = X.iloc[some].select_dtypes("number")
+        half = len(some) // 2
+        rises = numbers.to_numpy()[len(some) - half :] - numbers.to_numpy()[:half]
+        for name in numbers.columns[~((rises > 0).any(axis=0) & (rises < 0).any(axis=0))]:
+            if _is_converted(X[name].to_numpy(), y.to_numpy()):
+                found[name] = "it is the target in other units"
+    return found
+
+
+def _relabelled(y: pd.Series, X: pd.DataFrame) -> list[str]:
+    """The columns that part the rows exactly as the target's classes do.
+
+    One of the two must be text: between numbers, a dose may well decide a count.
+    """
+    classes, labels = pd.factorize(y)
+    if not 1 < len(labels) <= len(y) / _LEAST_ROWS_PER_CLASS:
+        return []
+    columns = X.select_dtypes("category") if y.dtype == float else X
+    return [name for name, x in columns.items() if (pd.factorize(x)[0] == classes).all()]
+
+
+def _is_converted(x: Floats, y: Floats) -> bool:
+    """Whether x is y in other units but for rounding: linear, reciprocal or logarithmic."""
+    x, y = x[~np.isnan(x)], y[~np.isnan(x)]
+    for values in (np.sort(x), np.sort(y)):
+        # Years and doses are set in even steps, and so are converted from nothing.
+        if len(np.unique(values)) < _LEAST_VALUES or np.ptp(np.diff(values).round(9)) == 0:
+            return False
+    x_rounding, y_rounding = last_digit(x).min() / 2, last_digit(y).min() / 2
+    same = np.positive  # f is done to the input and g to the target, to make them proportional
+    for f, g in (same, same), (same, np.reciprocal), (same, np.log), (np.log, same):
+        with np.errstate(all="ignore"):
+            u, v = f(x), g(y)
+            if not np.corrcoef(u, v)[0, 1] ** 2 > _LEAST_FIT:
+                continue
+        # How far the rounding of both, or single precision, can move each point off the line.
+        slack = np.abs(f(x + x_rounding) - u) + np.abs(g(y + y_rounding) - v) * u.std() / v.std()
+        slack += 1e-5 * np.ptp(u)
+        line = np.polynomial.Polynomial.fit(v, u, 1, w=1 / slack)
+        if (np.abs(u - line(v)) <= 1.5 * slack).all():  # the fitted line is a little off too
+            return True
+    return False

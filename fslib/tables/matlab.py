@@ -16,7 +16,7 @@ from scipy.io.matlab import MatlabOpaque, MatReadError, loadmat
 
 from fslib.core.wording import listing
 from fslib.tables.cells import cell_text, is_sorted
-from fslib.tables.errors import TableError, check_cells, check_size
+from fslib.tables.errors import TableError, check_size
 from fslib.tables.sheet import Layout, Sheet, make_sheet, match_name
 
 _NARROW = 20  # columns of a matrix of properties
@@ -29,7 +29,7 @@ _DAMAGE = (MatReadError, ValueError, OSError, IndexError, TypeError, struct.erro
 def read_matlab(path: Path, layout: Layout) -> Sheet:
     """The option ``sheet`` names the main matrix, or a vector that has a value for each sample."""
     try:
-        check_cells(_unpacked_bytes(path) / _NUMBER_BYTES)
+        check_size(n_cells=_unpacked_bytes(path) / _NUMBER_BYTES)
         with warnings.catch_warnings(action="ignore"):  # SciPy gives all objects one name
             contents = loadmat(path, simplify_cells=True)
     except NotImplementedError:

@@ -7,9 +7,8 @@ import pandas as pd
 
 from fslib.core.wording import listing
 from fslib.tables.cells import tidied
-from fslib.tables.columns import categories, typed
+from fslib.tables.columns import categories, refuse_gap_codes, typed
 from fslib.tables.errors import TableError, errors_naming
-from fslib.tables.gap_codes import refuse_gap_codes
 from fslib.tables.identifiers import id_like, sample_ids
 from fslib.tables.sheet import Sheet, match_name, match_names
 from fslib.tables.sources import Source, open_sheet
@@ -17,7 +16,6 @@ from fslib.tables.table import EXCLUDED, Table
 from fslib.tables.wavelengths import LEAST_CHANNELS, wavelengths_in
 
 _SAME_POSITION = 0.02  # of the closest spacing: exports round their headers differently
-_OTHER_AXIS = " Export the spectra on that wavelength axis, or set samples_in= if they are turned."
 
 
 def read_new_samples(source: Source, like: Table, sheet: str | None = None) -> pd.DataFrame:
@@ -76,14 +74,18 @@ def _own_names(cells: Sheet, like: Table) -> dict[str, str]:
     own = {}
     if len(like.wavelengths) >= LEAST_CHANNELS and not set(like.X) <= set(cells.names):
         tolerance = _SAME_POSITION * np.diff(sorted(like.wavelengths.values())).min()
+        # Look up each of the table's wavelengths on the new file's axis.
         axis = wavelengths_in(cells.names, cells.decimal)
         names = pd.Series(list(axis), pd.Index(axis.values(), float)).groupby(level=0).first()
         nearest = names.reindex(like.wavelengths.values(), method="nearest", tolerance=tolerance)
         own = nearest.set_axis(list(like.wavelengths)).dropna().to_dict()
     own = {name: own.get(name) or match_name(name, cells.names) for name in like.X}
     if absent := [name for name in own if own[name] is None]:
-        advice = _OTHER_AXIS if absent[0] in like.wavelengths else ""
-        raise TableError(f"It lacks columns that the model needs: {listing(absent)}.{advice}")
+        needs = f"that the model needs: {listing(absent)}"
+        if absent[0] not in like.wavelengths:
+            raise TableError(f"It lacks columns {needs}.")
+        advice = "Export the spectra with them, or set samples_in= if the file is turned."
+        raise TableError(f"Its wavelength axis differs, and lacks channels {needs}. {advice}")
     return own
 
 

@@ -11,12 +11,10 @@ import pandas as pd
 from fslib.core.arrays import Bools
 from fslib.core.wording import listing
 from fslib.tables.cells import cell_text
-from fslib.tables.columns import target_in
+from fslib.tables.columns import refuse_gap_codes, target_in
 from fslib.tables.errors import TableError, errors_naming
-from fslib.tables.gap_codes import refuse_gap_codes
-from fslib.tables.identifiers import find_ids, replicates_id, sample_ids
+from fslib.tables.identifiers import find_ids, joined, replicates_id, sample_ids
 from fslib.tables.inputs import with_inputs
-from fslib.tables.join import joined
 from fslib.tables.rows import KEPT_ROW
 from fslib.tables.sheet import Layout, Sheet, match_name, match_names
 from fslib.tables.sources import Source, open_sheet
@@ -106,6 +104,7 @@ def _each(names: Any) -> list[str]:
 
 
 def _require_name(option: str, wanted: object, names: Sequence[str]) -> str:
+    """The column as the file spells it, or an error that suggests the nearest name."""
     if (name := match_name(wanted, names)) is not None:
         return name
     words = {name.casefold(): name for name in names if name and not name[0].isdigit()}
@@ -125,27 +124,28 @@ def _table(first: Sheet, second: Sheet) -> Table:
     excluded = [n for sheet in (first, second) for n in match_names(layout.exclude, sheet.headings)]
     require_samples_in_rows(first, kept)
 
+    # The columns with a role: the id, the target, and the groups, or else an id that repeats.
     roles = first.roles
     ids = find_ids(first, {*roles.values(), *kept})
-    if is_given := layout.roles["id_column"] is not None:
-        ids.insert(0, _require_name("id_column", layout.roles["id_column"], first.names))
+    if (given := layout.roles["id_column"]) is not None:
+        ids = [_require_name("id_column", given, first.names), *ids]
     id_name = roles.setdefault("id_column", ids[0]) if ids else None
     names = sample_ids(first, None if id_name in excluded else id_name)
     y = _column("target", first, id_name, second)
     groups = _column("groups", first, id_name, first if "groups" in roles else second)
-    if groups is None and (shared := replicates_id(first, ids, is_given)) is not None:
+    if groups is None and (shared := replicates_id(first, ids)) is not None:
         roles["groups"], groups = shared, sample_ids(first, shared).to_series()
         first.notes.append(f"Rows that share their “{groups.name}” are kept together.")
 
+    # From here on, only the samples with a target count.
     rows = np.ones(len(names), bool) if y is None else _with_a_target(first, y, names, excluded)
     first = first if rows.all() else replace(first, body=first.body[rows])
     y, groups = (None if each is None else each.set_axis(names)[rows] for each in (y, groups))
     groups = None if groups is None else _as_groups(first, groups, groups.name in excluded)
 
-    left_out = dict.fromkeys(excluded, EXCLUDED)
-    for role, name in roles.items():
-        left_out.setdefault(name, ROLES[role])
-    left_out |= {name: "it is an id" for name in ids if name not in left_out}
+    # Every other column may be an input. A later reason replaces an earlier one.
+    left_out = dict.fromkeys(ids, "it is an id") | {n: ROLES[role] for role, n in roles.items()}
+    left_out |= dict.fromkeys(excluded, EXCLUDED)
     judged = set(first.names) - set(kept)
     refuse_gap_codes(first, judged - set(left_out), judged & {roles.get("target")})
     axis = wavelengths_in([n for n in first.headings if n not in roles.values()], first.decimal)
@@ -180,6 +180,7 @@ def _with_a_target(sheet: Sheet, y: pd.Series, names: pd.Index, excluded: list[s
 
 
 def _as_groups(sheet: Sheet, labels: pd.Series, is_excluded: bool) -> pd.Series:
+    """The labels as categories. Those of an excluded column are replaced by numbers."""
     if len(blank := labels.index[labels.isna()]):
         raise TableError(f"Sample {blank[0]} has no {labels.name!r}. Every sample needs a group.")
     if is_excluded:

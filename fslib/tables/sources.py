@@ -12,6 +12,7 @@ from fslib.tables.cells import cell_text, is_sorted
 from fslib.tables.errors import MAX_BYTES, TableError, errors_naming
 from fslib.tables.excel import read_workbook
 from fslib.tables.header import require_names, with_unique_names
+from fslib.tables.identifiers import counts_from
 from fslib.tables.matlab import read_matlab
 from fslib.tables.rows import samples_only
 from fslib.tables.sheet import Layout, Sheet, make_sheet, match_names
@@ -71,7 +72,7 @@ def _from_file(path: Path, layout: Layout) -> Sheet:
 def _transposed(sheet: Sheet) -> Sheet:
     """For a file with a sample in each column. The names are in the first, or after an index."""
     j = axis_column(sheet) or 0
-    if not sheet.names[0] and (sheet.numbers[:, 0] == np.arange(len(sheet.body))).all():
+    if not sheet.names[0] and counts_from(sheet.cells(0).texts) is not None:
         second = sheet.numbers[:, 1:2].ravel()
         j = int(np.isnan(second).all() or is_sorted(second))
     samples = sheet.body.iloc[:, j + 1 :].T.set_axis(range(j + 2, len(sheet.names) + 1))

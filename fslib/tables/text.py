@@ -8,7 +8,7 @@ import io
 import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
@@ -74,13 +74,13 @@ def _decoded(content: bytes, named: str | None) -> tuple[str, list[str]]:
 
 def _separator(text: str) -> str:
     """The first that cuts most lines into cells, unless another evenly frees far more numbers."""
-    lines = list(islice(filter(str.strip, _lines(text)), HEAD_ROWS))
+    lines = [line[0] for line in islice(re.finditer(r"(?m)^.*\S.*\n?", text), HEAD_ROWS)]
     if lines and "," not in lines[0] and all(is_number(line.strip()) for line in lines[1:]):
         return ";"  # a single column, whose commas are decimal marks
-    best, best_evenness, best_digits = ",", 0.0, -1
-    for separator in filter("".join(lines).__contains__, _SEPARATORS):
+    start, best, best_evenness, best_digits = "".join(lines), ",", 0.0, -1
+    for separator in (mark for mark in _SEPARATORS if mark in start):
         try:
-            rows = head(_rows(map(_spaced, lines) if separator == " " else lines, separator))
+            rows = head(_rows(_spaced(start) if separator == " " else start, separator))
         except csv.Error:  # a line that this separator leaves as one huge cell
             continue
         evenness = max(Counter(map(len, rows)).values()) / len(rows)
@@ -94,10 +94,9 @@ def _separator(text: str) -> str:
 
 def _parse(text: str, separator: str, layout: Layout) -> Sheet:
     text = _spaced(text) if separator == " " else text
-    top = head(_rows(_lines(text), separator), layout.header_row)
+    top = head(_rows(text, separator), layout.header_row)
     above, names = find_header(top, layout.header_row)
-    if not (rows := list(filter(any, top[above:]))):
-        raise TableError("It has a header but no rows.")
+    rows = list(filter(any, top[above:]))
     width = max(map(len, [names, *rows]))
     names = _aligned(names, rows, separator) or [""] * width
     columns = [list(map(str.strip, cells)) for cells in zip_longest(*rows, fillvalue="")]
@@ -122,8 +121,8 @@ def _parse(text: str, separator: str, layout: Layout) -> Sheet:
         low_memory=False,
     ).copy()  # into one block, on which the later steps are quicker
     # pandas fills up a short row, and lets a quote span lines. Look closer if either may be so.
-    n_lines = text.count("\n", 0, -1) + 1
-    if body[len(names) - 1].isna().any() or width > len(names) or above + len(body) < n_lines:
+    lacks_rows = above + len(body) <= text.count("\n", 0, -1)
+    if body.iloc[:, -1:].isna().any(axis=None) or width > len(names) or lacks_rows:
         _require_whole_rows(text, separator, names, above)
     return make_sheet(names, body, above, decimal)
 
@@ -150,16 +149,14 @@ def _aligned(names: list[str], rows: list[list[str]], separator: str) -> list[st
     """The names, moved over by one if R left out that of the row labels."""
     one_short = names and all(len(row) == len(names) + 1 and row[-1] for row in rows)
     # Between commas, a stray decimal comma looks the same, unless the labels count the rows.
-    labels = [row[0] for row in rows]
-    counted = labels == [str(number + 1) for number in range(len(rows))]
-    are_labels = counted or (separator != "," and len(set(labels)) == len(labels))
-    return ["", *names] if one_short and are_labels else names
+    are_counted = [row[0] for row in rows] == [str(k + 1) for k in range(len(rows))]
+    return ["", *names] if one_short and (separator != "," or are_counted) else names
 
 
 def _require_whole_rows(text: str, separator: str, names: list[str], above: int) -> None:
     """Refuse a row with too many or too few cells, or with other rows inside a pair of quotes."""
     named = max((j + 1 for j, name in enumerate(names) if name), default=len(names))
-    for number, row in islice(enumerate(_rows(_lines(text), separator), 1), above, None):
+    for number, row in islice(enumerate(_rows(text, separator), 1), above, None):
         inside = [part for cell in row if "\n" in cell for part in cell.split(separator)]
         if len(inside) >= len(names) and any(map(is_number, "\n".join(inside).split("\n"))):
             raise TableError(
@@ -180,9 +177,6 @@ def _spaced(text: str) -> str:
     return re.sub(r"(?m)^ +| +$", "", text.replace("\t", " "))
 
 
-def _lines(text: str) -> Iterator[str]:
-    return (line[0] for line in re.finditer(r".*\n|.+", text))
-
-
-def _rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+def _rows(text: str, separator: str) -> Iterator[list[str]]:
+    lines = (line[0] for line in re.finditer(r".*\n|.+", text))  # lazily, as few may be needed
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)

@@ -21,7 +21,7 @@ _NAME = re.compile(
     r"[\[(]?(?P<unit>nm|[µμu]m|cm\^?[-⁻.][1¹]|1/cm)?[\])]?"
 )
 _SPECTRAL = re.compile(r"(wl|wn|wave\w*|spc|spec\w*|[nm]ir|nm|abs\w*|raman|lambda|λ)[\W_]*", re.I)
-_AXIS = re.compile(r"(wave ?(length|number)s?|lambda|nm|cm-1|raman shift)\b", re.I)
+_AXIS = re.compile(r"(wave.?(length|number)s?|wl|wn|lambda|nm|cm-1|raman.?shift)(?![a-z])", re.I)
 
 
 def wavelengths_in(
