@@ -5,7 +5,6 @@ channels:
   - nodefaults
 dependencies:
   - python=3.12
-  - beautifulsoup4>=4.13.5
   - distributed
   - filelock>=3.13
   - hypothesis

@@ -108,7 +108,7 @@ def _value(text: str, decimal: str) -> float | None:
 
 
 def is_number(text: str) -> bool:
-    return parse_number(text, ".") is not None
+    return parse_number(text, "," if "," in text else ".") is not None  # the likelier mark first
 
 
 def decimal_mark(columns: Iterable[Sequence[str]]) -> str | None:

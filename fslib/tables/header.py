@@ -22,7 +22,6 @@ _FEW = 2  # notes may have this many rows with more than this many numbers
 _MOST_REPEATED = 0.1  # the share of rows that may repeat the header
 _IN_ORDER = 0.9  # the share of an axis's steps that go one way
 _EVEN, _LONG = 0.01, 10  # an axis has equal steps but for rounding, or too many for chance
-_YEARS = 1800, 2100
 
 
 def head(rows: Iterable[list], header_row: int | None = None) -> list[list]:
@@ -106,12 +105,13 @@ def _are_headings(numbers: Floats, rows: Floats) -> bool:
     # Where two detectors overlap, an axis may step back.
     if not len(steps) or max((steps > 0).mean(), (steps < 0).mean()) < _IN_ORDER:
         return False
-    are_years = ((numbers % 1 == 0) & (numbers >= _YEARS[0]) & (numbers <= _YEARS[1])).all()
+    # Sorted numbers could still be a sample, unless they lie far from their columns' values, rise
+    # in even steps, or are many and in an order that the rows below do not share.
     low, high = np.fmin.reduce(rows), np.fmax.reduce(rows)
     are_far = np.maximum(low - numbers, numbers - high) > high - low
     rows_follow = (np.sign(np.diff(rows)) == np.sign(steps)).mean() > _IN_ORDER
     are_even = len(steps) > 1 and np.allclose(steps, steps[0], rtol=_EVEN)
-    return bool(are_years or are_far.all() or are_even or (len(steps) > _LONG and not rows_follow))
+    return bool(are_far.all() or are_even or (len(steps) > _LONG and not rows_follow))
 
 
 def with_unique_names(sheet: Sheet) -> Sheet:

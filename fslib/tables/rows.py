@@ -21,7 +21,6 @@ from fslib.tables.wavelengths import LEAST_IN_A_SERIES, wavelengths_in
 KEPT_ROW = re.compile(r"(targets_|predict_|)(?:row ?|column)(\d+)", re.I)
 _REMARK = re.compile(r"[#*] |(notes?|sources?|comments?)\b", re.I)
 _OTHER_HEADER = "starts a second table, with other wavelengths or headings"
-_MOST_UNIT_ROWS = 3
 # Squared correlations with the header's axis: of a copy in other units, and of a rounded copy.
 _EXACT_AXIS, _ROUNDED_AXIS = 0.99999, 0.99
 
@@ -127,8 +126,7 @@ def _notes(sheet: Sheet) -> dict[int, str]:
     for row in np.flatnonzero((n_numbers == 0) & is_unlike_a_sample).tolist():
         texts = sheet.row(row)
         # Units follow the header or other units, and recur where files were put end to end.
-        is_under_the_header = row == len(units) < _MOST_UNIT_ROWS
-        if texts in units or (is_under_the_header and 4 * n_misplaced[row] >= len(numeric) > 0):
+        if texts in units or (row == len(units) and 4 * n_misplaced[row] >= len(numeric) > 0):
             found[row] = "holds units, or no numbers"
             units.append(texts)
         elif is_short[row] and (n_misplaced[row] or _REMARK.match(texts[0])):

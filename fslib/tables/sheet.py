@@ -79,7 +79,8 @@ class Sheet:
     @cached_property
     def _codes(self) -> Floats:
         """The user's codes for a gap that are numbers, since -200 also matches -200.0."""
-        return pd.to_numeric(list(self.layout.missing), errors="coerce")
+        codes = [parse_number(code, ".") or code for code in self.layout.missing]
+        return pd.to_numeric(codes, errors="coerce")  # which also reads inf
 
     @property
     def roles(self) -> dict[str, str]:

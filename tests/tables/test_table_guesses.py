@@ -144,6 +144,7 @@ def test_a_dot_is_no_thousands_separator_without_evidence(save):
         ("seq", np.delete(np.arange(N + 5), [3, 4, 9, 20, 30]), False),
         ("Lfd. Nr.", np.arange(N) % 12 + 1000 * (np.arange(N) // 12), False),
         ("Sample Number:", SHUFFLED + 500, False),
+        ("acid", np.arange(N) + 18, True),
         ("distance", np.arange(N) + 18, True),
         ("name", [f"kind {k}" for k in range(12)], True),
         ("line", [*range(1, 13), "ctl", "ref"], True),
@@ -184,6 +185,15 @@ def test_the_classes_under_other_labels_are_left_out(read):
     frame = samples(y=["oat", "rye", "rye", "corn"], kind=[3, 1, 1, 2], near=[3, 1, 2, 2])
     assert list(read(frame).X) == ["a", "b", "near"]
     assert "herd" in read(samples(y=[2, 3, 7], herd=[9, 14, 25])).X
+
+
+def test_case_tells_an_excluded_column_from_the_target(read):
+    assert list(read(samples(Y=SHUFFLED), exclude=["Y"]).X) == ["a", "b"]
+
+
+def test_a_code_for_a_gap_may_have_a_decimal_comma(save):
+    path = save(with_code(-99.9).astype({"a": float, "b": float}).to_csv(sep=";", decimal=","))
+    assert read_table(path, missing=["-99,9"]).X.isna().sum().sum() == 11
 
 
 def test_an_excluded_column_is_used_for_nothing(read):

@@ -81,15 +81,24 @@ def test_a_second_header_on_another_axis(save, corner, axis):
     assert len(read_table(save(text(spectra()) + text(spectra(seed=1)))).X) == 24
 
 
+def test_a_first_export_is_no_title_of_a_wider_one(save):
+    path = save(spectra(axis=AXIS[:25]).to_csv() + spectra(seed=1).to_csv())
+    with pytest.raises(TableError, match=r"Row 14 starts a second, wider table.* header_row=14"):
+        read_table(path)
+    np.testing.assert_array_equal(read_table(path, header_row=14).X, spectra(seed=1))
+
+
 def test_a_rounded_second_axis_is_no_spectrum(save):
     second = ",".join(["wavenumber", *(f"{1e7 / nm:.2E}" for nm in AXIS)])
     text = spectra().to_csv().replace("\n", f"\n{second}\n", 1)
     np.testing.assert_array_equal(read_table(save(text)).X, spectra())
 
 
-@pytest.mark.parametrize("name", ["Wavelength (nm)", "x"])
-def test_an_axis_behind_a_saved_index(save, name):
-    path = save(spectra().rename("S{}".format).T.rename_axis(name).reset_index().to_csv())
+@pytest.mark.parametrize("start", [0, 1])
+@pytest.mark.parametrize("name", ["Wavelength (nm)", "wavelength_nm", "WL", "x"])
+def test_an_axis_behind_a_saved_index(save, name, start):
+    frame = spectra().rename("S{}".format).T.rename_axis(name).reset_index()
+    path = save(frame.set_axis(frame.index + start).to_csv())
     if name != "x":
         with pytest.raises(TableError, match="samples_in=columns"):
             read_table(path)

@@ -59,6 +59,7 @@ def test_samples_that_only_resemble_a_summary_stay(read):
     assert len(read(design).y) == 9
     dilutions = pd.DataFrame({"dose": 2.0 ** np.arange(12), "y": 0.31 * 2.0 ** np.arange(12)})
     assert [len(read(rows, None).X) for rows in (dilutions, dilutions[::-1])] == [12, 12]
+    assert len(read_table(pd.DataFrame({"angle": np.arange(9) * np.pi / 4})).X) == 9
     shares = np.random.default_rng(0).exponential(size=(N, 30)) ** 4
     shares[np.arange(30), np.arange(30)] = shares[-4] = 0
     assert len(read_table(pd.DataFrame(shares).add_prefix("c")).X) == N
