@@ -10,8 +10,8 @@ from fslib.laplacian import PCALAP, SPEC, LaplacianScore, MaxVariance
 from fslib.studies.pca_lap import claims, protocol
 from fslib.studies.pca_lap.protocol import RIVALS, SCALINGS, TITLES, Study
 from fslib.workbook.catalog import find
-from fslib.workbook.executed import failure
 from fslib.workbook.kernel import execute
+from fslib.workbook.results import failure
 
 PUBLISHED = {"standardize": False, "merge_repeats": False}
 LAPLACIAN = LaplacianScore(**PUBLISHED)
