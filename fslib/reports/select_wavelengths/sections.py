@@ -1,6 +1,5 @@
 """The sections of the report."""
 
-import numpy as np
 import pandas as pd
 
 from fslib.auto.calibration import GROSS
@@ -15,7 +14,6 @@ from fslib.reports.select_wavelengths.comparison import FROG, Comparison
 from fslib.reports.selection import names
 
 COMMAND = "fslib predict result/calibration.json new.csv --out predictions"
-_AGREED = 1.1  # the usual limit of R-hat
 
 
 def show_answer(study: Comparison) -> None:
@@ -109,13 +107,10 @@ def show_wavelengths(study: Comparison) -> None:
         "of the training folds that select a channel in it or beside it.",
     )
     listed, selection = study.short_list, study.selection
-    rhat = max(np.nanmax(frog.rhat_[frog.ranking_ <= 10]) for frog in listed.frogs_)
     needed = f"a new spectrum needs {count(selection['to measure'].sum(), 'channel')} for it"
     text = f"The list was chosen {listed.pretreatment_.phrase}, and {needed}. n_keep shortens it."
     if listed.pretreatment_.steps:
         text += " To measure only the listed channels, set preprocess=none model=random_frog."
-    if rhat > _AGREED:
-        text += f" The chains disagree (R-hat is over {_AGREED}): a larger n_iter may settle them."
     if not study.result.beats(FROG, study.result.naive):
         text = "Random Frog does not clearly predict the target, so its list may be mere chance."
     say(text)
@@ -123,7 +118,7 @@ def show_wavelengths(study: Comparison) -> None:
     figures.wavelengths(study)
     save(selection, "selection")
     publish(selected=names(selection))
-    record(n_selected=len(listed.channels_), pretreatment=str(listed.pretreatment_), rhat=rhat)
+    record(n_selected=len(listed.channels_), pretreatment=str(listed.pretreatment_))
 
 
 def show_calibration(study: Comparison) -> None:
