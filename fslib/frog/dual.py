@@ -11,23 +11,37 @@ import numpy as np
 
 from fslib.core.arrays import Floats
 from fslib.core.folds import Splits
+from fslib.core.jit import kernel
 
 _ROUNDING = 8 * float(np.finfo(float).eps)
 _EXACT = 1e-7  # of y's spread: exact fits tie here instead of being ranked by rounding errors
+
+
+class DualFits(NamedTuple):
+    """Many PLS fits in the space of the rows, one to a line. Component 0 is the intercept."""
+
+    train: Floats  # (fits, rows): 1 on the training rows
+    held: Floats  # 1 on the held-out rows
+    rest: Floats  # what is left of y, on all rows
+    residuals: Floats  # the same on the training rows alone
+    noise: Floats  # (fits,): the rounding error of Z Z'r for a unit vector r
+    scores: Floats  # (fits, components + 1, rows), orthonormal on the training rows
+    duals: Floats  # Z Z' turns these into the scores
+    steps: Floats  # (fits, components + 1): y's coefficient on each score
+    missed: Floats  # the held-out sum of squares after each component
 
 
 class DualPaths(NamedTuple):
     """Several models, each with 1, 2, ... components."""
 
     rmsecv: Floats  # (models, components), pooled over the targets
-    steps: Floats  # (fits, components + 1): y's coefficient on each score; 0 is the intercept
-    bases: Floats  # (fits, components + 1, rows): Z Z' turns these into the scores
+    fits: DualFits
 
     def duals(self, model: int, n_components: int) -> Floats:
         """A line for each fold and target. Times Z, it is the coefficients."""
-        size = len(self.steps) // len(self.rmsecv)
+        size = len(self.fits.steps) // len(self.rmsecv)
         part = slice(model * size, (model + 1) * size), slice(n_components + 1)
-        return (self.steps[part][:, None] @ self.bases[part])[:, 0]
+        return (self.fits.steps[part][:, None] @ self.fits.duals[part])[:, 0]
 
 
 class DualFolds(NamedTuple):
@@ -85,30 +99,52 @@ class DualFolds(NamedTuple):
         return self._fit(lambda rest: (rest[0] @ Z * factors) @ Z.T, sizes, max_components)
 
     def _fit(self, multiply: Callable[[Floats], Floats], sizes: Floats, most: int) -> DualPaths:
-        """A fit for each model, fold and target, one to a line. ``multiply`` applies Z Z'."""
         n_models, (n_targets, n) = len(sizes), self.targets.shape
-        train = np.tile(self.train.repeat(n_targets, axis=0), (n_models, 1))
-        held = np.tile(self.held.repeat(n_targets, axis=0), (n_models, 1))
-        rest = np.tile(self.targets, (n_models * len(self.train), 1))  # what is left of y
-        # The rounding error of Z Z'r for a unit vector r.
+        train, held = (
+            np.tile(rows.repeat(n_targets, axis=0), (n_models, 1))
+            for rows in (self.train, self.held)
+        )
+        rest = np.tile(self.targets, (n_models * len(self.train), 1))
         noise = _ROUNDING * np.broadcast_to(sizes, (n_models, len(rest) // n_models)).flatten()
-        scores, bases = np.empty((2, len(rest), most + 1, n))  # scores are orthonormal in training
-        scores[:, 0], bases[:, 0] = self.intercept / np.sqrt(train @ self.intercept**2)[:, None], 0
-        rest -= np.vecdot(rest * train, scores[:, 0])[:, None] * scores[:, 0]
+        scores, duals = np.empty((2, len(rest), most + 1, n))
+        scores[:, 0], duals[:, 0] = self.intercept / np.sqrt(train @ self.intercept**2)[:, None], 0
+        rest -= (rest * train * scores[:, 0]).sum(axis=1, keepdims=True) * scores[:, 0]
         floor = _EXACT**2 * (rest**2 * held).sum() / n_models
         steps, missed = np.zeros((2, len(rest), most + 1))
+        fits = DualFits(train, held, rest, rest * train, noise, scores, duals, steps, missed)
         for a in range(1, most + 1):
-            base = residuals = rest * train
-            score = multiply(residuals.reshape(n_models, -1, n)).reshape(-1, n)
-            for earlier in (slice(a - 1, a), slice(a)):  # Gram-Schmidt; the last overlaps most
-                overlaps = (score * train)[:, None] @ scores[:, earlier].mT
-                score = score - (overlaps @ scores[:, earlier])[:, 0]
-                base = base - (overlaps @ bases[:, earlier])[:, 0]
-            length = np.sqrt(np.vecdot(score * train, score))
-            length[length <= noise * np.linalg.norm(residuals, axis=1)] = np.inf  # at the rank
-            scores[:, a], bases[:, a] = score / length[:, None], base / length[:, None]
-            steps[:, a] = np.vecdot(scores[:, a], residuals)
-            rest -= steps[:, a, None] * scores[:, a]
-            missed[:, a] = np.vecdot(rest * held, rest)
+            product = multiply(fits.residuals.reshape(n_models, -1, n))
+            _add_component(fits, a, product.reshape(-1, n))
         squares = missed.reshape(n_models, -1, most + 1).sum(axis=1)[:, 1:].clip(floor)
-        return DualPaths(np.sqrt(squares / (self.held @ self.intercept**2).sum()), steps, bases)
+        return DualPaths(np.sqrt(squares / (self.held @ self.intercept**2).sum()), fits)
+
+
+@kernel()
+def _add_component(fits: DualFits, a: int, product: Floats) -> None:
+    """Add component ``a`` to each fit, given Z Z' times its ``residuals``."""
+    train, rest, residuals, n = fits.train, fits.rest, fits.residuals, product.shape[1]
+    scores, duals = fits.scores, fits.duals
+    for f in range(len(rest)):
+        least = length = step = missed = 0.0
+        for i in range(n):
+            least += (fits.noise[f] * residuals[f, i]) ** 2
+            scores[f, a, i], duals[f, a, i] = product[f, i], residuals[f, i]
+        for earlier in range(a - 1, -1, -1):  # ending with the intercept, which centres
+            overlap = 0.0
+            for i in range(n):
+                overlap += scores[f, a, i] * train[f, i] * scores[f, earlier, i]
+            for i in range(n):
+                scores[f, a, i] -= overlap * scores[f, earlier, i]
+                duals[f, a, i] -= overlap * duals[f, earlier, i]
+        for i in range(n):
+            length += scores[f, a, i] ** 2 * train[f, i]
+            step += scores[f, a, i] * residuals[f, i]
+        factor = 1 / np.sqrt(length) if length > least else 0.0  # the rank is reached
+        fits.steps[f, a] = step = step * factor
+        for i in range(n):
+            scores[f, a, i] *= factor
+            duals[f, a, i] *= factor
+            rest[f, i] -= step * scores[f, a, i]
+            residuals[f, i] = rest[f, i] * train[f, i]
+            missed += rest[f, i] ** 2 * fits.held[f, i]
+        fits.missed[f, a] = missed

@@ -71,7 +71,7 @@ def test_fixed_steps_and_channels_give_a_plain_pls_model():
     best = model.models_.iloc[0]
     plain = PLSRegression(best["components"], scale="autoscaled" in best["region"]).fit(Z, y)
     assert_allclose(model.predict(X), plain.predict(Z))
-    assert np.flatnonzero(model.equation_.parts[0].coefficients).tolist() == kept
+    assert np.flatnonzero(model.importances_).tolist() == kept
 
 
 def test_msc_is_that_of_chemotools():
@@ -107,7 +107,7 @@ def test_intervals_hold_for_channels_that_the_same_samples_chose():
     X, y = noise[:, 1:], noise[:, 0]
     model = AutoPLS([], channels=CARS().fit(X[:40], y[:40]).get_support()).fit(X[:40], y[:40])
     lower, upper = model.predict_interval(X[40:]).T
-    assert model.models_["RMSECV"].min() < 0.5
+    assert model.rmsecv_.min() < 0.5
     assert np.mean((lower < y[40:]) & (y[40:] < upper)) > 0.88
 
 

@@ -59,6 +59,11 @@ class Blend(BaseEstimator):
         RMSECV and weight. The same rows chose it, so report a nested error instead of its RMSECV.
     pretreatment_ : Pretreatment
         The best for one model of all channels. It has ``steps``, ``window`` and ``transform``.
+    rmsecv_ : ndarray
+        The cross-validated error of the heaviest model with 1, 2, ... components.
+    importances_ : ndarray of shape (n_features,)
+        Each channel's coefficient times its standard deviation, in absolute value and added over
+        the pretreatments. They sum to 1.
     equation_ : Equation
         The plain numbers that predict: ``intercept``, and ``parts`` that each have a
         ``pretreatment``, its ``share`` and its ``coefficients``.
@@ -112,6 +117,8 @@ class Blend(BaseEstimator):
         lines, intercept = self._outputs(Z, Y, weights, splits, blended)
         parts = tuple(map(Part, kept, kept.values(), np.hsplit(lines, len(kept))))
         sizes = np.linalg.norm(lines, axis=0).reshape(len(parts), -1)
+        effects = (sizes * Z.std(axis=0).reshape(sizes.shape)).sum(axis=0)
+        self.importances_ = effects / (effects.sum() or 1.0)
         emphasis = np.sqrt(smoothed(sizes**2)) * (sizes > 0)  # an unused channel may be absent
         n_components = round(self.models_["weight"] @ self.models_["components"])
         domain = fit_domain(Z, Y, codes, emphasis.ravel(), n_components)
@@ -153,11 +160,12 @@ class Blend(BaseEstimator):
             # Channels that these samples chose look good in any folds, even if they are noise.
             unchosen = [best] if channels.all() else search.models(best.pretreatment)
             error = max(best.error, min(model.error for model in unchosen))
-        table = pd.DataFrame(models).drop(columns="coefficients").assign(weight=weights)
+        table = pd.DataFrame(models).drop(columns=["path", "coefficients"]).assign(weight=weights)
         table = table.sort_values(["weight", "error"], ascending=[False, True], ignore_index=True)
         whole = table[table["region"].str.startswith(WHOLE)]
         self.pretreatment_ = whole["pretreatment"][whole["error"].idxmin()]
         self.models_ = table.astype({"pretreatment": str}).rename(columns={"error": "RMSECV"})
+        self.rmsecv_ = models[weights.argmax()].path
 
         kept = shares(models, weights)
         blended = {each: np.zeros_like(models[0].coefficients) for each in kept}

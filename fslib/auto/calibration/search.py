@@ -32,6 +32,7 @@ class Model(NamedTuple):
     region: str
     components: int
     error: float
+    path: Floats  # the errors with 1, 2, ... components
     coefficients: Floats  # (folds + 1, targets, channels); last the fit to all rows
 
 
@@ -107,10 +108,11 @@ class Search:
         self, how: Pretreatment, region: str, paths: DualPaths, Z: Floats, factors: Any, k: int = 0
     ) -> Model:
         """The best on path ``k``, for which each channel's variance was multiplied by a factor."""
-        components = int(paths.rmsecv[k].argmin()) + 1
+        path = paths.rmsecv[k]
+        components = int(path.argmin()) + 1
         lines = paths.duals(k, components) @ Z * factors
         coefficients = lines.reshape(len(self.folds.train), -1, Z.shape[1])
-        return Model(how, region, components, float(paths.rmsecv[k].min()), coefficients)
+        return Model(how, region, components, float(path.min()), path, coefficients)
 
     def _merit(self, models: list[Model]) -> Floats:
         errors = np.array([model.error for model in models]).clip(np.finfo(float).tiny)
