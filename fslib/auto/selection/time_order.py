@@ -8,16 +8,17 @@ predict, filter every term in the same way, and test what is left.
 import numpy as np
 
 from fslib.auto.selection.bases import orthonormal
+from fslib.auto.selection.model import ROUNDING
 from fslib.auto.selection.search import Search
 from fslib.core.arrays import Floats
 from fslib.core.repeats import first_rows
 
-_ROUNDING = 1e-18  # the least variance
 _CLEAR_MEMORY = 0.35  # an autocorrelation; a parabola's misfit alone leaves less
 # In deviance, for each unit root that terms claim to explain: Engle and Granger's 5% critical value
 # of t squared, less the usual one.
 _COINTEGRATION = 8.0
 _NEAR_UNIT = 0.7  # short series understate a root of 1 by this much
+_FEW_RUNS = 4  # of equal targets: so few changes leave prewhitening nothing to compare
 _STRAY_STEPS = 0.1  # the share of y's steps that may go backwards in a file sorted within blocks
 
 
@@ -34,7 +35,7 @@ def in_time_order(search: Search) -> bool:
         return False
     steps = np.diff(y)
     n_values, n_runs = np.unique(y, axis=1).shape[1], 1 + steps.any(axis=0).sum()
-    if n_runs == n_values < len(rows) / 2:  # sorted by a class, and perhaps then by a column
+    if n_runs <= max(n_values, _FEW_RUNS) < len(rows) / 2:  # sorted by a class, or by a finer one
         return False
     looks_sorted = min(np.mean(steps > 0), np.mean(steps < 0)) < _STRAY_STEPS
     parabola = orthonormal(np.vstack([y**0, y, y**2]))
@@ -47,7 +48,7 @@ def in_time_order(search: Search) -> bool:
 
 def _autocorrelation(vectors: Floats) -> Floats:
     """Of each vector, at a lag of one row: from the Durbin-Watson statistic."""
-    return 1 - np.square(np.diff(vectors)).mean(axis=1) / (2 * vectors.var(axis=1) + _ROUNDING)
+    return 1 - np.square(np.diff(vectors)).mean(axis=1) / (2 * vectors.var(axis=1) + ROUNDING)
 
 
 def prewhitened_search(plain: Search, seed: int) -> Search:
@@ -77,7 +78,7 @@ def prewhitened_search(plain: Search, seed: int) -> Search:
         cost = len(search.lags) * np.log(n_rows) - 2 * levels
         if search is not longest:
             cost += _COINTEGRATION * n_roots**2
-        return left.size * np.log(np.square(left).mean() + _ROUNDING) + cost
+        return left.size * np.log(np.square(left).mean() + ROUNDING) + cost
 
     return min(searches.values(), key=criterion)
 
@@ -95,6 +96,6 @@ def _autoregression(vectors: Floats) -> Floats:
 
     def bic(weights: Floats) -> float:
         errors = now - past[:, : len(weights)] @ weights
-        return len(now) * np.log(errors.var() + _ROUNDING) + len(weights) * np.log(len(now))
+        return len(now) * np.log(errors.var() + ROUNDING) + len(weights) * np.log(len(now))
 
     return min((np.linalg.lstsq(past[:, :order], now)[0] for order in range(most + 1)), key=bic)
