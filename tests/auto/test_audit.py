@@ -95,6 +95,8 @@ def test_the_size_that_goes_unseen_is_where_errors_begin_to_be_listed():
         pytest.param(np.maximum(np.exp(A + NOISE), 2), id="limit of detection"),
         pytest.param((3 + 0.6 * A + 0.4 * NOISE).round().clip(1, 5), id="ratings"),
         pytest.param(np.digitize(UNIFORM, [0.01, 0.12, 0.7, 0.985]), id="one common rating"),
+        pytest.param(np.where(UNIFORM < 0.1, 1, (8 + 2 * NOISE).round().clip(1, 11)), id="floor"),
+        pytest.param(np.where(UNIFORM < 0.8, 0, NOISE), id="a point mass is no limit"),
         pytest.param(A + 8 * np.maximum(B - 1.3, 0) + 0.2 * NOISE, id="a bend"),
         pytest.param(A + 2 * B, id="no noise"),
         pytest.param(np.where(UNIFORM < 0.6, 0, A + NOISE), id="a point mass in the middle"),

@@ -15,7 +15,6 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from fslib.auto.audit.machine import Inputs, unusual
 from fslib.auto.audit.mixture import RIGHT, SHIFTED, SLIPS, Sample
 from fslib.auto.audit.noise import Scatter
-from fslib.auto.audit.scales import HUGE
 from fslib.auto.audit.search import best_mixture
 from fslib.core.arrays import Bools, Floats, Ints
 from fslib.core.checks import LEVEL, check_number, new_inputs, row_weights, training_data
@@ -130,28 +129,28 @@ class TargetAudit(RegressorMixin, BaseEstimator):
         original = row_codes(copies(X[counted], y[counted])[:, None])
         used = counted[first_rows(original)]
         weights = np.bincount(original, given[counted]).astype(np.float64)
-        y = y.clip(-(HUGE**4), HUGE**4)  # so that it can be squared
+        y = y.clip(-1e96, 1e96)  # so that it can be squared
         middle, spread = median_and_scale(y[used])
         y = y.clip(middle - _FURTHEST * spread, middle + _FURTHEST * spread)
 
         units = samples_in_use(X, y, groups, used)
         folds = self._folds(X, y, groups, units, used[shuffled_order(units[used], None, seed)])
-        self._inputs = Inputs(X[used], list(self.categories_), seed)
-        Z = self._inputs.standardised(X)
-        sample = Sample(Z[used], y[used], weights, folds)
-        self._mixture = mixture = best_mixture(sample, self._inputs, units[used], seed)
+        self._inputs = inputs = Inputs(X[used], list(self.categories_), seed)
+        Z = inputs.standardised(X)
+        sample = Sample(Z[used], y[used], weights, folds, inputs.curved, inputs.curved(Z[used]))
+        self._mixture = mixture = best_mixture(sample, units[used], seed)
 
         # A row that was fitted, or is a copy of one, is judged by the forecast made without it.
-        scatter, held_out = mixture.scatter(Z), mixture.held_out_scatter()
+        scatter, held_out = mixture.scatter(Z), mixture.held_out_scatter
         for name in ("centre", "width", "inflation"):
             getattr(scatter, name)[counted] = getattr(held_out, name)[original]
         self._describe(Z, y, scatter, given > 0)
-        del mixture.sample, mixture.H  # predictions need neither, and they are large
+        del mixture.sample  # predictions do not need it, and it is large
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
         """The median of a correct target: for ratings a rating, and often 0 among many zeros."""
-        scatter = self._scatter(X)
+        scatter = self._scatter(X)  # which checks that the audit is fitted
         return self._mixture.quantile(scatter, 0.5)
 
     def predict_interval(self, X: ArrayLike, level: float = LEVEL) -> Floats:
@@ -210,11 +209,9 @@ class TargetAudit(RegressorMixin, BaseEstimator):
     def _causes(self, y: Floats, posterior: Floats) -> NDArray[np.object_]:
         """The explanation that stands out among the wrong ones, for each of these suspects."""
         mixture, wrong = self._mixture, posterior[RIGHT + 1 :]
-        side = "high" if mixture.shift > 0 else "low"
-        # A batch that is wider than its shift has no one side.
-        batch = (
-            f"one of a batch that is too {side}" if abs(mixture.shift) > mixture.shift_width else ""
-        )
+        batch = f"one of a batch that is too {'high' if mixture.shift > 0 else 'low'}"
+        if abs(mixture.shift) <= mixture.shift_width:  # it has no one side
+            batch = ""
         names = np.array(["", batch, *SLIPS], dtype=object)[wrong.argmax(axis=0)]
         names[wrong.max(axis=0) < _STANDS_OUT * wrong.sum(axis=0)] = ""
         is_code = np.array([_CODE.fullmatch(f"{value:.12g}") for value in y], dtype=bool)
@@ -228,8 +225,6 @@ class TargetAudit(RegressorMixin, BaseEstimator):
         def is_seen(size: float) -> bool:
             return bool(self._judge(scatter, true + side * size)[0].mean() >= 0.5)
 
-        recording = self._mixture.recording
-        sizes = recording.spread * _ERROR_SIZES
-        if recording.step:
-            sizes = recording.step * np.ceil(sizes / recording.step)
+        _, spread, step, *_ = self._mixture.recording
+        sizes = step * np.ceil(spread * _ERROR_SIZES / step) if step else spread * _ERROR_SIZES
         return float(np.r_[sizes, np.inf][bisect_left(sizes, True, key=is_seen)])

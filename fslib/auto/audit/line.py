@@ -5,7 +5,7 @@ from scipy import special
 
 from fslib.auto.audit.machine import TINY
 from fslib.core.arrays import Bools, Floats
-from fslib.core.scaling import median_and_scale
+from fslib.core.scaling import MAD_OF_NORMAL, median
 
 # The search is as in Rousseeuw and Van Driessen (2006), but shorter, since the tests refine it.
 _STARTS, _SEARCHED_ROWS, _STEPS = 100, 200, 5
@@ -20,8 +20,7 @@ def rejected_rows(A: Floats, u: Floats, seed: int) -> Bools:
     n, p = A.shape
     misses = u - A @ _least_trimmed_squares(A, u, np.random.default_rng(seed))
     small_sample = 1 + 5 / (n - p)  # Rousseeuw and Leroy's correction of the scale
-    kept = np.abs(misses) <= _CUTOFF * small_sample * median_and_scale(misses)[1]
-    kept |= np.abs(misses) <= np.median(np.abs(misses))
+    kept = np.abs(misses) <= _CUTOFF * small_sample * median(np.abs(misses)) / MAD_OF_NORMAL
     while not kept.all():
         inverse, freedom = np.linalg.pinv(A[kept].T @ A[kept]), kept.sum() - p
         misses = u - A @ inverse @ (u[kept] @ A[kept])

@@ -112,7 +112,7 @@ def unusual(Z: Floats, usual: Bools) -> Bools:
 
     Columns of two values do not count, since a rare category is no outlier.
     """
-    Z = Z[:, _has_many_values(Z)]
+    Z = Z[:, _many_valued(Z)]
     Z = Z - Z[usual].mean(axis=0)
     _, sizes, axes = np.linalg.svd(Z[usual], full_matrices=False)
     distances = (Z @ axes.T) ** 2 @ (1 / (sizes**2 / usual.sum() + _LEAST_VARIANCE))
@@ -121,17 +121,15 @@ def unusual(Z: Floats, usual: Bools) -> Bools:
 
 def _steps(Z: Floats) -> tuple[Floats, Floats]:
     """Nodes of one input each, at its quantiles. They follow bends, and level off at the ends."""
-    columns = np.flatnonzero(_has_many_values(Z))
+    columns = _many_valued(Z)
     each = min(_STEPS_EACH, _MOST_STEPS // max(len(columns), 1))
     places = np.quantile(Z[:, columns], (np.arange(each) + 0.5) / each, axis=0).T.ravel()
-    weights = np.zeros((Z.shape[1], len(places)))
     gain = each / 2  # so that a step rises over the distance to its neighbours
-    weights[columns.repeat(each), np.arange(len(places))] = gain
-    return weights, -gain * places
+    return gain * np.equal.outer(np.arange(Z.shape[1]), np.repeat(columns, each)), -gain * places
 
 
-def _has_many_values(Z: Floats) -> Bools:
-    return np.count_nonzero(np.diff(np.sort(Z, axis=0), axis=0), axis=0) > 1
+def _many_valued(Z: Floats) -> list[int]:
+    return [j for j, column in enumerate(Z.T) if len(np.unique(column)) > 2]
 
 
 def _unskewed(column: Floats) -> Scale:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fslib.auto.audit.machine import TINY, cross_fit
-from fslib.auto.audit.noise import FAR, FINEST, NEVER, PRIOR_ROWS, TAILS, Noise, Scatter, student
+from fslib.auto.audit.noise import FAR, FINEST, NEVER, Noise, Scatter, student
 from fslib.auto.audit.scales import Recording, Scale
 from fslib.core.arrays import Bools, Floats, Ints
 from fslib.core.scaling import median, median_and_scale
@@ -21,86 +21,76 @@ SLIPS = {
     "a thousand times too small": (0.001, 1),
     "the wrong sign": (-1, 2),
 }
-RIGHT, UNRELATED, SHIFTED, SLIPPED = range(
-    4
-)  # the rows of a posterior; the last, one for each slip
+# The rows of a posterior. From the last on, there is one for each slip.
+RIGHT, UNRELATED, SHIFTED, SLIPPED = range(4)
 
 _FACTORS, _ODDS = np.transpose(list(SLIPS.values()))[:, :, None]
-_IMAGINED = np.array([1.0, 0.0, 0.5])  # unrelated, shifted and slipped values among the PRIOR_ROWS
+# Rows that steady the shares in a small table, and the unrelated, shifted and slipped among them.
+_IMAGINED_ROWS, _IMAGINED = 25, np.array([1.0, 0.0, 0.5])
 _CHANCES = 0.01, 0.99  # of a point mass: least squares cannot tell smaller ones apart
 _STEPS = 4  # of the noise and the shares after each ridge fit, which costs about as much as these
-_PRICE = 4  # of a batch or a hurdle, times log(rows); a curve that fits badly can pay BIC's 1.5
+# Prices, times log(rows). A curve that fits badly can pay BIC's 1.5 for a batch. It gains more from
+# a hurdle the more rows that takes from it, so this price is for all rows, and is paid pro rata.
+_BATCH, _HURDLE = 4, 8
 
 
 class Sample(NamedTuple):
-    """The rows that are audited, and the ``folds`` of those that may not be left out alone."""
+    """The rows that are audited, and the ``folds`` of those that may not be left out alone.
+
+    H holds the ``features`` of their standardised inputs, Z.
+    """
 
     Z: Floats
     y: Floats
     weights: Floats
     folds: list[Ints]
-
-
-class Model(NamedTuple):
-    """The choices that likelihood makes between mixtures."""
-
-    recording: Recording
-    scale: Scale
     features: Callable[[Floats], Floats]
+    H: Floats
 
 
 class Mixture:
-    """A ``Model``, fitted by expectation-maximisation (EM) from the predictions ``start``.
+    """The model on one scale, fitted by expectation-maximisation (EM) from predictions, ``start``.
 
-    H holds the model's features of the sample. Only a mixture that is given a first ``batch`` of
-    rows has shifted values. If the batch is ``fixed``, the fit never learns from those rows.
+    Only a mixture whose first ``batch`` holds some rows has shifted values. A row without weight
+    is held in the batch: neither the fit nor the noise learns from it.
     """
 
     def __init__(
-        self,
-        sample: Sample,
-        model: Model,
-        H: Floats,
-        start: Floats,
-        batch: Bools | None = None,
-        fixed: bool = False,
+        self, sample: Sample, recording: Recording, scale: Scale, start: Floats, batch: Bools
     ) -> None:
-        self.recording, self.scale, self.features = model
-        self.sample, self.H, y = sample, H, sample.y
-        self.batch = np.zeros(len(y), dtype=bool) if batch is None else batch
-        self.fixed, self.u = self.batch & fixed, self.scale.forward(y)
-        misses = self.u - self.scale.forward(start)
-        trusted = ~self.batch & self.recording.allows(y)
-        if batch is None:
-            trusted &= np.abs(misses) <= FAR * self._first_width(misses)
-        self.right: Floats = np.where(trusted, 1.0, TINY)
+        Z, y, weights, folds, self.features, H = self.sample = sample
+        self.recording, self.scale = recording, scale
+        self.cells, self.learnt = scale.forward(recording.cells(y)), ~recording.is_inflated(y)
         self.hurdle, self.inflation = None, np.zeros(len(y))
-        if self.recording.inflated:
-            at_mass = self.recording.is_inflated(y).astype(float)
-            self.hurdle, chances = cross_fit(
-                H, at_mass, sample.weights / sample.weights.mean(), sample.folds
-            )
+        if recording.inflated:
+            at_mass = recording.is_inflated(y).astype(float)
+            self.hurdle, chances = cross_fit(H, at_mass, weights / weights.mean(), folds)
             self.inflation = chances.centre.clip(*_CHANCES)
-        self._refit_ridge(self.right)
-        width = self._first_width(self.u - self.held_out.centre)
-        self.noise = Noise(width, sample.Z.shape[1], self.u, self.right >= self.right.max())
-        self._learn_errors(np.array([0, 0, 1])[:, None] * self.batch, y - start)
+
+        u, trusted = scale.forward(y), ~batch & recording.allows(y)
+        exact = ~batch & self.learnt & ~recording.is_censored(y)
+        rounding = median(scale.forward(y + recording.step / 2) - u)
+
+        def width(misses: Floats) -> float:
+            """Robust, from exact values, and no less than rounding implies."""
+            least = rounding + FINEST * median_and_scale(u)[1]
+            return max(median_and_scale(misses[exact] if exact.any() else misses)[1], least)
+
+        misses = u - scale.forward(start)
+        trusted &= batch.any() | (np.abs(misses) <= FAR * width(misses))
+        self.right: Floats = np.where(trusted, 1.0, TINY)
+        self._refit_ridge(u, self.right)
+        self.noise = Noise(width(u - self.held_out.centre), Z.shape[1], u[self._trusted()])
+        self._learn_errors(np.eye(3)[:, [SHIFTED]] * batch, y - start)
+        self._price = np.log(len(y)) * (_BATCH * batch.any() + _HURDLE * np.mean(~self.learnt))
         self._refit_noise()
 
     def improve(self) -> None:
         """One more round: the ridge fit to the rows that now look right, and then the noise."""
-        scatter, y = self.held_out_scatter(), self.sample.y
-        if (censored := self.recording.is_censored(y)).any():
-            beyond = scatter.median_within(self.scale.forward(self.recording.cells(y)))
-            self.u = np.where(censored, beyond, self.u)
-        z = scatter.standardised(self.u)[0]
-        self._refit_ridge(self.right / (1 + z * z / TAILS) / scatter.width)
+        scatter = self.held_out_scatter
+        # A censored value counts as the median of what it may have been; any other stays as it is.
+        self._refit_ridge(scatter.median_within(self.cells), self.right / scatter.width)
         self._refit_noise()
-
-    def held_out_scatter(self) -> Scatter:
-        """Of the sample's right values, each as the rows of other samples predict it."""
-        covariates = self.noise.covariates(self.sample.Z, self.held_out)
-        return self.noise.scatter(covariates, self.held_out, self.inflation)
 
     def scatter(self, Z: Floats) -> Scatter:
         """Of the right values of new rows."""
@@ -126,7 +116,9 @@ class Mixture:
         right = np.where(recording.is_inflated(y), scatter.inflation, right)
 
         # An unrelated value follows a Cauchy distribution, whose quartiles are the range's ends.
-        low, high = (2 * cells - self.range.sum()) / (np.ptp(self.range) + resolution)
+        # It may land on a censored mode, as another row's value would, but explains no lesser pile.
+        ends = np.where(y == recording.mode, cells, y + np.outer([-0.5, 0.5], resolution))
+        low, high = (2 * ends - self.range.sum()) / (np.ptp(self.range) + resolution)
         unrelated = np.arctan2(high - low, 1 + low * high) / np.pi + NEVER
 
         z = (y - self._expected(scatter) - self.shift) / self.shift_width
@@ -141,45 +133,40 @@ class Mixture:
     def _expected(self, scatter: Scatter) -> Floats:
         return self.scale.inverse(scatter.quantile(0.5)).clip(*self.range)
 
-    def _first_width(self, misses: Floats) -> float:
-        """A robust width of the noise, from exact values, and no less than rounding implies."""
-        y, recording = self.sample.y, self.recording
-        exact = ~(self.batch | recording.is_censored(y) | recording.is_inflated(y))
-        rounding = median(self.scale.forward(y + recording.step / 2) - self.u)
-        least = rounding + FINEST * median_and_scale(self.u)[1]
-        return max(median_and_scale(misses[exact] if exact.any() else misses)[1], least)
+    def _trusted(self) -> Bools:
+        return self.right >= self.right.max() / 2
 
-    def _refit_ridge(self, weights: Floats) -> None:
-        _, y, given, folds = self.sample
-        learnt = ~self.recording.is_inflated(y)
-        weights = weights * given * learnt
-        weights /= np.average(weights, weights=self.right * learnt)  # so penalties keep their sense
-        self.ridge, self.held_out = cross_fit(self.H, self.u, weights, folds)
+    def _refit_ridge(self, u: Floats, weights: Floats) -> None:
+        weights = weights * self.sample.weights * self.learnt
+        weights /= np.average(weights, weights=self.right * self.learnt)  # to suit the penalties
+        self.ridge, self.held_out = cross_fit(self.sample.H, u, weights, self.sample.folds)
 
     def _refit_noise(self) -> None:
         """Steps of EM: weigh the explanations of each value, and then fit each to its rows."""
-        Z, y = self.sample[:2]
-        covariates = self.noise.covariates(Z, self.held_out)
-        cells, learnt = self.scale.forward(self.recording.cells(y)), ~self.recording.is_inflated(y)
+        y, weights, noise = self.sample.y, self.sample.weights, self.noise
+        covariates = noise.covariates(self.sample.Z, self.held_out)
         for step in range(_STEPS + 1):
-            scatter = self.noise.scatter(covariates, self.held_out, self.inflation)
+            scatter = noise.scatter(covariates, self.held_out, self.inflation)
             joint = self.joint(scatter, y)
             self.posterior = joint / joint.sum(axis=0)
-            members = np.where(self.fixed, np.eye(len(joint))[:, [SHIFTED]], self.posterior)
+            members = np.where(weights > 0, self.posterior, np.eye(len(joint))[:, [SHIFTED]])
             self.right = members[RIGHT] + TINY
             if step < _STEPS:  # the last posterior is that of the final parameters
                 self._learn_errors(members, y - self._expected(scatter))
-                self.noise.improve(covariates, scatter, cells, self.right * learnt)
-        price = _PRICE * np.log(len(y)) * (int(self.batch.any()) + self.recording.inflated)
-        self.score = np.log(joint.sum(axis=0)).sum() + self.noise.log_prior() - price
+                noise.improve(covariates, scatter, self.cells, self.right * self.learnt)
+        self.held_out_scatter = scatter  # of each right value, as other samples predict it
+        penalty = noise.prior @ noise.coefs**2 / 2 + self._price
+        self.score = np.log(joint.sum(axis=0)).sum() - penalty
 
     def _learn_errors(self, members: Floats, misses: Floats) -> None:
         """The share of each kind of value, the range of the right ones, and the batch's shift."""
         y, counts = self.sample.y, members.sum(axis=1)
         wrong = _IMAGINED + np.r_[counts[UNRELATED:SLIPPED], counts[SLIPPED:].sum()]
-        wrong /= max(len(y) + PRIOR_ROWS, 2 * wrong.sum())  # at least half of the rows are right
+        wrong /= max(
+            len(y) + _IMAGINED_ROWS, 2 * wrong.sum()
+        )  # at least half of the rows are right
         self.shares = np.r_[1 - wrong.sum(), wrong]
-        trusted = self.right >= self.right.max() / 2
+        trusted = self._trusted()
         self.range = np.array([y[trusted].min(), y[trusted].max()])
 
         shifted = members[SHIFTED] + NEVER
@@ -187,6 +174,5 @@ class Mixture:
         # A shifted value still has its noise, so a narrower cluster is no batch.
         own = np.average((misses - self.shift) ** 2, weights=shifted)
         noise = np.mean(misses[trusted] ** 2)
-        self.shift_width = max(
-            own**0.5, noise**0.5, self.recording.step, FINEST * self.recording.spread
-        )
+        least = max(self.recording.step, FINEST * self.recording.spread)
+        self.shift_width = max(own**0.5, noise**0.5, least)

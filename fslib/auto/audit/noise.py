@@ -6,15 +6,14 @@ import numpy as np
 from scipy import special
 
 from fslib.auto.audit.machine import TINY, Forecast
-from fslib.core.arrays import Bools, Floats
-from fslib.core.scaling import median_and_scale
+from fslib.core.arrays import Floats
 
 TAILS = 20  # degrees of freedom; with much heavier tails, right values explain the errors away
 FINEST = 0.01  # of the target's spread: a smaller miss may be the model's own
-PRIOR_ROWS = 50  # imaginary rows with even, symmetric noise, which steady a small table
 FAR = 3.0  # standard deviations: the usual bound of what is ordinary
 NEVER = 1e-240  # a probability that stands for 0, and can still be divided by
 
+_PRIOR_ROWS = 50  # imaginary rows with even, symmetric noise, which steady a small table
 _MOST_INPUTS = 50  # that may set the width; more would be slow, and could not be told apart
 
 
@@ -55,11 +54,11 @@ class Scatter(NamedTuple):
 class Noise:
     """A ``Scatter`` whose log-width is linear in the forecast, its square, and the inputs."""
 
-    def __init__(self, width: float, n_inputs: int, u: Floats, trusted: Bools) -> None:
-        (self.middle, self.spread), self.span = median_and_scale(u), np.ptp(u[trusted])
+    def __init__(self, width: float, n_inputs: int, u: Floats) -> None:
+        self.middle, self.spread = u.mean(), np.hypot(u.std(), FINEST * width)
         self.n_inputs = n_inputs = n_inputs if n_inputs <= _MOST_INPUTS else 0
         self.coefs = np.r_[np.log(width), np.zeros(n_inputs + 4)]  # the offset and skew come last
-        self.prior = np.r_[0.0, np.full(n_inputs + 4, PRIOR_ROWS)]  # each one's precision about 0
+        self.prior = np.r_[0.0, np.full(n_inputs + 4, _PRIOR_ROWS)]  # each one's precision about 0
 
     def covariates(self, Z: Floats, forecast: Forecast) -> Floats:
         level = (forecast.centre - self.middle) / self.spread
@@ -68,16 +67,9 @@ class Noise:
 
     def scatter(self, covariates: Floats, forecast: Forecast, inflation: Floats) -> Scatter:
         width = np.hypot(np.exp(covariates @ self.coefs[:-2]), FINEST * self.spread)
-        # A forecast that is less sure than the targets' whole span is drawn towards their middle.
-        doubt = np.maximum(width * np.sqrt(forecast.leverage) / (self.span + self.spread), 1)
-        centre = self.middle + (forecast.centre - self.middle) / doubt
-        # Leverage widens the noise, but within bounds, or a wrong input would excuse any target.
-        widest = np.maximum(2 * width, self.spread / 2)
-        width = np.minimum(width * np.sqrt(1 + forecast.leverage), widest)
-        return Scatter(centre, width, self.coefs[-2], self.coefs[-1], inflation)
-
-    def log_prior(self) -> float:
-        return float(-self.prior @ self.coefs**2 / 2)
+        # Leverage widens the noise, to twice at most, or a wrong input would excuse any target.
+        width *= np.sqrt(1 + forecast.leverage).clip(max=2)
+        return Scatter(forecast.centre, width, self.coefs[-2], self.coefs[-1], inflation)
 
     def improve(self, covariates: Floats, scatter: Scatter, cells: Floats, right: Floats) -> None:
         """One scoring step (Berndt, Hall, Hall and Hausman), with rows weighted by ``right``."""

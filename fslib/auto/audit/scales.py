@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from fslib.core.arrays import Bools, Floats, Ints
-from fslib.core.scaling import median_and_scale, rounding_step
+from fslib.core.scaling import is_far, median_and_scale, rounding_step
 
 POWERS = (1.0, 0.5, 0.0)  # Tukey's ladder: the usual scales of measurements, counts and money
 HUGE = 1e24  # stands for infinity, and can still be raised to a power
@@ -15,8 +15,8 @@ _STRAIGHT_BELOW = 0.05  # this quantile of the sizes, so that 0 has a place on e
 _PRECISION = 1e-6  # of a value that is not rounded: finer than any noise, coarser than a float
 _LEAST_MASS = 5  # rows that share a value; fewer may do so by chance
 _STRAYS = 50  # a limit is this many times commoner than any value beyond it
-_PEAK = 10  # a point mass is this many times commoner than its neighbours, as no rating is
-_LEAST_INFLATED = 0.25  # of the rows; a smaller point mass cannot pass for the only right value
+_PEAK = 5  # a point mass is this many times commoner than its neighbours, as no rating is
+_NEAR, _LEAST_INFLATED = 3.0, 0.25  # robust deviations; the share that makes even a far mass real
 
 
 class Scale:
@@ -77,17 +77,20 @@ class Recording(NamedTuple):
 
 
 def recordings(y: Floats) -> list[Recording]:
-    """The ways in which y may have been written down: one, or two if its mode is a point mass."""
+    """The ways in which y may have been written down: one, or two if it has a point mass."""
     values, counts = np.unique(y, return_counts=True)
-    top, beside = counts.argmax(), np.r_[0, counts, 0]
     limits = _limit(values, counts, -np.inf), _limit(values[::-1], counts[::-1], np.inf)
-    found = [Recording(values[top], median_and_scale(y)[1], rounding_step(y), *limits)]
-    stands_out = counts[top] > _PEAK * max(beside[top], beside[top + 2])
-    if stands_out and _LEAST_INFLATED * len(y) < counts[top] <= len(y) - _LEAST_MASS:
-        floor = values[0] if top == 0 else -np.inf
-        ceiling = values[-1] if top == len(values) - 1 else np.inf
-        found.append(found[0]._replace(floor=floor, ceiling=ceiling, inflated=True))
-    return found
+    if limits[0] == limits[1]:  # a point mass with values on both sides is no limit
+        limits = -np.inf, np.inf
+    plain = Recording(values[counts.argmax()], median_and_scale(y)[1], rounding_step(y), *limits)
+    peaks = counts / np.maximum(np.r_[1, counts[:-1]], np.r_[counts[1:], 1])
+    # A few equal values far from the others are more likely a code for a gap.
+    peaks[is_far(values, _NEAR) & (counts < _LEAST_INFLATED * len(y))] = 0
+    top = peaks.argmax()
+    if peaks[top] <= _PEAK or len(y) - counts[top] < _LEAST_MASS:
+        return [plain]
+    floor, ceiling = np.where(values[[0, -1]] == values[top], values[top], [-np.inf, np.inf])
+    return [plain, plain._replace(mode=values[top], floor=floor, ceiling=ceiling, inflated=True)]
 
 
 def _limit(values: Floats, counts: Ints, otherwise: float) -> float:

@@ -1,18 +1,15 @@
 """Which mixture explains the targets best: its scale, a batch or none, a curve or a line."""
 
-from itertools import product
-
 import numpy as np
 
 from fslib.auto.audit.line import rejected_rows
-from fslib.auto.audit.machine import NODES, PENALTIES, Inputs, cross_fit, straight, unusual
-from fslib.auto.audit.mixture import RIGHT, SHIFTED, Mixture, Model, Sample
+from fslib.auto.audit.machine import NODES, PENALTIES, cross_fit, straight, unusual
+from fslib.auto.audit.mixture import RIGHT, SHIFTED, Mixture, Sample
 from fslib.auto.audit.scales import POWERS, Recording, Scale, recordings
 from fslib.core.arrays import Bools, Floats, Ints
 from fslib.elm import ORELM
 
 _START_ROWS = 1000  # enough for a first fit, which is the slowest step
-_FINALISTS = 3  # one round tells the better half of the candidates from the worse
 _FIRST_BATCH = 0.25  # of the rows: halfway to the most that can be wrong
 _UNPREDICTABLE = 0.9  # of the variance; held-out predictions explain less than a tenth by chance
 _MOST_INPUTS = 20  # of a line; with more, a random start is hardly ever free of wrong rows
@@ -22,19 +19,16 @@ _MOST_REJECTED = 1 / 3  # a line that misses more of the rows is itself what is 
 _AS_GOOD = 1.1  # errors within a tenth of each other differ by chance
 
 
-def best_mixture(sample: Sample, inputs: Inputs, units: Ints, seed: int) -> Mixture:
-    """Every candidate gets one round of EM, the finalists a second, and the likeliest a third."""
-    y, H = sample.y, inputs.curved(sample.Z)
-    candidates = []
+def best_mixture(sample: Sample, units: Ints, seed: int) -> Mixture:
+    """Every candidate gets one round of EM, the better half a second, and the likeliest a third."""
+    y, candidates = sample.y, []
     for recording in recordings(y):
         start = _first_fit(sample, recording, units, seed)
-        for power, batch in product(POWERS, (None, _far_side(y - start))):
-            model = Model(recording, Scale(y, power), inputs.curved)
-            candidates.append(Mixture(sample, model, H, start, batch))
-    for mixture in sorted(candidates, key=lambda mixture: -mixture.score)[:_FINALISTS]:
+        for batch in (np.zeros(len(y), bool), _far_side(y - start)):
+            candidates += [Mixture(sample, recording, Scale(y, p), start, batch) for p in POWERS]
+    for mixture in sorted(candidates, key=lambda mixture: mixture.score)[len(candidates) // 2 :]:
         mixture.improve()
-    candidates.sort(key=lambda mixture: -mixture.score)
-    curve = next(mixture for mixture in candidates if not _inputs_tell_the_batch(mixture))
+    curve = next(filter(_errs_at_random, sorted(candidates, key=lambda mixture: -mixture.score)))
     curve.improve()
     return _unmasking_line(sample, curve, seed) or curve
 
@@ -42,14 +36,11 @@ def best_mixture(sample: Sample, inputs: Inputs, units: Ints, seed: int) -> Mixt
 def _first_fit(sample: Sample, recording: Recording, units: Ints, seed: int) -> Floats:
     """ORELM's predictions, which wrong targets cannot pull far. As medians, they suit any scale."""
     Z, y, root = sample.Z, sample.y, Scale(sample.y, 0.5)
-    rows = np.random.default_rng(seed).permutation(np.flatnonzero(~recording.is_inflated(y)))
-    rows = rows[:_START_ROWS]
-    model, sampled = ORELM(NODES, C=1 / PENALTIES[::3], cv=3, random_state=seed), np.zeros(len(y))
-    sampled[rows] = 1
-    groups = units if np.ptp(units[rows]) else np.arange(len(y))
-    return root.inverse(
-        model.fit(Z, root.forward(y), groups=groups, sample_weight=sampled).predict(Z)
-    )
+    rows = np.flatnonzero(~recording.is_inflated(y))
+    rows = np.random.default_rng(seed).permutation(rows)[:_START_ROWS]
+    model = ORELM(NODES, C=1 / PENALTIES[::3], cv=3, random_state=seed)
+    model.fit(Z[rows], root.forward(y[rows]), groups=units[rows] if np.ptp(units[rows]) else rows)
+    return root.inverse(model.predict(Z))
 
 
 def _far_side(misses: Floats) -> Bools:
@@ -59,13 +50,11 @@ def _far_side(misses: Floats) -> Bools:
     return outward > np.quantile(outward, 1 - _FIRST_BATCH)
 
 
-def _inputs_tell_the_batch(mixture: Mixture) -> bool:
+def _errs_at_random(mixture: Mixture) -> bool:
     """Errors strike at random. A batch that the inputs predict is a step that the curve missed."""
-    members = mixture.posterior[SHIFTED]
-    if not members.any():
-        return False
-    predicted = cross_fit(mixture.H, members, np.ones(len(members)), mixture.sample.folds)[1].centre
-    return bool(np.mean((members - predicted) ** 2) < _UNPREDICTABLE * members.var())
+    members, sample = mixture.posterior[SHIFTED], mixture.sample
+    predicted = cross_fit(sample.H, members, np.ones(len(members)), sample.folds)[1].centre
+    return bool(np.mean((members - predicted) ** 2) >= _UNPREDICTABLE * members.var())
 
 
 def _unmasking_line(sample: Sample, curve: Mixture, seed: int) -> Mixture | None:
@@ -88,10 +77,8 @@ def _unmasking_line(sample: Sample, curve: Mixture, seed: int) -> Mixture | None
         return None  # a cluster lies on one side; misses on both show a bend
     if len(y) >= _SMALL and not unusual(Z, ~rejected)[masked].all():
         return None  # among many ordinary rows, a few wrong ones cannot bend the curve
-    line = Mixture(sample, Model(recording, plain, straight), A, start, rejected, fixed=True)
+    sample = sample._replace(weights=sample.weights * ~rejected, features=straight, H=A)
+    line = Mixture(sample, recording, plain, start, rejected)
     line.improve()
-    own, other = (
-        np.abs(fit.quantile(fit.held_out_scatter(), 0.5) - y)[~rejected].mean()
-        for fit in (line, curve)
-    )
-    return line if own <= _AS_GOOD * other else None
+    own, other = (np.abs(fit.quantile(fit.held_out_scatter, 0.5) - y) for fit in (line, curve))
+    return line if own[~rejected].mean() <= _AS_GOOD * other[~rejected].mean() else None
