@@ -138,6 +138,10 @@ def are_lists(cells: Sequence[str]) -> bool:
     return are_ordered and not are_halves
 
 
+def has_fractions(values: Floats) -> bool:
+    return bool((values > np.floor(values)).any())
+
+
 def is_sorted(values: Floats) -> bool:
     """Upwards or downwards."""
     return bool((np.diff(values) >= 0).all() or (np.diff(values) <= 0).all())

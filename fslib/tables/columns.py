@@ -10,7 +10,7 @@ import pandas as pd
 from fslib.core.arrays import Bools, Floats
 from fslib.core.checks import MOST_CLASSES
 from fslib.core.wording import listing
-from fslib.tables.cells import are_lists, cell_text, decimal_mark, is_gap, tidied
+from fslib.tables.cells import are_lists, cell_text, decimal_mark, has_fractions, is_gap, tidied
 from fslib.tables.errors import TableError
 from fslib.tables.sheet import Cells, Sheet, match_name, match_names
 
@@ -126,7 +126,7 @@ def _holds_text(cells: Cells) -> bool:
         return True
     # Whole numbers may be codes, beside several labels or one such as 5+. One word may be a gap.
     are_classes = len(labels) > 1 or bool(re.search(r"\d", "".join(labels)))
-    return are_classes and not (numbers % 1).any() and share > _FEW
+    return are_classes and not has_fractions(numbers) and share > _FEW
 
 
 def _stray_text(sheet: Sheet, j: int) -> TableError:
@@ -164,12 +164,12 @@ def _unclear_cells(sheet: Sheet, j: int) -> Bools:
     if not (decimal := decimal_mark([texts[is_parsed].tolist()]) or sheet.decimal):
         return doubtful
     doubtful &= [decimal not in text for text in texts]
-    if (values % 1 > 0).any():  # beside 1,234.5 it is over a thousand, but beside 6.876 a slip
+    if has_fractions(values):  # beside 1,234.5 it is over a thousand, but beside 6.876 a slip
         return doubtful & (not any("." in text and "," in text for text in texts))
     # Among whole numbers a 987 shows that it parts thousands. So do points in other columns, but
     # decimal commas do not, since many instruments write points in any country.
-    has_points = decimal == "." and (sheet.numbers % 1 > 0).any()
-    return doubtful & (not has_points and doubtful[~np.isnan(values)].all())
+    are_all = doubtful.any() and doubtful[~np.isnan(values)].all()
+    return doubtful & (are_all and not (decimal == "." and has_fractions(sheet.numbers)))
 
 
 def refuse_gap_codes(sheet: Sheet, inputs: Set[str], targets: Set[str] = frozenset()) -> None:

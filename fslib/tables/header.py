@@ -18,7 +18,7 @@ from fslib.tables.sheet import Sheet
 # The header and the separator must show in this many rows, or soon after this many cells.
 HEAD_ROWS, _HEAD_CELLS, _ROWS_AFTER = 200, 1000, 20
 _MOST_NOTES = 15  # rows between a note that is as wide as the table and the header
-_FEW = 2  # notes may have this many rows with more than this many numbers
+_FEW = 4  # an instrument's notes may have this many rows with more than this many numbers
 _MOST_REPEATED = 0.1  # the share of rows that may repeat the header
 _IN_ORDER = 0.9  # the share of an axis's steps that go one way
 _EVEN, _LONG = 0.01, 10  # an axis has equal steps but for rounding, or too many for chance
@@ -46,6 +46,7 @@ def find_header(rows: Sequence[list], header_row: int | None) -> tuple[int, list
             raise TableError(f"header_row={header_row} is not among the first {len(rows)} rows.")
         return header_row, list(map(cell_text, rows[header_row - 1])) if header_row else []
     filled = [[j for j, cell in enumerate(row) if not is_blank(cell)] for row in rows]
+    # The table spans the columns that the most and the fullest rows do.
     spans = Counter[tuple[int, int]]()
     for columns in filter(None, filled):
         spans[columns[0], columns[-1]] += len(columns) ** 2
@@ -55,10 +56,11 @@ def find_header(rows: Sequence[list], header_row: int | None) -> tuple[int, list
     wide = [k for k, row in enumerate(rows) if filled[k] and _is_wide(row, filled[k], first, last)]
     if not wide:
         raise TableError("No row names every column. Give its number with header_row=, or 0.")
-    # A note may be wide too. Above the first numbers, take the fullest row, or one set apart.
-    has_numbers = [any(map(is_number, map(cell_text, rows[k]))) for k in wide[1:_MOST_NOTES]]
-    above_numbers = wide[: has_numbers.index(True) + 1 if any(has_numbers) else 1]
-    best = max(above_numbers, key=lambda k: (len({first, *filled[k]}), k and not filled[k - 1]))
+    # A note may be wide too. So among the rows above the first sample, which has a number or a gap,
+    # take the fullest (an empty corner does not count), or else one that follows an empty row.
+    texts = ([cell_text(rows[k][j]) for j in filled[k]] for k in wide[1:_MOST_NOTES])
+    n_wordy = next((n for n, row in enumerate(texts, 1) if not all(map(is_word, row))), 1)
+    best = max(wide[:n_wordy], key=lambda k: (len({first, *filled[k]}), k and not filled[k - 1]))
     if sum(sum(map(is_number, map(cell_text, row))) > _FEW for row in rows[:best]) > _FEW:
         advice = f"Export both alike, or set header_row={best + 1} to skip the rows above it."
         raise TableError(f"Row {best + 1} starts a second, wider table. {advice}")

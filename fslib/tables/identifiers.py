@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fslib.core.wording import listing
-from fslib.tables.cells import is_sorted
+from fslib.tables.cells import has_fractions, is_sorted
 from fslib.tables.columns import are_readings, is_dates
 from fslib.tables.errors import TableError
 from fslib.tables.sheet import Sheet, match_name
@@ -26,8 +26,9 @@ _RECORD = "id|case|record|obs|observation|row|serial"
 _NUMBER = "id|names?|no|nr|num|number|code|#"
 _ID_NAME = re.compile(rf"u?u?id|.* id|id .*|{_UNIT}|({_UNIT}|{_RECORD}) ?({_NUMBER})")
 # These head factors and measurements too: a variety's name, nitric oxide, a heat index.
-_NUMBERED = rf"(.* |.?|pat|rec|seq|bar)({_NUMBER})"  # "Lfd. Nr." and "PID", but not "acid"
-_VAGUE_NAME = re.compile(rf"{_RECORD}|{_NUMBERED}|idx|index|seqn?|(unnamed|level) [\d ]+|column 1")
+_VAGUE_NAME = re.compile(
+    rf"{_RECORD}|.*({_NUMBER})|idx|index|seqn?|(unnamed|level) [\d ]+|column 1"
+)
 
 _ADVICE = "To join the files, name a column that both have in id_column=."
 
@@ -65,16 +66,15 @@ def _is_an_id(sheet: Sheet, j: int) -> bool:
     if sheet.is_numeric[j] and not may_be_an_ids_name(name):
         return False
     numbers = sheet.numbers[np.isfinite(sheet.numbers[:, j]), j]
-    has_decimals = (numbers % 1).any()
     if is_an_ids_name(name):  # but further right, an "ID" of 9.14 is an inner diameter
-        return _tells_samples_apart(sheet.cells(j).texts) and (j == 0 or not has_decimals)
+        return _tells_samples_apart(sheet.cells(j).texts) and (j == 0 or not has_fractions(numbers))
     # Under any other heading it must differ in every row, and be a serial number or plain text.
     labels = set(sheet.cells(j).texts)
     if len(labels) < max(len(sheet.body), _LEAST_ROWS):
         return False
     if 2 * len(numbers) > len(labels):
         is_serial = is_sorted(numbers) or np.ptp(numbers) == len(numbers) - 1
-        return may_be_an_ids_name(name) and is_serial and not has_decimals
+        return may_be_an_ids_name(name) and is_serial and not has_fractions(numbers)
     return not is_dates(labels) and not are_readings(labels)
 
 

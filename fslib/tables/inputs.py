@@ -7,7 +7,7 @@ import pandas as pd
 
 from fslib.core.arrays import Floats
 from fslib.core.wording import listing
-from fslib.tables.cells import last_digit
+from fslib.tables.cells import has_fractions, last_digit
 from fslib.tables.columns import guessed_categories, is_dates, typed
 from fslib.tables.errors import TableError
 from fslib.tables.identifiers import is_an_ids_name
@@ -17,7 +17,6 @@ from fslib.tables.table import REPEATED_LABELS, Table
 _MOST_CATEGORIES = 100
 _FEW_CATEGORIES = 8  # never too many, however short the table is
 _RECURS = 4  # rows with one label; people and places share a name less often
-_UNTICKED = 0.05  # the least share of empty cells that is an answer, and no oversight
 
 _ROWS_ASKED = 200  # in the quick search through all columns
 _LEAST_VALUES = 10  # fewer levels, such as those of standards, could fit a curve by chance
@@ -37,7 +36,7 @@ def with_inputs(table: Table, sheet: Sheet) -> Table:
     is_plain = sheet.is_numeric & (spans > 0) & np.isfinite(spans)
     others = {}
     for name, j in candidates.items():
-        if name not in wanted and is_an_ids_name(name) and np.nansum(sheet.numbers[:, j] % 1) == 0:
+        if name not in wanted and is_an_ids_name(name) and not has_fractions(sheet.numbers[:, j]):
             others[name] = guessed_categories(sheet, j)  # the order of four FarmIDs means nothing
         elif not is_plain[j] or name in table.kept:
             others[name] = typed(sheet, j, must_be_numbers=name in channels)
@@ -61,7 +60,7 @@ def _why_unusable(column: pd.Series, wanted: bool) -> str:
     if column.count() == distinct < len(column) / _RECURS:
         return "it is empty but for a few remarks"
     if distinct == 1:  # but a tick and an empty cell are two answers
-        return "" if column.isna().sum() >= max(2, _UNTICKED * len(column)) else "it is constant"
+        return "" if column.isna().sum() > 1 else "it is constant"
     if is_dates(column.cat.categories):
         return "it holds dates or times"
     # Labels may be rare if some recur, as a trial's new lines stand beside its standard ones.

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from fslib.core.wording import listing
@@ -73,7 +72,7 @@ def _own_names(cells: Sheet, like: Table) -> dict[str, str]:
     """The new file's name for each input. Channels are matched by their wavelengths."""
     own = {}
     if len(like.wavelengths) >= LEAST_CHANNELS and not set(like.X) <= set(cells.names):
-        tolerance = _SAME_POSITION * np.diff(sorted(like.wavelengths.values())).min()
+        tolerance = _SAME_POSITION * pd.Series(like.wavelengths).sort_values().diff().min()
         # Look up each of the table's wavelengths on the new file's axis.
         axis = wavelengths_in(cells.names, cells.decimal)
         names = pd.Series(list(axis), pd.Index(axis.values(), float)).groupby(level=0).first()

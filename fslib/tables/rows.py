@@ -131,7 +131,9 @@ def _notes(sheet: Sheet) -> dict[int, str]:
             units.append(texts)
         elif is_short[row] and (n_misplaced[row] or _REMARK.match(texts[0])):
             found[row] = "is a note"
-    return found | dict.fromkeys(_footer(sheet, is_unlike_a_sample), "is a note")
+    # A result that was worked out beside the table, such as "slope, 0.8", is a note too.
+    results = np.flatnonzero(is_short & (n_filled == 2) & (n_numbers * n_misplaced == 1)).tolist()
+    return found | dict.fromkeys([*results, *_footer(sheet, is_unlike_a_sample)], "is a note")
 
 
 def _footer(sheet: Sheet, is_unlike_a_sample: Bools) -> range:
@@ -179,7 +181,7 @@ def _summaries(sheet: Sheet) -> dict[int, str]:
 def _labelled(sheet: Sheet, numbers: Floats) -> dict[int, str]:
     """The closing rows with a label such as Total, unless other rows share it as a category."""
     found = {}
-    for row in reversed(range(len(numbers))[-_CLOSING_ROWS:]):
+    for row in reversed(range(1, len(numbers))[-_CLOSING_ROWS:]):
         j, label = next(((j, text) for j, text in enumerate(sheet.row(row)) if text), (0, ""))
         is_a_statistic = _PLAIN_LABEL.fullmatch(label) or _SHORT_LABEL.fullmatch(label)
         if not is_a_statistic or (sheet.cells(j).texts == label).sum() > 1:
@@ -187,8 +189,6 @@ def _labelled(sheet: Sheet, numbers: Floats) -> dict[int, str]:
         found[row] = label
     # Short labels need a plain one beside them, or numbers at the edge of the samples' range.
     samples, closing = np.split(numbers, [len(numbers) - len(found)])
-    if not found or not len(samples):
-        return {}
     is_inside = (np.fmin.reduce(samples) < closing) & (closing < np.fmax.reduce(samples))
     is_plain = any(map(_PLAIN_LABEL.fullmatch, found.values()))
     if (is_inside.mean(axis=1) > 0.5).all() and not is_plain:

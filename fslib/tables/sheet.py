@@ -118,8 +118,8 @@ def make_sheet(names: list[str], body: pd.DataFrame, above: int, decimal: str | 
     check_size(len(body), width := max(len(names), body.shape[1]))
     body = body.reindex(columns=range(width)).set_axis(range(above + 1, above + len(body) + 1))
     names = names + [""] * (width - len(names))
-    written = []
-    for j, column in body.select_dtypes(exclude=["number", "bool"]).items():
+    texts, written = body.select_dtypes(exclude=["number", "bool"]), []
+    for j, column in texts.dropna(axis=1, how="all").items():
         if column.dtype == object:  # a spreadsheet's error, or a list in a DataFrame, becomes text
             column = column.map(lambda cell: cell if isinstance(cell, Hashable) else str(cell))
         written.append([cell for cell in column.unique().tolist() if isinstance(cell, str)])

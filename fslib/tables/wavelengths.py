@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -25,7 +24,7 @@ _AXIS = re.compile(r"(wave.?(length|number)s?|wl|wn|lambda|nm|cm-1|raman.?shift)
 
 
 def wavelengths_in(
-    names: Sequence[str], decimal: str | None, *, any_series: bool = False
+    names: list[str], decimal: str | None, *, any_series: bool = False
 ) -> dict[str, float]:
     """The position of each channel. With ``any_series``, V1, V2, ... are channels too."""
     series, spectral = defaultdict[str, dict[str, float]](dict), set()
@@ -59,7 +58,7 @@ def axis_column(sheet: Sheet) -> int | None:
     return None
 
 
-def require_samples_in_rows(sheet: Sheet, kept: Collection[str]) -> None:
+def require_samples_in_rows(sheet: Sheet, kept: list[str]) -> None:
     j = axis_column(sheet)
     if j is not None and len(sheet.names) - j > _LEAST_SPECTRA and sheet.names[j] not in kept:
         raise TableError(

@@ -144,7 +144,7 @@ def test_a_dot_is_no_thousands_separator_without_evidence(save):
         ("seq", np.delete(np.arange(N + 5), [3, 4, 9, 20, 30]), False),
         ("Lfd. Nr.", np.arange(N) % 12 + 1000 * (np.arange(N) // 12), False),
         ("Sample Number:", SHUFFLED + 500, False),
-        ("acid", np.arange(N) + 18, True),
+        ("docno", np.arange(N) + 78001, False),
         ("distance", np.arange(N) + 18, True),
         ("name", [f"kind {k}" for k in range(12)], True),
         ("line", [*range(1, 13), "ctl", "ref"], True),
@@ -189,6 +189,13 @@ def test_the_classes_under_other_labels_are_left_out(read):
 
 def test_case_tells_an_excluded_column_from_the_target(read):
     assert list(read(samples(Y=SHUFFLED), exclude=["Y"]).X) == ["a", "b"]
+
+
+def test_an_infinite_value_beside_numbers_in_text_gives_no_warning(read):
+    frame = samples(pay=["1,234", "2,345"], end=[1.5, np.inf])
+    assert read(frame, missing="inf").X["end"].count() == N / 2
+    with pytest.raises(TableError, match="missing=inf"):
+        read(frame)
 
 
 def test_a_code_for_a_gap_may_have_a_decimal_comma(save):

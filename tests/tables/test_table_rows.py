@@ -149,11 +149,22 @@ def test_notes_as_wide_as_the_table_are_not_its_header(save, top):
 
 
 @pytest.mark.parametrize(
-    "tail", ["source,field book,,\n", "\nprinted,2026,,\n", "\nNotes\nby,Ann,on,Monday\n"]
+    "tail",
+    [
+        "source,field book,,\n",
+        ",effect,1695,\n",
+        "\nprinted,2026,,\n",
+        "\nNotes\nby,Ann,on,Monday\n",
+    ],
 )
 def test_notes_below_the_table_are_no_samples(read, tail):
     table = read(samples().drop(columns="y").assign(c=SHUFFLED / 4), None, tail)
     assert table.X.shape == (N, 3)
+
+
+def test_a_first_sample_with_gaps_is_no_header(save):
+    text = samples().to_csv(index=False).replace("\n", "\n\nlost,NA,NA,NA\n", 1)
+    assert read_table(save(text)).X.shape == (N + 1, 3)
 
 
 def test_files_put_end_to_end_with_their_rows_of_units(save):
