@@ -36,6 +36,7 @@ _SHORT_LABEL = re.compile(r"(min|max|count|n|s\.?d|std|sem?|cv|var|q[13]|[257][0
 # The highest chance of a coincidence at which a row is still left out. It is laxer for sums,
 # which a sample seldom comes near at all.
 _CHANCE = {"sums": 1e-2, "means": 1e-4}
+_UNLABELLED = 0.1  # a generous chance that a sample in the last row has an empty first cell
 
 
 def samples_only(sheet: Sheet, prefix: str) -> Sheet:
@@ -211,16 +212,20 @@ def _computed(numbers: Floats, labels: np.ndarray) -> dict[int, str]:
     for row in np.flatnonzero(is_tried).tolist():
         added = tally[counted:row].sum(axis=0)
         block, whole, counted = block + added, whole + added, row
-        if name := _statistic(numbers, row, *block) or _statistic(numbers, row, *whole):
+        odds = _UNLABELLED if row == len(labels) - 1 and labels[row] == "" else 1.0
+        if name := _statistic(numbers, row, block, odds) or _statistic(numbers, row, whole, odds):
             found[row], block, counted = name, np.zeros_like(block), row + 1
-    if not found and (name := _statistic(numbers, 0, *tally[1:].sum(axis=0))):
+    if not found and (name := _statistic(numbers, 0, tally[1:].sum(axis=0))):
         found[0] = name
     return {row: f"holds the columns' {name}" for row, name in found.items()}
 
 
-def _statistic(numbers: Floats, row: int, sums: Floats, counts: Floats) -> str:
-    """Whether a row holds these "sums", or their "means", to its last digit; or nothing."""
-    values = numbers[row]
+def _statistic(numbers: Floats, row: int, tally: Floats, odds: float = 1.0) -> str:
+    """Whether a row holds the tally's "sums", or their "means", to its last digit; or nothing.
+
+    ``odds`` is below 1 if the row is unlike a sample in another way too.
+    """
+    values, (sums, counts) = numbers[row], tally
     filled = np.isfinite(values)
     rounding = last_digit(np.where(filled, values, 0)) / 2 + 1e-9 * np.abs(values)
     # Totals may stand beside rates, but a design's centre point has all its means but one.
@@ -228,7 +233,7 @@ def _statistic(numbers: Floats, row: int, sums: Floats, counts: Floats) -> str:
         equal = filled & (counts > 1) & (np.abs(values - exact) <= rounding)
         if equal.any() and equal.sum() >= share * filled.sum():
             others = np.delete(numbers, row, axis=0)[:, equal]
-            if _chance_of_a_match(values[equal], rounding[equal], others) < _CHANCE[name]:
+            if odds * _chance_of_a_match(values[equal], rounding[equal], others) < _CHANCE[name]:
                 return name
     return ""
 

@@ -42,6 +42,11 @@ def test_summaries_below_each_block(read, label):
     assert read(pd.concat(parts).round(2)).y.tolist() == frame["y"].tolist()
 
 
+def test_a_small_total_counts_only_without_a_label(save):
+    text = "plot,y\na,3\nb,4\nc,6\n{},13\n"
+    assert [len(read_table(save(text.format(label)), keep="y").X) for label in ("", "d")] == [3, 4]
+
+
 def test_samples_with_few_answers_stay(read):
     frame = samples(degree=["none", "college", "school"]).drop(columns="sample")
     frame.loc[[3, 20, N - 2, N - 1], [*"aby"]] = np.nan
