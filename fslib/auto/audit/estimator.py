@@ -25,6 +25,7 @@ from fslib.core.scaling import median_and_scale
 from fslib.core.seeds import Seed, draw_seed
 
 _LEAST_ROWS = 5  # with fewer, the others cannot outvote a wrong one
+_LARGEST = 1e96  # so that a target can still be squared
 _FURTHEST = 1e12  # spreads from the median, beyond which a target is no more wrong for being larger
 _STANDS_OUT = 0.8  # of the posterior of all errors, for a cause to be named
 _CODE = re.compile(r"0|-1|-9|-?9{2,}(\.9+)?")  # names a suspect's cause, and lists nothing
@@ -129,7 +130,7 @@ class TargetAudit(RegressorMixin, BaseEstimator):
         original = row_codes(copies(X[counted], y[counted])[:, None])
         used = counted[first_rows(original)]
         weights = np.bincount(original, given[counted]).astype(np.float64)
-        y = y.clip(-1e96, 1e96)  # so that it can be squared
+        y = y.clip(-_LARGEST, _LARGEST)
         middle, spread = median_and_scale(y[used])
         y = y.clip(middle - _FURTHEST * spread, middle + _FURTHEST * spread)
 

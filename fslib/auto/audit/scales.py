@@ -16,6 +16,7 @@ _PRECISION = 1e-6  # of a value that is not rounded: finer than any noise, coars
 _LEAST_MASS = 5  # rows that share a value; fewer may do so by chance
 _STRAYS = 50  # a limit is this many times commoner than any value beyond it
 _PEAK = 5  # a point mass is this many times commoner than its neighbours, as no rating is
+_LEAST_PILE = 0.05  # of the rows; a popular price is not worth twice the candidates
 _NEAR, _LEAST_INFLATED = 3.0, 0.25  # robust deviations; the share that makes even a far mass real
 
 
@@ -87,7 +88,7 @@ def recordings(y: Floats) -> list[Recording]:
     # A few equal values far from the others are more likely a code for a gap.
     peaks[is_far(values, _NEAR) & (counts < _LEAST_INFLATED * len(y))] = 0
     top = peaks.argmax()
-    if peaks[top] <= _PEAK or len(y) - counts[top] < _LEAST_MASS:
+    if peaks[top] <= _PEAK or not _LEAST_PILE * len(y) < counts[top] <= len(y) - _LEAST_MASS:
         return [plain]
     floor, ceiling = np.where(values[[0, -1]] == values[top], values[top], [-np.inf, np.inf])
     return [plain, plain._replace(mode=values[top], floor=floor, ceiling=ceiling, inflated=True)]
