@@ -53,7 +53,7 @@ def test_noise_is_called_noise_because_each_fold_selects_anew():
     page, _, result = report(normal(60, 100).rename(columns={"v0": "y"}))
     assert page.first_screen.startswith("No column has an effect")
     assert "collect more samples" in page.first_screen
-    assert len({id(fit[0].selector_) for fits in result.fold_models.values() for fit in fits}) == 5
+    assert all(len({fit[0].selector_ for fit in fits}) == 5 for fits in result.fold_models.values())
 
 
 def test_a_gap_can_be_the_reason_for_a_class():

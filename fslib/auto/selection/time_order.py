@@ -31,7 +31,8 @@ def in_time_order(search: Search) -> bool:
     rows = first_rows(search.groups.codes)  # replicates that lie together are no time series
     y = search.target.vectors[:, rows]
     error = len(rows) ** -0.5  # of an autocorrelation
-    if not search.terms or search.model.is_exact or _autocorrelation(y).mean() < 2 * error:
+    own = _autocorrelation(y).mean()
+    if not search.terms or search.model.is_exact or own < 2 * error:
         return False
     steps = np.diff(y)
     n_values, n_runs = np.unique(y, axis=1).shape[1], 1 + steps.any(axis=0).sum()
@@ -41,8 +42,9 @@ def in_time_order(search: Search) -> bool:
     parabola = orthonormal(np.vstack([y**0, y, y**2]))
     columns = search.line[:, rows]
     memory = _autocorrelation(columns - columns @ parabola.T @ parabola)
-    # A series that always grows looks sorted as well, so then it takes clear evidence.
-    needed = max(2 * error, _CLEAR_MEMORY) if looks_sorted else error
+    # A series that always grows looks sorted as well, so then it takes clear evidence. By
+    # Bartlett's formula, the harm to the plain test goes with the product of the two memories.
+    needed = max(2 * error, _CLEAR_MEMORY / own) if looks_sorted else error
     return max(memory.mean(), memory[search.selected].mean()) > needed
 
 
