@@ -98,8 +98,6 @@ def test_the_size_that_goes_unseen_is_where_errors_begin_to_be_listed():
         pytest.param(np.where(UNIFORM < 0.1, 1, (8 + 2 * NOISE).round().clip(1, 11)), id="floor"),
         pytest.param(np.where(UNIFORM < 0.8, 0, NOISE), id="a point mass is no limit"),
         pytest.param(A + 8 * np.maximum(B - 1.3, 0) + 0.2 * NOISE, id="a bend"),
-        pytest.param(np.where(A > 0.5, 100, 1) * (1 + 0.05 * NOISE), id="two levels"),
-        pytest.param(np.where(A > 0.5, 20, 10) + B + 0.3 * NOISE, id="a jump"),
         pytest.param(A + 2 * B, id="no noise"),
         pytest.param(np.where(UNIFORM < 0.6, 0, A + NOISE), id="a point mass in the middle"),
         pytest.param(np.where(UNIFORM < 0.7, 0, CLEAN), id="zeros far below the amounts"),

@@ -136,7 +136,7 @@ class TargetAudit(RegressorMixin, BaseEstimator):
 
         units = samples_in_use(X, y, groups, used)
         folds = self._folds(X, y, groups, units, used[shuffled_order(units[used], None, seed)])
-        self._inputs = inputs = Inputs(X[used], y[used], list(self.categories_), seed)
+        self._inputs = inputs = Inputs(X[used], list(self.categories_), seed)
         Z = inputs.standardised(X)
         sample = Sample(Z[used], y[used], weights, folds, inputs.curved, inputs.curved(Z[used]))
         self._mixture = mixture = best_mixture(sample, units[used], seed)

@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import special
-from scipy.stats import rankdata
-from sklearn.tree import DecisionTreeRegressor
 
 from fslib.auto.audit.scales import POWERS, Scale
 from fslib.core.arrays import Bools, Floats, Ints
@@ -20,7 +18,6 @@ TINY = 1e-12  # keeps a weight or a divisor above 0
 _MOST_LEVELS = 100  # the nodes could not tell more apart, and an id would cost a column per row
 _INTERCEPT = 100.0  # so large a column is all but free of the penalty
 _STEPS_EACH, _MOST_STEPS = 12, 60  # for one input and for all: a spline's usual number of knots
-_SHARP, _LEAST_SIDE = 1e6, 0.1  # a jump's gain, and the share of the rows on either side of it
 _SKEWED = 0.5  # the usual bound of a fairly symmetric column
 _UNUSUAL = 0.001  # the share of normally distributed rows that are called unusual
 _LEAST_VARIANCE = 0.001  # of standardised columns that move together; the rest is rounding
@@ -29,7 +26,7 @@ _LEAST_VARIANCE = 0.001  # of standardised columns that move together; the rest 
 class Inputs:
     """Turns a table into standardised columns, Z, and those into the features of a model, H."""
 
-    def __init__(self, X: Floats, y: Floats, categorical: list[int], seed: int) -> None:
+    def __init__(self, X: Floats, categorical: list[int], seed: int) -> None:
         self.scales = {j: _unskewed(X[:, j]) for j in range(X.shape[1]) if j not in categorical}
         self.levels = {j: _common_levels(X[:, j]) for j in categorical}
         columns = self._columns(X)
@@ -37,7 +34,7 @@ class Inputs:
         Z = (columns - self.mean) / self.unit
         self.limits = ordinary_range(Z)
         nodes = with_gains(*draw_weights(Z.shape[1], NODES, seed), np.isfinite(self.unit).sum())
-        weights, biases = map(np.hstack, zip(nodes, _steps(Z, y), strict=True))
+        weights, biases = map(np.hstack, zip(nodes, _steps(Z), strict=True))
         self.layer = HiddenLayer(weights, biases, "sigmoid")
 
     def standardised(self, X: Floats) -> Floats:
@@ -122,23 +119,13 @@ def unusual(Z: Floats, usual: Bools) -> Bools:
     return distances > special.chdtri(max(Z.shape[1], 1), _UNUSUAL)
 
 
-def _steps(Z: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """Nodes of one input each, at its quantiles. They follow bends, and level off at the ends.
-
-    Smooth nodes cannot follow a jump, so a last, sharp one stands where a stump splits y's ranks.
-    """
+def _steps(Z: Floats) -> tuple[Floats, Floats]:
+    """Nodes of one input each, at its quantiles. They follow bends, and level off at the ends."""
     columns = _many_valued(Z)
-    if not columns:
-        return np.zeros((Z.shape[1], 0)), np.zeros(0)
-    each = min(_STEPS_EACH, _MOST_STEPS // len(columns))
+    each = min(_STEPS_EACH, _MOST_STEPS // max(len(columns), 1))
     places = np.quantile(Z[:, columns], (np.arange(each) + 0.5) / each, axis=0).T.ravel()
-    stump = DecisionTreeRegressor(max_depth=1, min_samples_leaf=_LEAST_SIDE, random_state=0)
-    split = stump.fit(Z[:, columns], rankdata(y)).tree_
-    inputs = np.r_[np.repeat(columns, each), columns[max(split.feature[0], 0)]]
-    # With this gain, a smooth step rises over the distance to its neighbours.
-    gains = np.r_[np.full(len(places), each / 2), _SHARP]
-    weights = gains * np.equal.outer(np.arange(Z.shape[1]), inputs)
-    return weights, -gains * np.r_[places, split.threshold[0]]
+    gain = each / 2  # so that a step rises over the distance to its neighbours
+    return gain * np.equal.outer(np.arange(Z.shape[1]), np.repeat(columns, each)), -gain * places
 
 
 def _many_valued(Z: Floats) -> list[int]:
