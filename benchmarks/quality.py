@@ -57,7 +57,7 @@ def section(suite: str) -> str:
     fresh = [trial for trial in every if trial["held_back"]]
     text = f"## {job}\n\nThe measure is the {measure}, on {len(every)} tasks. "
     if fresh:
-        text += f"On the {len(fresh)} that had no part in the design, we get {typical(fresh)}.\n\n"
+        text += f"On the {len(fresh)} that it was not built on, we get {typical(fresh)}.\n\n"
     else:
         text += "All of them had a part in the design, so expect less on others.\n\n"
     text += table("Question | Measured | Goal", map(dict.values, saved(suite).get("findings", ())))
