@@ -104,7 +104,7 @@ class Mixture:
         """Of each row's right value, as it would be recorded."""
         # The quantile of the other values if the point mass lies below it, and if above.
         levels = (level - np.outer([1, 0], scatter.inflation)) / (1 - scatter.inflation)
-        ends = self.scale.inverse(scatter.quantile(levels.clip(NEVER, 1)))
+        ends = self.scale.inverse(scatter.quantile(levels))
         found = self.recording.record(np.clip(self.recording.mode, *ends))
         return found.clip(min=0) if self.range[0] >= 0 else found
 

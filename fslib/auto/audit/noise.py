@@ -33,7 +33,9 @@ class Scatter(NamedTuple):
         return z, np.sqrt((1 + z * z) / (1 + x * x)) / self.width
 
     def quantile(self, level: Floats | float) -> Floats:
-        x = np.sinh(np.arcsinh(special.stdtrit(TAILS, level)) + self.skew)
+        """From the nearer tail, where floats are precise. Levels beyond 0 and 1 count as those."""
+        t = special.stdtrit(TAILS, np.minimum(level, 1 - level).clip(NEVER))
+        x = np.sinh(np.arcsinh(np.copysign(t, level - 0.5)) + self.skew)
         return self.centre + self.width * (self.offset + x)
 
     def density(self, u: Floats) -> Floats:

@@ -37,7 +37,7 @@ def _first_fit(sample: Sample, recording: Recording, units: Ints, seed: int) -> 
     """ORELM's predictions, which wrong targets cannot pull far. As medians, they suit any scale."""
     Z, y, root = sample.Z, sample.y, Scale(sample.y, 0.5)
     rows = np.flatnonzero(~recording.is_inflated(y))
-    rows = np.random.default_rng(seed).permutation(rows)[:_START_ROWS]
+    rows = np.sort(np.random.default_rng(seed).permutation(rows)[:_START_ROWS])
     model = ORELM(NODES, C=1 / PENALTIES[::3], cv=3, random_state=seed)
     model.fit(Z[rows], root.forward(y[rows]), groups=units[rows] if np.ptp(units[rows]) else rows)
     return root.inverse(model.predict(Z))
