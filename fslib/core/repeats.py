@@ -124,7 +124,7 @@ def _as_numbers(X: Any) -> Floats:
 
 def _is_crowded(distinct: Floats) -> bool:
     """Whether these rows fill so much of what their columns allow that twins arise by chance."""
-    return len(distinct) * tie_chances(distinct).prod() > _BY_CHANCE
+    return bool(len(distinct) * tie_chances(distinct).prod() > _BY_CHANCE)
 
 
 def _thinned(n: int, most: int) -> slice:

@@ -108,7 +108,7 @@ def show_errors(result: Evaluation, suspect: np.ndarray | None = None) -> None:
     else:
         table = table.join(result.errors(MAE if result.measure is RMSE else RMSE))
         if result.wrong.any():
-            suspects = count(result.wrong.sum(), "suspect value")
+            suspects = count(int(result.wrong.sum()), "suspect value")
             about += f" The {suspects} came from the whole table; no model learnt from those rows."
             table[f"{errors.name}, with the {suspects}"] = result.errors(with_wrong=True)
         styles = {name: error_style(column) for name, column in table.items()}

@@ -45,7 +45,7 @@ def in_time_order(search: Search) -> bool:
     # A series that always grows looks sorted as well, so then it takes clear evidence. By
     # Bartlett's formula, the harm to the plain test goes with the product of the two memories.
     needed = max(2 * error, _CLEAR_MEMORY / own) if looks_sorted else error
-    return max(memory.mean(), memory[search.selected].mean()) > needed
+    return bool(max(memory.mean(), memory[search.selected].mean()) > needed)
 
 
 def _autocorrelation(vectors: Floats) -> Floats:

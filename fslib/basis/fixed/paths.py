@@ -75,7 +75,7 @@ def _make_path(selection: str, design: Design, family: Family) -> tuple[Path, Fl
     grouped = selection == "group_lasso"
     widths = np.array([len(b) for b in design.blocks] if grouped else [1] * (H.shape[1] - 1), int)
     score = family.residuals(np.full(len(H), family.null_eta)) @ H[:, 1:] / family.prior.sum()
-    largest = np.max(_norms(score, widths) / np.sqrt(widths), initial=1e-9 * family.unit)
+    largest = np.max(_norms(score, widths) / np.sqrt(widths), initial=1e-9 * float(family.unit))
     grid = largest * np.geomspace(1, 1e-4, _GRID_POINTS)
     if not grouped and isinstance(family, Gaussian) and H.shape[1] <= min(len(H), _MOST_COLUMNS):
         return partial(_tall_lasso, H, family, weighted_gram(H, family.prior)), grid

@@ -144,7 +144,9 @@ def _curves(
     """The model with a penalty for each block, in which ``repeats`` rows count as one."""
     if not terms:
         deviance = family.deviances(np.full(len(table), family.null_eta)).sum()
-        return Predictor(family.null_eta, [], deviance, -float(family.misfit(deviance)) / repeats)
+        return Predictor(
+            float(family.null_eta), [], deviance, -float(family.misfit(deviance)) / repeats
+        )
     basis = Basis(terms, table)
     if len(basis.block) > MAX_COLUMNS:
         widest = max(terms, key=lambda term: term.mixing.shape[1])
@@ -169,14 +171,15 @@ def _predictor(basis: Basis, solution: Solution, prior: Floats, parts: Iterable[
         mixing[(mean == 0) & ~term.mixing.any(axis=1)] = 0.0
         edf += term.log_scale is not None  # as for a fractional polynomial, the scale counts
         effects.append(Effect(term, mean, mixing @ coef, mixing @ covariance @ mixing.T, edf))
-    return Predictor(shares @ solution.eta, effects, solution.deviance, solution.evidence)
+    return Predictor(float(shares @ solution.eta), effects, solution.deviance, solution.evidence)
 
 
 class _Lines:
     """Every term's first block (a line, levels or a gap) as one block, in at most n columns."""
 
     def __init__(self, basis: Basis, table: Floats, prior: Floats) -> None:
-        self.basis, self.terms, rows, shares = basis, [], [], prior / prior.sum()
+        self.basis, self.terms, shares = basis, [], prior / prior.sum()
+        rows: list[Floats] = []
         for term in basis.terms:
             mixing, x = term.mixing[:, : term.widths[0]], table[:, term.position]
             own = np.array([term.values(x, column.copy()) for column in mixing.T])

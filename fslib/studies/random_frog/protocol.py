@@ -106,7 +106,7 @@ def _errors(frog: RandomFrog, data: Split, random: np.random.Generator) -> dict[
         "R2": 1 - on_top**2 / data.y_test.var(),
         "against random": on_top / on_lot,
         "against full spectrum": on_top / data.tuned_rmsep,
-        "kept by CV": frog.support_.sum(),
+        "kept by CV": int(frog.support_.sum()),
     }
 
 

@@ -97,7 +97,7 @@ def dealings(sample: Sample, count: int, seed: int) -> dict[str, list[NCARegress
 
 def outcome(scores: Floats, kept: Bools) -> dict[str, bool]:
     """Whether just the relevant features are kept, and whether they are kept and score highest."""
-    best = top_mask(scores, RELEVANT.sum())
+    best = top_mask(scores, int(RELEVANT.sum()))
     return {"exact": all(kept == RELEVANT), "on top": all((best & kept) == RELEVANT)}
 
 
@@ -113,7 +113,7 @@ def recovery(samples: Iterable[Sequence[Any]]) -> pd.DataFrame:
             RECIPE: outcome(recipe.feature_weights_, recipe.get_support()),
             DEFAULT: outcome(default.feature_weights_, default.get_support()),
             "lasso": outcome(size, size > 0),
-            "mutual information": outcome(information, top_mask(information, RELEVANT.sum())),
+            "mutual information": outcome(information, top_mask(information, int(RELEVANT.sum()))),
         }
         lines += [{"method": method} | each for method, each in found.items()]
     return pd.DataFrame(lines, columns=["method", "exact", "on top"])
