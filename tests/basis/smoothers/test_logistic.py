@@ -8,7 +8,8 @@ from sklearn.linear_model import LogisticRegression
 from fslib import LogisticSmoothingSpline
 from fslib.data import load
 
-pytestmark = pytest.mark.filterwarnings("error")
+# The peer's C becomes alpha in scikit-learn 1.10, and the older versions have no alpha.
+pytestmark = pytest.mark.filterwarnings("error", "ignore:'C' was deprecated")
 
 
 def test_equals_mgcv(reference):
